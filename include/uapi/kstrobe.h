@@ -1,0 +1,232 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The interface of /dev/kstrobe. One open file is one capture:
+ *
+ *   HELLO, [CONFIGURE], ADD_SOURCE..., [ADD_FILTER...], START, mmap and poll, [STOP], close
+ *
+ * Each ioctl argument begins with its size and grows only at its end. The module accepts a longer argument than it
+ * knows if the excess is zero (else E2BIG), and never writes past the size given. Unknown flags and types, and
+ * reserved fields that are not zero, are refused with EINVAL. Readers skip records and sections of unknown types.
+ */
+#ifndef _UAPI_KSTROBE_H
+#define _UAPI_KSTROBE_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define KSTROBE_DEVICE "/dev/kstrobe"
+
+/* Additions raise the minor version. Two sides work together only if their major and record versions are equal. */
+#define KSTROBE_API_MAJOR      1
+#define KSTROBE_API_MINOR      0
+#define KSTROBE_RECORD_VERSION 1
+
+#define KSTROBE_MAX_CAPTURES	   64 /* open files, on the whole host */
+#define KSTROBE_MAX_SOURCES	   16
+#define KSTROBE_MAX_CGROUPS	   16
+#define KSTROBE_MAX_FREQUENCY_HZ   50000
+#define KSTROBE_MAX_PERIOD	   (1ULL << 40)
+#define KSTROBE_MAX_KERNEL_FRAMES  256
+#define KSTROBE_MAX_USER_FRAMES	   8192
+#define KSTROBE_MIN_RING_BYTES	   (64U << 10)
+#define KSTROBE_MAX_RING_BYTES	   (256U << 20)
+#define KSTROBE_MAX_BUDGET_PPM	   500000
+#define KSTROBE_MAX_ARGUMENT_BYTES 4096
+
+#define KSTROBE_DEFAULT_USER_FRAMES 1024
+#define KSTROBE_DEFAULT_RING_BYTES  (512U << 10)
+#define KSTROBE_DEFAULT_BUDGET_PPM  50000
+
+/* Control */
+
+#define KSTROBE_FEATURE_TIMER	       (1ULL << 0)
+#define KSTROBE_FEATURE_COUNTER	       (1ULL << 1)
+#define KSTROBE_FEATURE_SWITCH	       (1ULL << 2)
+#define KSTROBE_FEATURE_PROCESS_FILTER (1ULL << 3)
+#define KSTROBE_FEATURE_CGROUP_FILTER  (1ULL << 4)
+
+/*
+ * Must succeed before any other ioctl, or they fail with EPROTO. If the caller's major version is not the module's, it
+ * fails with EPROTO itself, but still says what the module speaks. This much of it is the same in every version.
+ */
+struct kstrobe_hello {
+	__u32 size;
+	__u16 api_major;      /* in: the caller's; out: the module's */
+	__u16 api_minor;      /* the same */
+	__u32 record_version; /* out, as is all below */
+	__u32 running;	      /* captures that are sampling now, on the whole host */
+	__u64 features;
+	__u32 cpu_count; /* CPU numbers are below this, whether online or not */
+	__u32 reserved;
+	char version[32]; /* of the kstrobe release */
+};
+
+/* Zero in any field asks for its default. */
+struct kstrobe_config {
+	__u32 size;
+	__u32 flags;	   /* none yet */
+	__u32 ring_bytes;  /* for each CPU; a power of two that holds two of the largest samples */
+	__u32 user_frames; /* the depth limit */
+};
+
+#define KSTROBE_SOURCE_TIMER   1 /* weights are nanoseconds */
+#define KSTROBE_SOURCE_COUNTER 2 /* a perf event; weights are events */
+#define KSTROBE_SOURCE_SWITCH  3 /* sched_switch, sampled on the outgoing task; weights are switches */
+
+#define KSTROBE_SOURCE_EXCLUDE_USER   (1U << 0) /* take no sample in user mode */
+#define KSTROBE_SOURCE_EXCLUDE_KERNEL (1U << 1)
+#define KSTROBE_SOURCE_EXCLUDE_IDLE   (1U << 2) /* interrupts that an idle CPU serves are still sampled */
+
+/* ADD_SOURCE returns the source's index. A counter that this machine cannot sample is refused there, with ENOENT. */
+struct kstrobe_source {
+	__u32 size;
+	__u32 type;
+	__u32 flags;
+	__u32 budget_ppm;   /* the share of each CPU above which the period is lengthened; zero for the default */
+	__u64 period;	    /* the mean weight of a sample, or */
+	__u32 frequency_hz; /* samples a second on each busy CPU; set exactly one of the two */
+	__u32 event_type;   /* counters: PERF_TYPE_HARDWARE, _SOFTWARE (but not its clocks), _HW_CACHE or _RAW */
+	__u64 event_config;
+};
+
+#define KSTROBE_FILTER_PROCESS 1 /* a pid in the opener's namespace: its threads and descendants, present and future */
+#define KSTROBE_FILTER_CGROUP  2 /* a descriptor of a cgroup2 folder: that cgroup and those below it */
+
+/* A task is sampled if it passes any one filter, or if there is none. */
+struct kstrobe_filter {
+	__u32 size;
+	__u32 type;
+	__s32 value;
+	__u32 flags; /* none yet */
+};
+
+#define KSTROBE_LOSS_RING_FULL 0
+#define KSTROBE_LOSS_BAD_TAIL  1 /* the ring was full, and its tail held a value that no reader can have reached */
+#define KSTROBE_LOSS_NESTED    2 /* the source fired inside its own handler */
+#define KSTROBE_LOSS_NO_PMU    3 /* times that a CPU was found without its counter; the weight is unknown */
+#define KSTROBE_LOSS_CAUSES    8
+
+struct kstrobe_tally {
+	__u64 samples;
+	__u64 weight;
+};
+
+/* One source's totals since START, over all CPUs. Asking also restarts counters that were pushed off the PMU. */
+struct kstrobe_stats {
+	__u32 size;
+	__u32 source; /* in */
+	struct kstrobe_tally kept;
+	struct kstrobe_tally lost[KSTROBE_LOSS_CAUSES];
+	__u64 throttled; /* samples taken at a period that the budget had lengthened */
+	__u64 cost_ns;	 /* spent taking samples */
+	__u64 bad_tails; /* times that any ring of the capture had an impossible tail, which was then ignored */
+};
+
+#define KSTROBE_CPU_ONLINE   (1U << 0)
+#define KSTROBE_CPU_HAS_RING (1U << 1) /* from the first time it is online after START, until close */
+
+/* poll gives POLLPRI from when a CPU comes online until the next CPU_STATE, for any CPU. */
+struct kstrobe_cpu_state {
+	__u32 size;
+	__u32 cpu; /* in */
+	__u32 flags;
+	__u32 generation; /* how often it has come online, START included */
+};
+
+#define KSTROBE_IOC_MAGIC      0xC5
+#define KSTROBE_IOC_HELLO      _IOWR(KSTROBE_IOC_MAGIC, 0, __u32) /* struct kstrobe_hello */
+#define KSTROBE_IOC_CONFIGURE  _IOW(KSTROBE_IOC_MAGIC, 1, __u32)  /* struct kstrobe_config */
+#define KSTROBE_IOC_ADD_SOURCE _IOW(KSTROBE_IOC_MAGIC, 2, __u32)  /* struct kstrobe_source */
+#define KSTROBE_IOC_ADD_FILTER _IOW(KSTROBE_IOC_MAGIC, 3, __u32)  /* struct kstrobe_filter */
+#define KSTROBE_IOC_START      _IO(KSTROBE_IOC_MAGIC, 4)	  /* the three above then fail with EBUSY */
+#define KSTROBE_IOC_STOP       _IO(KSTROBE_IOC_MAGIC, 5)	  /* for good; rings and totals stay readable */
+#define KSTROBE_IOC_STATS      _IOWR(KSTROBE_IOC_MAGIC, 6, __u32) /* struct kstrobe_stats */
+#define KSTROBE_IOC_CPU_STATE  _IOWR(KSTROBE_IOC_MAGIC, 7, __u32) /* struct kstrobe_cpu_state */
+
+/*
+ * Rings
+ *
+ * Map a CPU's control page (one page, writable) and its data (twice ring_bytes, read-only), both MAP_SHARED. The data
+ * appears twice in a row, so that a record is contiguous even where it wraps. Positions count bytes since START; the
+ * record at a position begins at that position modulo ring_bytes. poll gives POLLIN when a ring is a quarter full or,
+ * after STOP, not empty, and POLLERR while a tail is impossible.
+ */
+#define KSTROBE_MMAP_CONTROL(cpu) ((__u64)(cpu) << 32)
+#define KSTROBE_MMAP_DATA(cpu)	  (KSTROBE_MMAP_CONTROL(cpu) + (1ULL << 31))
+
+struct kstrobe_ring_control {
+	__u64 head; /* written by the module and never read back; load it with acquire order */
+	__u64 reserved[15];
+	__u64 tail; /* written by the reader, with release order */
+};
+
+#define KSTROBE_RECORD_SAMPLE 1
+
+struct kstrobe_record {
+	__u32 size; /* a multiple of 8, this header included */
+	__u16 type;
+	__u16 source;
+	__u64 time_ns; /* CLOCK_MONOTONIC, outside any time namespace */
+};
+
+/* Both ids are zero for the idle task, and for tasks outside the opener's pid namespace. */
+struct kstrobe_task {
+	__u32 pid;
+	__u32 tid;
+	char name[16]; /* any bytes, ended by a zero */
+};
+
+#define KSTROBE_SAMPLE_TRUNCATED  (1U << 0) /* frames beyond a depth limit were left out */
+#define KSTROBE_SAMPLE_INCOMPLETE (1U << 1) /* a walk broke off before the stack's first frame */
+
+/*
+ * Followed by kernel_frames and then user_frames addresses of 64 bits, each stack innermost first: where it stopped,
+ * and then return addresses. Sections fill the rest of the record.
+ */
+struct kstrobe_sample {
+	struct kstrobe_record record;
+	__u64 weight;
+	struct kstrobe_task task;
+	__u64 cgroup_id; /* the inode number of its cgroup2 folder */
+	__u32 image_id;	 /* never zero; changes when the pid is used again and at exec */
+	__u32 flags;
+	__u16 kernel_frames;
+	__u16 user_frames;
+	__u32 reserved;
+};
+
+#define KSTROBE_SECTION_SWITCH 1
+
+struct kstrobe_section {
+	__u32 size; /* a multiple of 8, this header included */
+	__u32 type;
+};
+
+/* Why the outgoing task left the CPU */
+#define KSTROBE_SWITCH_PREEMPTED 1 /* it could have run on, or it yielded */
+#define KSTROBE_SWITCH_SLEEP	 2 /* a wait that a signal would end, or a kernel thread with no work */
+#define KSTROBE_SWITCH_BLOCKED	 3 /* an uninterruptible wait */
+#define KSTROBE_SWITCH_IO	 4 /* a wait that counts as iowait */
+#define KSTROBE_SWITCH_STOPPED	 5 /* by a signal, a tracer or the freezer, or parked */
+#define KSTROBE_SWITCH_EXIT	 6
+
+struct kstrobe_switch {
+	struct kstrobe_section section;
+	struct kstrobe_task next;
+	__u32 reason;
+	__u32 reserved;
+};
+
+#ifndef __cplusplus
+_Static_assert(sizeof(struct kstrobe_hello) == 64, "layout");
+_Static_assert(sizeof(struct kstrobe_config) == 16, "layout");
+_Static_assert(sizeof(struct kstrobe_source) == 40, "layout");
+_Static_assert(sizeof(struct kstrobe_filter) == 16, "layout");
+_Static_assert(sizeof(struct kstrobe_stats) == 176, "layout");
+_Static_assert(sizeof(struct kstrobe_cpu_state) == 16, "layout");
+_Static_assert(sizeof(struct kstrobe_ring_control) == 136, "layout");
+_Static_assert(sizeof(struct kstrobe_sample) == 72, "layout");
+_Static_assert(sizeof(struct kstrobe_switch) == 40, "layout");
+#endif
+
+#endif

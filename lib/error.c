@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "lib/error.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+G_DEFINE_QUARK(kstrobe, kstrobe_error)
+
+#define RETURN_ERROR(code)                                                                            \
+	do {                                                                                          \
+		va_list arguments;                                                                    \
+		va_start(arguments, format);                                                          \
+		g_propagate_error(error, g_error_new_valist(KSTROBE_ERROR, code, format, arguments)); \
+		va_end(arguments);                                                                    \
+		return FALSE;                                                                         \
+	} while (0)
+
+gboolean error_failed(GError **error, const char *format, ...)
+{
+	RETURN_ERROR(KSTROBE_ERROR_FAILED);
+}
+
+gboolean error_usage(GError **error, const char *format, ...)
+{
+	RETURN_ERROR(KSTROBE_ERROR_USAGE);
+}
+
+gboolean error_errno(GError **error, const char *format, ...)
+{
+	const char *cause = g_strerror(errno);
+	g_autofree char *context = NULL;
+	va_list arguments;
+
+	va_start(arguments, format);
+	context = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+	return error_failed(error, "%s: %s", context, cause);
+}
+
+int error_report(const GError *error)
+{
+	notice("%s", error->message);
+	if (error->domain == G_OPTION_ERROR || g_error_matches(error, KSTROBE_ERROR, KSTROBE_ERROR_USAGE))
+		return KSTROBE_ERROR_USAGE;
+	return KSTROBE_ERROR_FAILED;
+}
+
+void notice(const char *format, ...)
+{
+	g_autofree char *message = NULL;
+	va_list arguments;
+
+	va_start(arguments, format);
+	message = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+	fprintf(stderr, "%s: %s\n", g_get_prgname(), message);
+}

@@ -1,0 +1,140 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The one profile model: a batch in memory, or the sum of many. It mirrors proto/kstrobe/v1/batch.proto, which says
+ * what the fields mean. Tables are interned, so equal things have equal ids, and id 0 means "none". Looking up id 0
+ * gives an entry of zeros. Pointers to table entries stay valid for the profile's life. A profile has no lock.
+ */
+#pragma once
+
+#include <glib.h>
+
+#include "lib/intern.h"
+
+#define PROFILE_ID_BYTES 16
+
+#define FRAME_TRUNCATED	 "[truncated]"
+#define FRAME_INCOMPLETE "[incomplete]"
+
+#define LABEL_THREAD "thread" /* its name */
+#define LABEL_PID    "pid"
+#define LABEL_TID    "tid"
+
+#define UNIT_NANOSECONDS "nanoseconds"
+
+enum frame_kind {
+	FRAME_NATIVE,
+	FRAME_KERNEL,
+	FRAME_MARKER,
+};
+
+/* These are keys, compared as bytes, so none has padding. */
+
+struct binary {
+	guint32 path;
+	guint32 build_id;
+	guint32 file_id;
+};
+
+struct function {
+	guint32 name;
+	guint32 linkage_name;
+	guint32 file;
+};
+
+struct line {
+	guint32 function;
+	guint32 number;
+	guint32 caller;
+};
+
+struct location {
+	guint64 offset;
+	guint32 binary;
+	guint32 line;
+	guint32 kind;
+	guint32 unused;
+};
+
+struct stack {
+	guint32 caller;
+	guint32 location;
+};
+
+#define LABEL_IS_NUMBER G_MAXUINT32
+
+struct label {
+	guint32 key;
+	guint32 text; /* or LABEL_IS_NUMBER */
+	gint64 number;
+};
+
+struct entry {
+	guint32 stack;
+	guint32 label_set;
+	guint64 weight;
+	guint64 samples;
+};
+
+struct loss {
+	char *cause;
+	guint64 samples;
+	guint64 weight;
+};
+
+struct series {
+	char *profiler;
+	char *event;
+	char *unit;
+	char *source;
+	guint64 period;
+	guint32 frequency_hz;
+	guint64 throttled;
+	GArray *entries; /* of struct entry, one for each stack and label set */
+	GArray *losses;	 /* of struct loss, one for each cause */
+	Intern *entry_index;
+};
+
+typedef struct profile {
+	guint8 id[PROFILE_ID_BYTES];
+	gint64 start_unix_ns;
+	guint64 duration_ns;
+	guint32 labels;
+	GPtrArray *series;  /* of struct series */
+	GPtrArray *notices; /* of distinct strings */
+	Intern *strings, *binaries, *functions, *lines, *locations, *stacks, *label_sets;
+} Profile;
+
+/* An empty profile with a fresh random id. */
+Profile *profile_create(void);
+void profile_destroy(Profile *profile);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_destroy)
+
+/* @text may hold any bytes; what is not UTF-8 is replaced. NULL and "" give 0. */
+guint32 profile_add_string(Profile *profile, const char *text);
+guint32 profile_add_binary(Profile *profile, struct binary binary);
+guint32 profile_add_function(Profile *profile, struct function function);
+guint32 profile_add_line(Profile *profile, struct line line);
+guint32 profile_add_location(Profile *profile, struct location location);
+guint32 profile_add_stack(Profile *profile, guint32 caller, guint32 location);
+/* In any order. Of labels with one key, the last counts. */
+guint32 profile_add_label_set(Profile *profile, const struct label *labels, gsize count);
+
+/* The line of a function that is known by its name alone. */
+guint32 profile_add_named_line(Profile *profile, const char *name);
+
+const char *profile_string(const Profile *profile, guint32 id);
+const struct binary *profile_binary(const Profile *profile, guint32 id);
+const struct function *profile_function(const Profile *profile, guint32 id);
+const struct line *profile_line(const Profile *profile, guint32 id);
+const struct location *profile_location(const Profile *profile, guint32 id);
+const struct stack *profile_stack(const Profile *profile, guint32 id);
+const struct label *profile_label_set(const Profile *profile, guint32 id, gsize *count);
+
+/* The series with these four names, made if there is none. */
+struct series *profile_add_series(Profile *profile, const char *profiler, const char *event, const char *unit,
+				  const char *source);
+void profile_add_notice(Profile *profile, const char *text);
+
+/* Both add to what is there. A loss of nothing is not recorded. */
+void series_add_entry(struct series *series, struct entry entry);
+void series_add_loss(struct series *series, const char *cause, guint64 samples, guint64 weight);

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The subcommands. Each gets the arguments from its own name on. It either sets @error, which decides the exit status
+ * (return COMMAND_ERROR then), or returns the exit status.
+ */
+#pragma once
+
+#include <glib.h>
+
+#define COMMAND_ERROR 1
+
+int command_doctor(int argc, char **argv, GError **error);
+int command_record(int argc, char **argv, GError **error);
+int command_report(int argc, char **argv, GError **error);
+int command_status(int argc, char **argv, GError **error);
+int command_stream(int argc, char **argv, GError **error);
+int command_top(int argc, char **argv, GError **error);

@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <locale.h>
+#include <stdio.h>
+
+#include "lib/error.h"
+#include "tools/cli/commands.h"
+
+static const struct command {
+	const char *name;
+	int (*run)(int argc, char **argv, GError **error);
+	const char *summary;
+} commands[] = {
+	/* Each subcommand is one file here and one row. */
+};
+
+static void print_help(FILE *out)
+{
+	fputs("Usage: kstrobe COMMAND [OPTION...]\n\n", out);
+	for (gsize i = 0; i < G_N_ELEMENTS(commands); i++)
+		fprintf(out, "  %-8s %s\n", commands[i].name, commands[i].summary);
+	fputs("\n`kstrobe COMMAND --help` lists a command's options.\n", out);
+}
+
+static int dispatch(int argc, char **argv, GError **error)
+{
+	if (argc < 2) {
+		print_help(stderr);
+		return KSTROBE_ERROR_USAGE;
+	}
+	if (g_str_equal(argv[1], "--help") || g_str_equal(argv[1], "-h") || g_str_equal(argv[1], "help")) {
+		print_help(stdout);
+		return 0;
+	}
+	if (g_str_equal(argv[1], "--version")) {
+		puts("kstrobe " KSTROBE_VERSION);
+		return 0;
+	}
+
+	for (gsize i = 0; i < G_N_ELEMENTS(commands); i++)
+		if (g_str_equal(argv[1], commands[i].name))
+			return commands[i].run(argc - 1, argv + 1, error);
+
+	error_usage(error, "'%s' is not a command; `kstrobe --help` lists them", argv[1]);
+	return COMMAND_ERROR;
+}
+
+int main(int argc, char **argv)
+{
+	g_autoptr(GError) error = NULL;
+	int status;
+
+	setlocale(LC_CTYPE, "");
+	g_set_prgname("kstrobe");
+
+	status = dispatch(argc, argv, &error);
+	if (!error && (fflush(stdout) || ferror(stdout)))
+		error_errno(&error, "cannot write to standard output");
+	return error ? error_report(error) : status;
+}
