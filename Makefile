@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 VERSION := $(file <VERSION)
 O ?= build
-PACKAGES := glib-2.0 gio-unix-2.0 libprotobuf-c libzstd zlib libxxhash jansson libelf
+PACKAGES := glib-2.0 gio-unix-2.0 libprotobuf-c libzstd zlib libxxhash jansson libelf libkmod
 CFLAGS ?= -O2 -g
 ALL_CFLAGS = -std=gnu11 -Wall -Wextra -Werror -fno-omit-frame-pointer -D_GNU_SOURCE -DKSTROBE_VERSION='"$(VERSION)"' \
 	-I. -Iinclude -I$(O)/gen $(patsubst -I%,-isystem%,$(shell pkg-config --cflags $(PACKAGES))) $(CFLAGS)

@@ -10,7 +10,7 @@ set -euo pipefail
 declare -A needs=(
 	# What the programs link. The arm64 root is unpacked from these two lists as well.
 	[libraries]="libc6-dev libglib2.0-dev libprotobuf-c-dev libzstd-dev zlib1g-dev libxxhash-dev libjansson-dev
-		libelf-dev"
+		libelf-dev libkmod-dev"
 	[test-libraries]="libcmocka-dev"
 
 	[web]="nodejs:node npm:npm"
@@ -24,7 +24,7 @@ declare -A needs=(
 	[demo]="@build @guest @workload"
 	[bench]="@demo @test-libraries linux-perf bpftrace"
 	[test]="@demo @test-libraries @cross @debug-kernel qemu-system-arm:qemu-system-aarch64 python3-pytest
-		python3-protobuf protobuf-compiler:protoc zstd"
+		python3-protobuf protobuf-compiler:protoc zstd dkms openssl"
 	[lint]="@build @module @test-libraries @cross @debug-kernel clang-format clang-tidy sparse shellcheck flake8 mypy
 		python3-pytest git"
 )

@@ -11,6 +11,7 @@ static const struct command {
 	const char *summary;
 } commands[] = {
 	/* Each subcommand is one file here and one row. */
+	{ "doctor", command_doctor, "Say whether the module can be used, and what mends it" },
 };
 
 static void print_help(FILE *out)
