@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "lib/text.h"
+
 G_DEFINE_QUARK(kstrobe, kstrobe_error)
 
 #define RETURN_ERROR(code)                                                                            \
@@ -47,11 +49,21 @@ int error_report(const GError *error)
 
 void notice(const char *format, ...)
 {
+	g_autoptr(GString) safe = g_string_new(NULL);
 	g_autofree char *message = NULL;
+	g_auto(GStrv) lines = NULL;
 	va_list arguments;
 
 	va_start(arguments, format);
 	message = g_strdup_vprintf(format, arguments);
 	va_end(arguments);
-	fprintf(stderr, "%s: %s\n", g_get_prgname(), message);
+
+	/* Later lines are indented, so that a name with a newline in it cannot pass for a message of ours. */
+	lines = g_strsplit(message, "\n", -1);
+	for (char **line = lines; *line; line++) {
+		g_autofree char *text = text_for_terminal(*line);
+
+		g_string_append_printf(safe, "%s%s", line == lines ? "" : "\n  ", text);
+	}
+	fprintf(stderr, "%s: %s\n", g_get_prgname(), safe->str);
 }

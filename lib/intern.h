@@ -10,7 +10,7 @@ Intern *intern_create(void);
 void intern_destroy(Intern *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Intern, intern_destroy)
 
-/* The id of @key, which is copied if it is new. A new key's id equals intern_count() afterwards. */
+/* The id of @key, which is copied if it is new. A new key's id equals intern_count() afterwards. No key is NULL. */
 guint32 intern_add(Intern *table, const void *key, gsize size);
 
 /* The id of @key, or 0. */

@@ -12,6 +12,15 @@
 
 #define PROFILE_ID_BYTES 16
 
+/* Readers refuse input that goes past these. */
+#define PROFILE_MAX_SERIES  256
+#define PROFILE_MAX_LOSSES  256	 /* causes in a series */
+#define PROFILE_MAX_LABELS  256	 /* in a set */
+#define PROFILE_MAX_INLINED 1024 /* functions at a location */
+
+/* Further notices are dropped, and a last one says so. */
+#define PROFILE_MAX_NOTICES 1000
+
 #define FRAME_TRUNCATED	 "[truncated]"
 #define FRAME_INCOMPLETE "[incomplete]"
 
@@ -130,11 +139,17 @@ const struct location *profile_location(const Profile *profile, guint32 id);
 const struct stack *profile_stack(const Profile *profile, guint32 id);
 const struct label *profile_label_set(const Profile *profile, guint32 id, gsize *count);
 
+/* The id of a string that is already there, or 0. */
+guint32 profile_find_string(const Profile *profile, const char *text);
+
+/* The label with @key in @label_set, or else among the profile's own labels, or else NULL. */
+const struct label *profile_find_label(const Profile *profile, guint32 label_set, guint32 key);
+
 /* The series with these four names, made if there is none. */
 struct series *profile_add_series(Profile *profile, const char *profiler, const char *event, const char *unit,
 				  const char *source);
 void profile_add_notice(Profile *profile, const char *text);
 
-/* Both add to what is there. A loss of nothing is not recorded. */
+/* Both add to what is there, up to SUM_MAX. A loss of nothing is not recorded. */
 void series_add_entry(struct series *series, struct entry entry);
 void series_add_loss(struct series *series, const char *cause, guint64 samples, guint64 weight);

@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Linear probing over slots that hold a hash and an id, so that a probe reads a key only when it very likely matches,
+ * and growing reads none. The keys lie in chunks that never move.
+ */
+#include "lib/intern.h"
+
+#include <string.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#define FIRST_CAPACITY	  16
+#define FIRST_CHUNK_BYTES 512
+#define MAX_CHUNK_BYTES	  (1 << 20)
+
+struct slot {
+	guint32 hash;
+	guint32 id; /* 0 in a free slot */
+};
+
+struct key {
+	gsize size;
+	guint64 bytes[];
+};
+
+struct intern {
+	struct slot *slots;
+	guint32 slot_mask;
+	guint32 count;
+	guint32 capacity;  /* of keys; there are twice as many slots */
+	struct key **keys; /* by id - 1 */
+
+	GSList *chunks;
+	guint8 *spare; /* the unused end of the newest chunk */
+	gsize spare_bytes;
+	gsize chunk_bytes;
+
+	struct slot only_slot; /* of an empty table, which spares lookups a special case */
+};
+
+Intern *intern_create(void)
+{
+	Intern *table = g_new0(Intern, 1);
+
+	table->slots = &table->only_slot;
+	return table;
+}
+
+void intern_destroy(Intern *table)
+{
+	if (!table)
+		return;
+	if (table->capacity)
+		g_free(table->slots);
+	g_free(table->keys);
+	g_slist_free_full(table->chunks, g_free);
+	g_free(table);
+}
+
+static inline guint32 lookup(const Intern *table, guint32 hash, const void *bytes, gsize size)
+{
+	for (guint32 i = hash;; i++) {
+		struct slot slot = table->slots[i & table->slot_mask];
+		const struct key *key;
+
+		if (!slot.id)
+			return 0;
+		if (slot.hash != hash)
+			continue;
+		key = table->keys[slot.id - 1];
+		if (key->size == size && !memcmp(key->bytes, bytes, size))
+			return slot.id;
+	}
+}
+
+static void place(struct slot *slots, guint32 slot_mask, struct slot slot)
+{
+	guint32 i = slot.hash;
+
+	while (slots[i & slot_mask].id)
+		i++;
+	slots[i & slot_mask] = slot;
+}
+
+static void grow(Intern *table)
+{
+	gsize capacity = MAX((gsize)table->capacity * 2, FIRST_CAPACITY);
+	guint32 slot_mask = capacity * 2 - 1;
+	struct slot *slots;
+
+	if (capacity > G_MAXINT32)
+		g_error("a table has more than %u entries", table->count);
+
+	slots = g_new0(struct slot, capacity * 2);
+	for (gsize i = 0; i <= table->slot_mask; i++)
+		if (table->slots[i].id)
+			place(slots, slot_mask, table->slots[i]);
+	if (table->capacity)
+		g_free(table->slots);
+
+	table->slots = slots;
+	table->slot_mask = slot_mask;
+	table->keys = g_renew(struct key *, table->keys, capacity);
+	table->capacity = capacity;
+}
+
+static struct key *allocate_key(Intern *table, gsize size)
+{
+	gsize needed = sizeof(struct key) + ((size + 7) & ~(gsize)7);
+	void *key;
+
+	if (needed > table->spare_bytes) {
+		table->chunk_bytes = CLAMP(table->chunk_bytes * 2, FIRST_CHUNK_BYTES, MAX_CHUNK_BYTES);
+		table->spare_bytes = MAX(table->chunk_bytes, needed);
+		table->spare = g_malloc(table->spare_bytes);
+		table->chunks = g_slist_prepend(table->chunks, table->spare);
+	}
+
+	key = table->spare;
+	table->spare += needed;
+	table->spare_bytes -= needed;
+	return key;
+}
+
+/* Out of line, so that finding a known key does not pay for this one's registers. */
+static G_GNUC_NO_INLINE guint32 insert(Intern *table, guint32 hash, const void *bytes, gsize size)
+{
+	struct key *key = allocate_key(table, size);
+
+	key->size = size;
+	memcpy(key->bytes, bytes, size);
+
+	if (table->count == table->capacity)
+		grow(table);
+	table->keys[table->count++] = key;
+	place(table->slots, table->slot_mask, (struct slot){ hash, table->count });
+	return table->count;
+}
+
+guint32 intern_add(Intern *table, const void *key, gsize size)
+{
+	guint32 hash = XXH3_64bits(key, size);
+	guint32 id = lookup(table, hash, key, size);
+
+	return id ? id : insert(table, hash, key, size);
+}
+
+guint32 intern_find(const Intern *table, const void *key, gsize size)
+{
+	return lookup(table, XXH3_64bits(key, size), key, size);
+}
+
+const void *intern_key(const Intern *table, guint32 id, gsize *size)
+{
+	const struct key *key = table->keys[id - 1];
+
+	if (size)
+		*size = key->size;
+	return key->bytes;
+}
+
+guint32 intern_count(const Intern *table)
+{
+	return table->count;
+}
