@@ -74,10 +74,13 @@ struct kstrobe_config {
 #define KSTROBE_SOURCE_SWITCH  3 /* sched_switch, sampled on the outgoing task; weights are switches */
 
 #define KSTROBE_SOURCE_EXCLUDE_USER   (1U << 0) /* take no sample in user mode */
-#define KSTROBE_SOURCE_EXCLUDE_KERNEL (1U << 1)
+#define KSTROBE_SOURCE_EXCLUDE_KERNEL (1U << 1) /* not with EXCLUDE_USER, and not for switches */
 #define KSTROBE_SOURCE_EXCLUDE_IDLE   (1U << 2) /* interrupts that an idle CPU serves are still sampled */
 
-/* ADD_SOURCE returns the source's index. A counter that this machine cannot sample is refused there, with ENOENT. */
+/*
+ * ADD_SOURCE returns the source's index. It refuses a counter that this machine cannot sample with ENOENT, and one
+ * source too many with ENOSPC. START fails with EBUSY if the PMU has no counter left; a failed START is like STOP.
+ */
 struct kstrobe_source {
 	__u32 size;
 	__u32 type;
@@ -89,8 +92,9 @@ struct kstrobe_source {
 	__u64 event_config;
 };
 
-#define KSTROBE_FILTER_PROCESS 1 /* a pid in the opener's namespace: its threads and descendants, present and future */
-#define KSTROBE_FILTER_CGROUP  2 /* a descriptor of a cgroup2 folder: that cgroup and those below it */
+#define KSTROBE_FILTER_PROCESS 1 /* a pid in the opener's namespace: its threads and descendants, present and future \
+				  */
+#define KSTROBE_FILTER_CGROUP 2	 /* a descriptor of a cgroup2 folder: that cgroup and those below it */
 
 /* A task is sampled if it passes any one filter, or if there is none. */
 struct kstrobe_filter {
@@ -104,6 +108,7 @@ struct kstrobe_filter {
 #define KSTROBE_LOSS_BAD_TAIL  1 /* the ring was full, and its tail held a value that no reader can have reached */
 #define KSTROBE_LOSS_NESTED    2 /* the source fired inside its own handler */
 #define KSTROBE_LOSS_NO_PMU    3 /* times that a CPU was found without its counter; the weight is unknown */
+#define KSTROBE_LOSS_PMU_LIMIT 4 /* times that perf_event_max_sample_rate paused the counter; the weight is unknown */
 #define KSTROBE_LOSS_CAUSES    8
 
 struct kstrobe_tally {
@@ -188,7 +193,7 @@ struct kstrobe_sample {
 	__u64 weight;
 	struct kstrobe_task task;
 	__u64 cgroup_id; /* the inode number of its cgroup2 folder */
-	__u32 image_id;	 /* never zero; changes when the pid is used again and at exec */
+	__u32 image_id;	 /* changes at exec and when the pid is used again; zero if there are no user frames */
 	__u32 flags;
 	__u16 kernel_frames;
 	__u16 user_frames;

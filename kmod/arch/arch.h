@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What each architecture provides to the sample path. Its header defines these, inline:
+ *
+ *   arch_user_word_bytes(regs)      8 or 4, or 0 if the task's frames cannot be followed
+ *   arch_user_frame_pointer(regs)
+ *   arch_user_address_mask()        the bits that a user address may have
+ *   arch_user_open(address)         makes user memory readable without page faults, if that is safe now and
+ *                                   the address is worth trying; no function may be called until
+ *   arch_user_close()
+ *   arch_read_user_frame(address, word_bytes, frame)    between the two; false if it is not in memory
+ */
+#ifndef KSTROBE_ARCH_H
+#define KSTROBE_ARCH_H
+
+#include <linux/ptrace.h>
+#include <linux/uaccess.h>
+
+#include "stack.h"
+
+struct user_frame {
+	unsigned long caller;
+	unsigned long return_address;
+};
+
+/* Walks the current task's kernel stack from @regs or, without them, from the call into this module. */
+void arch_walk_kernel_stack(struct pt_regs *regs, struct stack *stack);
+
+#ifdef CONFIG_X86_64
+#include "arch/x86_64.h"
+#else
+#include "arch/arm64.h"
+#endif
+
+#endif

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef KSTROBE_ARCH_ARM64_H
+#define KSTROBE_ARCH_ARM64_H
+
+/* 32-bit Arm code has no one frame layout. */
+static __always_inline unsigned int arch_user_word_bytes(struct pt_regs *regs)
+{
+	return compat_user_mode(regs) ? 0 : 8;
+}
+
+/* Tags and pointer authentication codes lie above these bits. */
+static __always_inline unsigned long arch_user_address_mask(void)
+{
+	return TASK_SIZE_64 - 1;
+}
+
+static __always_inline unsigned long arch_user_frame_pointer(struct pt_regs *regs)
+{
+	return untagged_addr((unsigned long)regs->regs[29]);
+}
+
+static __always_inline bool arch_user_open(unsigned long address)
+{
+	pagefault_disable();
+	return true;
+}
+
+static __always_inline void arch_user_close(void)
+{
+	pagefault_enable();
+}
+
+static __always_inline bool arch_read_user_frame(unsigned long address, unsigned int word_bytes,
+						 struct user_frame *frame)
+{
+	const void __user *pointer = (const void __user *)address;
+
+	if (!access_ok(pointer, sizeof(*frame)) || raw_copy_from_user(frame, pointer, sizeof(*frame)))
+		return false;
+	frame->caller = untagged_addr(frame->caller);
+	frame->return_address &= arch_user_address_mask();
+	return true;
+}
+
+#endif

@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/module.h>
+#include <asm/unwind.h>
+#include <uapi/kstrobe.h>
+
+#include "arch/arch.h"
+
+void arch_walk_kernel_stack(struct pt_regs *regs, struct stack *stack)
+{
+	struct unwind_state state;
+
+	if (regs && (regs->flags & X86_EFLAGS_FIXED)) {
+		/* The unwinder skips the interrupted address. */
+		stack->frames[stack->count++] = regs->ip;
+		unwind_start(&state, current, regs, NULL);
+	} else {
+		/* Software events make up their registers, and only the stack pointer is of use. */
+		unwind_start(&state, current, NULL, regs ? (unsigned long *)regs->sp : NULL);
+	}
+
+	for (; !unwind_done(&state); unwind_next_frame(&state)) {
+		unsigned long address = unwind_get_return_address(&state);
+
+		/* The registers of user mode have no return address, and end the stack. */
+		if (!address)
+			break;
+		if (!stack->count && within_module(address, THIS_MODULE))
+			continue;
+		if (stack->count == stack->limit) {
+			stack->flags = KSTROBE_SAMPLE_TRUNCATED;
+			return;
+		}
+		stack->frames[stack->count++] = address;
+	}
+
+	if (unwind_error(&state))
+		stack->flags = KSTROBE_SAMPLE_INCOMPLETE;
+}

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef KSTROBE_ARCH_X86_64_H
+#define KSTROBE_ARCH_X86_64_H
+
+static __always_inline unsigned int arch_user_word_bytes(struct pt_regs *regs)
+{
+	return user_64bit_mode(regs) ? 8 : 4;
+}
+
+static __always_inline unsigned long arch_user_frame_pointer(struct pt_regs *regs)
+{
+	return user_64bit_mode(regs) ? regs->bp : (u32)regs->bp;
+}
+
+/*
+ * Stacks above 47 bits must be asked for, and are not followed. The last page below that is never mapped, so a frame
+ * that straddles the limit faults on its first word, before the second, non-canonical one is read.
+ */
+static __always_inline unsigned long arch_user_address_mask(void)
+{
+	return BIT(47) - 1;
+}
+
+static __always_inline bool arch_user_open(unsigned long address)
+{
+	const void __user *pointer = (const void __user *)address;
+	u8 byte;
+
+	/* This copy alone can check that the loaded page tables are the task's, which they are not during a switch. */
+	if (copy_from_user_nmi(&byte, pointer, sizeof(byte)))
+		return false;
+
+	pagefault_disable();
+	if (user_access_begin(pointer, sizeof(byte)))
+		return true;
+	pagefault_enable();
+	return false;
+}
+
+static __always_inline void arch_user_close(void)
+{
+	user_access_end();
+	pagefault_enable();
+}
+
+static __always_inline bool arch_read_user_frame(unsigned long address, unsigned int word_bytes,
+						 struct user_frame *frame)
+{
+	if (word_bytes == 8) {
+		unsafe_get_user(frame->caller, (u64 __user *)address, fault);
+		unsafe_get_user(frame->return_address, (u64 __user *)address + 1, fault);
+	} else {
+		unsafe_get_user(frame->caller, (u32 __user *)address, fault);
+		unsafe_get_user(frame->return_address, (u32 __user *)address + 1, fault);
+	}
+	return true;
+
+fault:
+	return false;
+}
+
+#endif

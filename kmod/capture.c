@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/mm.h>
+#include <linux/nospec.h>
+#include <linux/pid_namespace.h>
+#include <linux/slab.h>
+
+#include "capture.h"
+#include "hotplug.h"
+#include "source.h"
+
+/* One capture's rings may take an eighth of the machine's memory. */
+#define RING_MEMORY_DIVISOR 8
+
+static atomic_t open_captures;
+static atomic_t running_captures;
+
+struct capture *capture_create(void)
+{
+	struct capture *capture;
+
+	if (!atomic_add_unless(&open_captures, 1, KSTROBE_MAX_CAPTURES))
+		return ERR_PTR(-EMFILE);
+	capture = kvzalloc(struct_size(capture, cpus, nr_cpu_ids), GFP_KERNEL_ACCOUNT);
+	if (!capture) {
+		atomic_dec(&open_captures);
+		return ERR_PTR(-ENOMEM);
+	}
+
+	capture->pid_namespace = get_pid_ns(task_active_pid_ns(current));
+	capture->user_frames = KSTROBE_DEFAULT_USER_FRAMES;
+	capture->ring_bytes = KSTROBE_DEFAULT_RING_BYTES;
+	mutex_init(&capture->lock);
+	init_waitqueue_head(&capture->readers);
+	INIT_WORK(&capture->hotplug_work, hotplug_work);
+	return capture;
+}
+
+void capture_destroy(struct capture *capture)
+{
+	struct source *source;
+	int cpu;
+
+	mutex_lock(&capture->lock);
+	capture_stop(capture);
+	mutex_unlock(&capture->lock);
+	cancel_work_sync(&capture->hotplug_work);
+
+	for_each_source(source, capture)
+		source_destroy(source);
+	for_each_possible_cpu(cpu)
+		ring_destroy(capture->cpus[cpu].ring);
+	put_pid_ns(capture->pid_namespace);
+	mutex_destroy(&capture->lock);
+	kvfree(capture);
+	atomic_dec(&open_captures);
+}
+
+unsigned int capture_count_running(void)
+{
+	return atomic_read(&running_captures);
+}
+
+int capture_configure(struct capture *capture, const struct kstrobe_config *config)
+{
+	if (capture->state != CAPTURE_NEW)
+		return -EBUSY;
+	capture->ring_bytes = config->ring_bytes;
+	capture->user_frames = config->user_frames;
+	return 0;
+}
+
+int capture_add_source(struct capture *capture, const struct kstrobe_source *request)
+{
+	struct source *source;
+
+	if (capture->state != CAPTURE_NEW)
+		return -EBUSY;
+	if (capture->source_count == KSTROBE_MAX_SOURCES)
+		return -ENOSPC;
+
+	source = source_create(capture, capture->source_count, request);
+	if (IS_ERR(source))
+		return PTR_ERR(source);
+	capture->sources[capture->source_count++] = source;
+	return source->index;
+}
+
+int capture_add_filter(struct capture *capture, const struct kstrobe_filter *request)
+{
+	if (capture->state != CAPTURE_NEW)
+		return -EBUSY;
+	if (request->type == KSTROBE_FILTER_CGROUP)
+		return filter_add_cgroup(&capture->filter, request->value);
+	return filter_add_process(&capture->filter, request->value, capture->pid_namespace);
+}
+
+int capture_start(struct capture *capture)
+{
+	struct source *source;
+	int err;
+
+	if (capture->state != CAPTURE_NEW)
+		return -EBUSY;
+	if (!capture->source_count)
+		return -EINVAL;
+	if ((u64)num_online_cpus() * (capture->ring_bytes >> PAGE_SHIFT) > totalram_pages() / RING_MEMORY_DIVISOR)
+		return -ENOMEM;
+
+	err = hotplug_attach(capture);
+	if (err)
+		goto stop;
+	WRITE_ONCE(capture->state, CAPTURE_RUNNING);
+	atomic_inc(&running_captures);
+
+	for_each_source(source, capture) {
+		err = source_start(source);
+		if (err)
+			goto stop;
+	}
+	return 0;
+
+stop:
+	capture_stop(capture);
+	return err;
+}
+
+void capture_stop(struct capture *capture)
+{
+	struct source *source;
+
+	if (capture->state == CAPTURE_RUNNING) {
+		hotplug_detach(capture);
+		for_each_source(source, capture)
+			source_stop(source);
+		atomic_dec(&running_captures);
+	}
+	filter_deinit(&capture->filter);
+	WRITE_ONCE(capture->state, CAPTURE_STOPPED);
+	wake_up_all(&capture->readers);
+}
+
+int capture_stats(struct capture *capture, struct kstrobe_stats *stats)
+{
+	u32 index = stats->source;
+	struct source *source;
+	int cpu;
+
+	if (index >= capture->source_count)
+		return -EINVAL;
+	source = capture->sources[array_index_nospec(index, KSTROBE_MAX_SOURCES)];
+	source_repair(source);
+
+	*stats = (struct kstrobe_stats){ .size = stats->size, .source = index };
+	for_each_possible_cpu(cpu) {
+		struct ring *ring = capture_ring(capture, cpu);
+
+		source_add_stats(source, cpu, stats);
+		if (ring)
+			stats->bad_tails += atomic64_read(&ring->bad_tails);
+	}
+	return 0;
+}
+
+struct ring *capture_ring(struct capture *capture, u32 cpu)
+{
+	if (cpu >= nr_cpu_ids)
+		return NULL;
+	/* Pairs with the release in cpu_comes_online(). */
+	return smp_load_acquire(&capture->cpus[array_index_nospec(cpu, nr_cpu_ids)].ring);
+}

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A capture is one open file: sources, filters, and a ring for each CPU. Four kinds of code touch it.
+ *
+ * - ioctls, release and the hotplug worker hold capture->lock, which serializes every function declared here but
+ *   capture_ring(). They take the CPU hotplug lock and perf's locks under it, and never touch user memory.
+ * - Hotplug callbacks run on the CPU concerned under the hotplug lock, and so cannot take capture->lock. They exist
+ *   only between START and STOP, when the configuration, the sources and the filters no longer change.
+ * - mmap and poll take no lock. A ring is published once, and freed only at release.
+ * - The sample path runs with preemption off, in any context up to NMI, and takes no lock. It writes only to its own
+ *   CPU's sampler and ring. STOP returns once it has ended everywhere.
+ */
+#ifndef KSTROBE_CAPTURE_H
+#define KSTROBE_CAPTURE_H
+
+#include <linux/mutex.h>
+#include <linux/wait.h>
+#include <linux/workqueue.h>
+#include <uapi/kstrobe.h>
+
+#include "filter.h"
+#include "ring.h"
+
+enum capture_state {
+	CAPTURE_NEW,
+	CAPTURE_RUNNING,
+	CAPTURE_STOPPED,
+};
+
+struct capture_cpu {
+	struct ring *ring;
+	u32 generation; /* written by the hotplug callbacks, as is online */
+	bool online;
+};
+
+struct capture {
+	struct filter filter;
+	struct pid_namespace *pid_namespace;
+	u32 user_frames;
+	u32 ring_bytes;
+
+	struct mutex lock;
+	enum capture_state state;
+	bool greeted;
+	unsigned int source_count;
+	struct source *sources[KSTROBE_MAX_SOURCES];
+
+	wait_queue_head_t readers;
+	struct hlist_node hotplug_node;
+	struct work_struct hotplug_work;
+	bool starting; /* START is under way */
+	bool cpus_changed;
+	struct capture_cpu cpus[];
+};
+
+#define for_each_source(source, capture) \
+	for (unsigned int i_ = 0; i_ < (capture)->source_count && ((source) = (capture)->sources[i_]); i_++)
+
+struct capture *capture_create(void);
+void capture_destroy(struct capture *capture);
+unsigned int capture_count_running(void);
+
+/* These take requests that request_check() has passed. */
+int capture_configure(struct capture *capture, const struct kstrobe_config *config);
+int capture_add_source(struct capture *capture, const struct kstrobe_source *request);
+int capture_add_filter(struct capture *capture, const struct kstrobe_filter *request);
+int capture_stats(struct capture *capture, struct kstrobe_stats *stats);
+
+int capture_start(struct capture *capture);
+void capture_stop(struct capture *capture);
+
+/* NULL if @cpu, which may be any number, has none yet. */
+struct ring *capture_ring(struct capture *capture, u32 cpu);
+
+#endif

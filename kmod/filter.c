@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/pid_namespace.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+#include <trace/events/sched.h>
+
+#include "filter.h"
+
+static void on_fork(void *data, struct task_struct *parent, struct task_struct *child)
+{
+	unsigned long *processes = data;
+
+	if (child->tgid == parent->tgid)
+		return;
+
+	/* mark_family() marks a parent before its child. So if this undoes its work, the test below restores it. */
+	clear_bit(child->tgid, processes);
+	smp_mb__after_atomic();
+	if (test_bit(parent->tgid, processes))
+		set_bit(child->tgid, processes);
+}
+
+static int follow_forks(struct filter *filter)
+{
+	unsigned long *processes = kvcalloc(BITS_TO_LONGS(PID_MAX_LIMIT), sizeof(long), GFP_KERNEL_ACCOUNT);
+	int err;
+
+	if (!processes)
+		return -ENOMEM;
+	err = probe_attach(&filter->fork_probe, sched_process_fork, on_fork, processes);
+	if (err) {
+		kvfree(processes);
+		return err;
+	}
+	filter->processes = processes;
+	return 0;
+}
+
+/* The list of processes is in order of birth, so one pass meets each parent before its children. */
+static void mark_family(unsigned long *processes, const struct task_struct *root)
+{
+	struct task_struct *process;
+
+	set_bit(root->tgid, processes);
+	for_each_process(process) {
+		if (!pid_alive(process) || !test_bit(rcu_dereference(process->real_parent)->tgid, processes))
+			continue;
+		/* Pairs with the barrier in on_fork(). */
+		smp_mb__before_atomic();
+		set_bit(process->tgid, processes);
+	}
+}
+
+int filter_add_process(struct filter *filter, pid_t pid, struct pid_namespace *pid_namespace)
+{
+	struct task_struct *task;
+	int err;
+
+	if (!filter->processes) {
+		err = follow_forks(filter);
+		if (err)
+			return err;
+	}
+
+	rcu_read_lock();
+	task = pid_task(find_pid_ns(pid, pid_namespace), PIDTYPE_PID);
+	/* A leader that has exited still stands for its other threads. */
+	if (task && atomic_read(&task->signal->live)) {
+		mark_family(filter->processes, task);
+		filter->selective = true;
+		err = 0;
+	} else {
+		err = -ESRCH;
+	}
+	rcu_read_unlock();
+	return err;
+}
+
+int filter_add_cgroup(struct filter *filter, int fd)
+{
+	struct cgroup *cgroup;
+
+	if (filter->cgroup_count == KSTROBE_MAX_CGROUPS)
+		return -ENOSPC;
+	cgroup = cgroup_get_from_fd(fd);
+	if (IS_ERR(cgroup))
+		return PTR_ERR(cgroup);
+
+	filter->cgroups[filter->cgroup_count++] = cgroup;
+	filter->selective = true;
+	return 0;
+}
+
+void filter_deinit(struct filter *filter)
+{
+	probe_detach(&filter->fork_probe);
+	kvfree(filter->processes);
+	filter->processes = NULL;
+	while (filter->cgroup_count)
+		cgroup_put(filter->cgroups[--filter->cgroup_count]);
+}
+
+bool filter_selects_current(const struct filter *filter)
+{
+	if (filter->processes && test_bit(current->tgid, filter->processes))
+		return true;
+	for (unsigned int i = 0; i < filter->cgroup_count; i++)
+		if (task_under_cgroup_hierarchy(current, filter->cgroups[i]))
+			return true;
+	return false;
+}

@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * kstrobe samples stacks into per-CPU rings. Until a capture starts, it has no timer, counter or probe.
+ *
+ *   device.c, request.c     /dev/kstrobe and the checks on what is asked of it
+ *   capture.c, hotplug.c    a capture's life, on the whole machine and on each CPU; capture.h explains all locking
+ *   source*.c               what causes a sample
+ *   pacer.c, budget.c       when the next one is due
+ *   filter.c                which tasks are sampled
+ *   sample.c, stack_user.c  what a sample holds; arch/ has the parts that differ by machine
+ *   ring.c                  how it reaches the reader
+ */
+#include <linux/module.h>
+
+#include "device.h"
+#include "hotplug.h"
+
+static int __init kstrobe_init(void)
+{
+	int err;
+
+	err = hotplug_init();
+	if (err)
+		return err;
+	err = device_init();
+	if (err)
+		goto deinit_hotplug;
+	return 0;
+
+deinit_hotplug:
+	hotplug_deinit();
+	return err;
+}
+
+static void __exit kstrobe_exit(void)
+{
+	device_deinit();
+	hotplug_deinit();
+}
+
+module_init(kstrobe_init);
+module_exit(kstrobe_exit);
+MODULE_LICENSE("GPL");
+MODULE_DESCRIPTION("Whole-system stack sampling for kstrobe");
+MODULE_VERSION(KSTROBE_VERSION);

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/log2.h>
+#include <linux/perf_event.h>
+#include <linux/uaccess.h>
+
+#include "request.h"
+#include "sample.h"
+
+#define EXCLUDE_MODES (KSTROBE_SOURCE_EXCLUDE_USER | KSTROBE_SOURCE_EXCLUDE_KERNEL)
+#define SOURCE_FLAGS  (EXCLUDE_MODES | KSTROBE_SOURCE_EXCLUDE_IDLE)
+
+static bool check_hello(union request *request)
+{
+	return !request->hello.reserved;
+}
+
+static bool check_config(union request *request)
+{
+	struct kstrobe_config *config = &request->config;
+
+	config->ring_bytes = config->ring_bytes ?: KSTROBE_DEFAULT_RING_BYTES;
+	config->user_frames = config->user_frames ?: KSTROBE_DEFAULT_USER_FRAMES;
+
+	if (config->flags || config->user_frames > KSTROBE_MAX_USER_FRAMES)
+		return false;
+	if (config->ring_bytes < KSTROBE_MIN_RING_BYTES || config->ring_bytes > KSTROBE_MAX_RING_BYTES)
+		return false;
+	return is_power_of_2(config->ring_bytes) && config->ring_bytes >= 2 * sample_max_bytes(config->user_frames);
+}
+
+/* Kernel counters skip the checks of perf_event_open(), so only these reach one. The PMU's driver checks the rest. */
+static bool event_is_allowed(u32 type, u64 config)
+{
+	switch (type) {
+	case PERF_TYPE_HARDWARE:
+		return config < PERF_COUNT_HW_MAX;
+	case PERF_TYPE_HW_CACHE:
+		return config < BIT(24);
+	case PERF_TYPE_RAW:
+		return true;
+	case PERF_TYPE_SOFTWARE:
+		return (config >= PERF_COUNT_SW_PAGE_FAULTS && config <= PERF_COUNT_SW_EMULATION_FAULTS) ||
+		       config == PERF_COUNT_SW_CGROUP_SWITCHES;
+	default:
+		return false;
+	}
+}
+
+static bool check_source(union request *request)
+{
+	struct kstrobe_source *source = &request->source;
+
+	source->budget_ppm = source->budget_ppm ?: KSTROBE_DEFAULT_BUDGET_PPM;
+
+	if ((source->flags & ~SOURCE_FLAGS) || (source->flags & EXCLUDE_MODES) == EXCLUDE_MODES)
+		return false;
+	if (!source->period == !source->frequency_hz)
+		return false;
+	if (source->period > KSTROBE_MAX_PERIOD || source->frequency_hz > KSTROBE_MAX_FREQUENCY_HZ ||
+	    source->budget_ppm > KSTROBE_MAX_BUDGET_PPM)
+		return false;
+
+	if (source->type == KSTROBE_SOURCE_COUNTER)
+		return event_is_allowed(source->event_type, source->event_config);
+	if (source->event_type || source->event_config)
+		return false;
+	if (source->type == KSTROBE_SOURCE_TIMER)
+		return !source->period || source->period >= NSEC_PER_SEC / KSTROBE_MAX_FREQUENCY_HZ;
+	return source->type == KSTROBE_SOURCE_SWITCH && !(source->flags & KSTROBE_SOURCE_EXCLUDE_KERNEL);
+}
+
+static bool check_filter(union request *request)
+{
+	const struct kstrobe_filter *filter = &request->filter;
+
+	if (filter->flags)
+		return false;
+	return filter->type == KSTROBE_FILTER_CGROUP || (filter->type == KSTROBE_FILTER_PROCESS && filter->value > 0);
+}
+
+/* When an argument grows, a caller's size may be anything from that of its first release. */
+static const struct shape {
+	unsigned int command;
+	u32 size;
+	bool (*check)(union request *request);
+} shapes[] = {
+	{ KSTROBE_IOC_HELLO, sizeof(struct kstrobe_hello), check_hello },
+	{ KSTROBE_IOC_CONFIGURE, sizeof(struct kstrobe_config), check_config },
+	{ KSTROBE_IOC_ADD_SOURCE, sizeof(struct kstrobe_source), check_source },
+	{ KSTROBE_IOC_ADD_FILTER, sizeof(struct kstrobe_filter), check_filter },
+	{ KSTROBE_IOC_START },
+	{ KSTROBE_IOC_STOP },
+	{ KSTROBE_IOC_STATS, sizeof(struct kstrobe_stats) },
+	{ KSTROBE_IOC_CPU_STATE, sizeof(struct kstrobe_cpu_state) },
+};
+
+static const struct shape *find_shape(unsigned int command)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(shapes); i++)
+		if (shapes[i].command == command)
+			return &shapes[i];
+	return NULL;
+}
+
+int request_check(unsigned int command, union request *request)
+{
+	const struct shape *shape = find_shape(command);
+
+	if (!shape)
+		return -ENOTTY;
+	return !shape->check || shape->check(request) ? 0 : -EINVAL;
+}
+
+int request_read(unsigned int command, union request *request, const void __user *from)
+{
+	const struct shape *shape = find_shape(command);
+	u32 size;
+	int err;
+
+	if (!shape)
+		return -ENOTTY;
+	if (!shape->size)
+		return 0;
+
+	if (get_user(size, (const u32 __user *)from))
+		return -EFAULT;
+	if (size < shape->size)
+		return -EINVAL;
+	if (size > KSTROBE_MAX_ARGUMENT_BYTES)
+		return -E2BIG;
+	err = copy_struct_from_user(request, min_t(size_t, shape->size, sizeof(*request)), from, size);
+	if (err)
+		return err;
+
+	/* The caller may have changed it between the two reads. */
+	request->size = size;
+	return request_check(command, request);
+}
+
+int request_answer(unsigned int command, const union request *request, void __user *to)
+{
+	if (!(_IOC_DIR(command) & _IOC_READ))
+		return 0;
+	return copy_to_user(to, request, min_t(size_t, find_shape(command)->size, sizeof(*request))) ? -EFAULT : 0;
+}

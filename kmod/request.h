@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Copies ioctl arguments in and out, and refuses all that is wrong whatever the capture's state. */
+#ifndef KSTROBE_REQUEST_H
+#define KSTROBE_REQUEST_H
+
+#include <uapi/kstrobe.h>
+
+union request {
+	__u32 size;
+	struct kstrobe_hello hello;
+	struct kstrobe_config config;
+	struct kstrobe_source source;
+	struct kstrobe_filter filter;
+	struct kstrobe_stats stats;
+	struct kstrobe_cpu_state cpu_state;
+};
+
+/* On success @request is valid, and holds defaults in place of zeros. */
+int request_read(unsigned int command, union request *request, const void __user *from);
+
+/* The part of request_read() that follows the copy. */
+int request_check(unsigned int command, union request *request);
+
+/* Writes @request back, if @command has an answer. */
+int request_answer(unsigned int command, const union request *request, void __user *to);
+
+#endif

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/hash.h>
+#include <linux/pid_namespace.h>
+#include <linux/sched/task_stack.h>
+
+#include "arch/arch.h"
+#include "sample.h"
+#include "stack_user.h"
+
+void sample_describe_task(const struct capture *capture, struct task_struct *task, struct kstrobe_task *description)
+{
+	if (likely(capture->pid_namespace == &init_pid_ns)) {
+		description->pid = task->tgid;
+		description->tid = task->pid;
+	} else {
+		description->pid = task_tgid_nr_ns(task, capture->pid_namespace);
+		description->tid = task_pid_nr_ns(task, capture->pid_namespace);
+	}
+
+	/* With no lock, a rename can tear the name, but it stays a string. */
+	memcpy(description->name, task->comm, sizeof(description->name));
+	description->name[sizeof(description->name) - 1] = '\0';
+}
+
+/* Not for a task that is exiting, whose leader may be gone. */
+static u32 current_image_id(void)
+{
+	return hash_64(current->group_leader->start_time + current->self_exec_id, 32) ?: 1;
+}
+
+/* Returns the end of the frames. */
+static u64 *add_stacks(const struct source *source, struct kstrobe_sample *sample, struct pt_regs *regs)
+{
+	bool in_user_mode = regs && user_mode(regs);
+	struct stack kernel = { .frames = (u64 *)(sample + 1), .limit = KSTROBE_MAX_KERNEL_FRAMES };
+	struct stack user = { .limit = source->capture->user_frames };
+
+	/* A counter of user mode can overflow so late that its interrupt lands in the kernel. */
+	if (!in_user_mode && !(source->request.flags & KSTROBE_SOURCE_EXCLUDE_KERNEL))
+		arch_walk_kernel_stack(regs, &kernel);
+
+	user.frames = kernel.frames + kernel.count;
+	sample->image_id = 0;
+	if (stack_user_exists()) {
+		stack_user_walk(in_user_mode ? regs : task_pt_regs(current), &user);
+		sample->image_id = current_image_id();
+	}
+
+	sample->kernel_frames = kernel.count;
+	sample->user_frames = user.count;
+	sample->flags = kernel.flags | user.flags;
+	return user.frames + user.count;
+}
+
+static void write_record(struct sampler *sampler, const struct kstrobe_sample *sample)
+{
+	unsigned int cause;
+	void *room = ring_reserve(sampler->ring, sample->record.size, &cause);
+
+	if (unlikely(!room)) {
+		sample_count(&sampler->lost[cause], sample->weight);
+		return;
+	}
+	memcpy(room, sample, sample->record.size);
+	ring_commit(sampler->ring);
+
+	sample_count(&sampler->kept, sample->weight);
+	if (unlikely(sampler->budget.shift))
+		WRITE_ONCE(sampler->throttled, sampler->throttled + 1);
+}
+
+void sample_take(struct sampler *sampler, struct pt_regs *regs, u64 weight, u64 now_ns,
+		 const struct kstrobe_section *section)
+{
+	const struct source *source = sampler->source;
+	struct kstrobe_sample *sample = sampler->scratch;
+	void *end;
+
+	if (unlikely(sampler->busy)) {
+		sample_count(&sampler->lost[KSTROBE_LOSS_NESTED], weight);
+		return;
+	}
+	WRITE_ONCE(sampler->busy, true);
+	barrier();
+
+	sample->record.type = KSTROBE_RECORD_SAMPLE;
+	sample->record.source = source->index;
+	sample->record.time_ns = now_ns;
+	sample->weight = weight;
+	sample->cgroup_id = cgroup_id(task_dfl_cgroup(current));
+	sample_describe_task(source->capture, current, &sample->task);
+
+	end = add_stacks(source, sample, regs);
+	if (section) {
+		memcpy(end, section, section->size);
+		end += section->size;
+	}
+	sample->record.size = end - (void *)sample;
+	write_record(sampler, sample);
+
+	barrier();
+	WRITE_ONCE(sampler->busy, false);
+}
+
+void sample_take_counted(struct sampler *sampler, struct pt_regs *regs, const struct kstrobe_section *section)
+{
+	u64 now_ns = ktime_get_mono_fast_ns();
+	u64 weight = sampler->pacer.block;
+
+	sample_take(sampler, regs, weight, now_ns, section);
+	sample_charge(sampler, now_ns, 0);
+	pacer_adapt(&sampler->pacer, weight, now_ns);
+	sampler->countdown = pacer_next_block(&sampler->pacer, sampler->budget.shift);
+}

@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The sample path. It runs on the sampler's CPU with preemption off, in any context up to NMI, and never locks,
+ * allocates or waits for a page.
+ */
+#ifndef KSTROBE_SAMPLE_H
+#define KSTROBE_SAMPLE_H
+
+#include <linux/timekeeping.h>
+
+#include "source.h"
+
+/* The largest record, with a section. */
+static inline u32 sample_max_bytes(u32 user_frames)
+{
+	return sizeof(struct kstrobe_sample) + (KSTROBE_MAX_KERNEL_FRAMES + user_frames) * sizeof(u64) +
+	       sizeof(struct kstrobe_switch);
+}
+
+/* Writes a sample of the current task, or counts its loss. Without @regs, it is the caller's stack. @section may be
+ * NULL. */
+void sample_take(struct sampler *sampler, struct pt_regs *regs, u64 weight, u64 now_ns,
+		 const struct kstrobe_section *section);
+
+/* Follows sample_is_due(): takes the sample, charges for it and picks the next. */
+void sample_take_counted(struct sampler *sampler, struct pt_regs *regs, const struct kstrobe_section *section);
+
+void sample_describe_task(const struct capture *capture, struct task_struct *task, struct kstrobe_task *description);
+
+static inline void sample_count(struct kstrobe_tally *tally, u64 weight)
+{
+	WRITE_ONCE(tally->samples, tally->samples + 1);
+	WRITE_ONCE(tally->weight, tally->weight + weight);
+}
+
+static inline bool sample_is_wanted(const struct sampler *sampler)
+{
+	const struct source *source = sampler->source;
+
+	if (is_idle_task(current) && (source->request.flags & KSTROBE_SOURCE_EXCLUDE_IDLE) && !in_serving_softirq())
+		return false;
+	return filter_passes_current(&source->capture->filter);
+}
+
+/* For sources that see every event: counts one, and says whether it is to be sampled. */
+static inline bool sample_is_due(struct sampler *sampler)
+{
+	if (!sample_is_wanted(sampler))
+		return false;
+	if (unlikely(sampler->busy)) {
+		sample_count(&sampler->lost[KSTROBE_LOSS_NESTED], 1);
+		return false;
+	}
+	/* Signed, so that a source which interrupts itself before the next count is set cannot wrap it. */
+	return (s64)--sampler->countdown <= 0;
+}
+
+/* Charges the budget with the time since @start_ns, and with @entry_ns for getting here. */
+static inline void sample_charge(struct sampler *sampler, u64 start_ns, u64 entry_ns)
+{
+	u64 end_ns = ktime_get_mono_fast_ns();
+	/* The fast clock can step back a little when it is adjusted. */
+	u64 cost_ns = max_t(s64, end_ns - start_ns, 0) + entry_ns;
+
+	WRITE_ONCE(sampler->cost_ns, sampler->cost_ns + cost_ns);
+	budget_charge(&sampler->budget, cost_ns, end_ns);
+}
+
+#endif

@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Context switches, sampled on the outgoing task. The probe runs under the run queue's lock. */
+#include <linux/mm_types.h>
+#include <trace/events/sched.h>
+
+#include "sample.h"
+
+static u32 switch_reason(bool preempted, const struct task_struct *task, unsigned int state)
+{
+	if (preempted || state == TASK_RUNNING)
+		return KSTROBE_SWITCH_PREEMPTED;
+	if (state & TASK_DEAD)
+		return KSTROBE_SWITCH_EXIT;
+	if (state & (__TASK_STOPPED | __TASK_TRACED | TASK_PARKED | TASK_FROZEN))
+		return KSTROBE_SWITCH_STOPPED;
+	if (task->in_iowait)
+		return KSTROBE_SWITCH_IO;
+	if (state & (TASK_INTERRUPTIBLE | TASK_NOLOAD))
+		return KSTROBE_SWITCH_SLEEP;
+	return KSTROBE_SWITCH_BLOCKED;
+}
+
+static noinline void take_switch(struct sampler *sampler, u32 reason, struct task_struct *next)
+{
+	struct kstrobe_switch details = {
+		.section = { .size = sizeof(details), .type = KSTROBE_SECTION_SWITCH },
+		.reason = reason,
+	};
+
+	sample_describe_task(sampler->source->capture, next, &details.next);
+	sample_take_counted(sampler, NULL, &details.section);
+}
+
+static void on_switch(void *data, bool preempted, struct task_struct *previous, struct task_struct *next,
+		      unsigned int previous_state)
+{
+	struct source *source = data;
+	struct sampler *sampler = this_cpu_ptr(source->samplers);
+
+	if (READ_ONCE(sampler->active) && sample_is_due(sampler))
+		take_switch(sampler, switch_reason(preempted, previous, previous_state), next);
+}
+
+static int switch_start(struct source *source)
+{
+	return probe_attach(&source->probe, sched_switch, on_switch, source);
+}
+
+static void switch_stop(struct source *source)
+{
+	probe_detach(&source->probe);
+}
+
+const struct source_operations switch_operations = {
+	.start = switch_start,
+	.stop = switch_stop,
+};

@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/sizes.h>
+#include <uapi/kstrobe.h>
+
+#include "arch/arch.h"
+#include "stack_user.h"
+
+/* Callers lie higher than callees, except across a move to another stack, such as a signal handler's. */
+#define MAX_STACK_CHANGES 2
+#define MIN_STACK_BYTES	  SZ_2K
+
+/* The kernel keeps other mappings at least this far below the main stack. */
+#define MAIN_STACK_BYTES SZ_128M
+/* The C library's start-up code may keep no frame pointers, but uses less stack than this before main(). */
+#define START_UP_BYTES 384
+
+struct chain {
+	unsigned long last; /* the outermost frame that was followed, or 0 */
+	unsigned long next; /* what that one points at */
+};
+
+/* Calls nothing, since user memory is open. @word_bytes is a constant. */
+static __always_inline struct chain follow_frames(unsigned long address, unsigned int word_bytes, struct stack *stack)
+{
+	/* One test for alignment and for range, since reading a non-canonical address warns. */
+	const unsigned long bad_bits = ~arch_user_address_mask() | (word_bytes - 1);
+	u64 *out = stack->frames + 1, *end = stack->frames + stack->limit;
+	unsigned int changes_left = MAX_STACK_CHANGES;
+	unsigned long last = 0;
+	struct user_frame frame;
+
+	while (!(address & bad_bits) && arch_read_user_frame(address, word_bytes, &frame) && frame.return_address) {
+		if (unlikely(frame.caller == address))
+			break;
+		if (unlikely(out == end)) {
+			stack->flags = KSTROBE_SAMPLE_TRUNCATED;
+			break;
+		}
+		*out++ = frame.return_address;
+		last = address;
+		address = frame.caller;
+
+		if (unlikely(address < last) &&
+		    (address < PAGE_SIZE || last - address < MIN_STACK_BYTES || !changes_left--))
+			break;
+	}
+
+	stack->count = out - stack->frames;
+	return (struct chain){ last, address };
+}
+
+/* A null frame pointer is the ABI's end mark. On the main stack there is better evidence, since its top is known. */
+static bool reached_first_frame(struct chain chain)
+{
+	unsigned long depth = current->mm->start_stack - chain.last;
+
+	if (!chain.last)
+		return false;
+	return depth < MAIN_STACK_BYTES ? depth <= START_UP_BYTES : !chain.next;
+}
+
+void stack_user_walk(struct pt_regs *regs, struct stack *stack)
+{
+	unsigned int word_bytes = arch_user_word_bytes(regs);
+	unsigned long first = arch_user_frame_pointer(regs);
+	struct chain chain = {};
+
+	stack->frames[0] = instruction_pointer(regs);
+	stack->count = 1;
+
+	/* Code without frame pointers mostly has other things in the register, and a fault is dear. */
+	if (word_bytes && first >= user_stack_pointer(regs) && arch_user_open(first)) {
+		chain = word_bytes == 8 ? follow_frames(first, 8, stack) : follow_frames(first, 4, stack);
+		arch_user_close();
+	}
+
+	if (!stack->flags && !reached_first_frame(chain))
+		stack->flags = KSTROBE_SAMPLE_INCOMPLETE;
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Walks the current task's user stack by frame pointers, in any context. Nothing that it reads is trusted. */
+#ifndef KSTROBE_STACK_USER_H
+#define KSTROBE_STACK_USER_H
+
+#include <linux/ptrace.h>
+
+#include "compat/compat.h"
+#include "stack.h"
+
+/* During an exec, the registers and the memory may belong to different programs. */
+static inline bool stack_user_exists(void)
+{
+	return current->mm && !(current->flags & (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER | PF_EXITING)) &&
+	       !current->in_execve;
+}
+
+/* @regs are user registers, and current->mm is set. The first frame is always their instruction pointer. */
+void stack_user_walk(struct pt_regs *regs, struct stack *stack);
+
+#endif

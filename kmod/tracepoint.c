@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/string.h>
+
+#include "tracepoint.h"
+
+struct search {
+	const char *name;
+	struct tracepoint *found;
+};
+
+static void compare_name(struct tracepoint *tracepoint, void *data)
+{
+	struct search *search = data;
+
+	if (!strcmp(tracepoint->name, search->name))
+		search->found = tracepoint;
+}
+
+int probe_attach_unchecked(struct probe *probe, const char *name, void *function, void *data)
+{
+	struct search search = { .name = name };
+	int err;
+
+	for_each_kernel_tracepoint(compare_name, &search);
+	if (!search.found)
+		return -ENOENT;
+
+	err = tracepoint_probe_register(search.found, function, data);
+	if (!err)
+		*probe = (struct probe){ search.found, function, data };
+	return err;
+}
+
+void probe_detach(struct probe *probe)
+{
+	if (!probe->tracepoint)
+		return;
+	tracepoint_probe_unregister(probe->tracepoint, probe->function, probe->data);
+	tracepoint_synchronize_unregister();
+	probe->tracepoint = NULL;
+}
