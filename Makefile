@@ -1,34 +1,118 @@
 # SPDX-License-Identifier: GPL-2.0
+#
+#   make                 the programs, in build/bin/
+#   make module          build/kmod/RELEASE/kstrobe.ko for the running kernel, or for KVER=RELEASE, KDIR=HEADERS
+#                        or KERNEL=NAME (a guest's: 6.1, 6.12, debug, arm64, arm64-6.12)
+#   make install         see scripts/install.mk
+#   make deps            installs what the programs and the module are built with
+#   make demo | test | lint | bench      each installs what it needs first
+#
+# O=FOLDER builds elsewhere than in build/. V=1 shows the commands.
+
 VERSION := $(file <VERSION)
 O ?= build
-PACKAGES := glib-2.0 gio-unix-2.0 libprotobuf-c libzstd zlib libxxhash jansson libelf libkmod
 CFLAGS ?= -O2 -g
-ALL_CFLAGS = -std=gnu11 -Wall -Wextra -Werror -fno-omit-frame-pointer -D_GNU_SOURCE -DKSTROBE_VERSION='"$(VERSION)"' \
-	-I. -Iinclude -I$(O)/gen $(patsubst -I%,-isystem%,$(shell pkg-config --cflags $(PACKAGES))) $(CFLAGS)
-LIBS = -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -lm
+PKG_CONFIG ?= pkg-config
+PYTHON := /usr/bin/python3
+LIBRARIES := glib-2.0 gio-unix-2.0 libprotobuf-c libzstd zlib libxxhash jansson libelf libkmod
 
-protos := $(shell find proto -name '*.proto')
-generated := $(protos:proto/%.proto=$(O)/gen/%.pb-c.c)
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.PHONY: all module deps demo bench clean FORCE
+
+# $(call step,TAG) opens a recipe: it makes the target's folder and prints one line in place of the command.
+Q := $(if $(V),,@)
+step = @mkdir -p $(@D) $(if $(V),,&& printf '  %-7s %s\n' $(1) $@)
+
+# $(call remember,TEXT) is the recipe of a file that changes when TEXT does, and only then.
+remember = @mkdir -p $(@D) && text='$(subst ','\'',$(1))' && \
+	{ printf '%s\n' "$$text" | cmp -s - $@ || printf '%s\n' "$$text" >$@; }
+
+# A sub-make that uses every CPU, unless the user chose otherwise.
+JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
+# pkg-config is asked at first use, since the targets that install the libraries run before there are any.
+library_flags = $(shell $(PKG_CONFIG) $(1) $(LIBRARIES))$(if $(filter 0,$(.SHELLSTATUS)),,\
+	$(error Libraries are missing; `make deps` installs them))
+LIBRARY_CFLAGS = $(eval LIBRARY_CFLAGS := $$(patsubst -I%,-isystem%,$$(call library_flags,--cflags)))$(LIBRARY_CFLAGS)
+LIBS = -Wl,--as-needed $(call library_flags,--libs) -lm
+WARNINGS := -Wall -Wextra -Werror
+ALL_CFLAGS = -std=gnu11 $(WARNINGS) -fno-omit-frame-pointer -D_GNU_SOURCE -DKSTROBE_VERSION='"$(VERSION)"' \
+	-I. -Iinclude -I$(O)/gen $(LIBRARY_CFLAGS) $(CPPFLAGS) $(CFLAGS)
+
+sources_in = $(sort $(shell find $(1) -name '*.c'))
 objects = $(patsubst %.c,$(O)/obj/%.o,$(1))
-shared := $(call objects,$(filter-out daemon/main.c,$(shell find lib daemon -name '*.c'))) $(generated:.c=.o)
+generated := $(patsubst proto/%.proto,$(O)/gen/%.pb-c.c,$(sort $(shell find proto -name '*.proto')))
+shared := $(call objects,$(filter-out daemon/main.c,$(call sources_in,lib daemon))) $(generated:.c=.o)
+cli := $(call objects,$(call sources_in,tools/cli))
 
 all: $(O)/bin/kstrobe $(if $(wildcard daemon/main.c),$(O)/bin/kstrobed)
 
-$(O)/gen/%.pb-c.c: proto/%.proto
-	@mkdir -p $(O)/gen
-	protoc-c -Iproto --c_out=$(O)/gen $<
-$(O)/gen/%.o: $(O)/gen/%.c | $(generated)
-	$(CC) $(ALL_CFLAGS) -c -o $@ $<
-$(O)/obj/%.o: %.c | $(generated)
-	@mkdir -p $(@D)
-	$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
-$(O)/libkstrobe.a: $(shared)
-	rm -f $@ && $(AR) qcs $@ $^
-$(O)/bin/kstrobe: $(call objects,$(wildcard tools/cli/*.c)) $(O)/libkstrobe.a
-$(O)/bin/kstrobed: $(call objects,daemon/main.c) $(O)/libkstrobe.a
-$(O)/bin/%:
-	@mkdir -p $(@D)
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+$(O)/compile.flags: FORCE
+	$(call remember,$(CC) $(ALL_CFLAGS))
 
-.SECONDARY:
--include $(shell find $(O)/obj -name '*.d' 2>/dev/null)
+# The objects are named too, so that a source that is removed leaves the programs.
+$(O)/link.flags: FORCE
+	$(call remember,$(LDFLAGS) $(LIBS) $(shared) $(cli))
+
+$(generated): $(O)/gen/%.pb-c.c: proto/%.proto
+	$(call step,PROTOC)
+	$(Q)protoc-c -Iproto --c_out=$(O)/gen $<
+
+define compile
+$(call step,CC)
+$(Q)$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+endef
+
+$(O)/gen/%.o: $(O)/gen/%.c $(O)/compile.flags | $(generated)
+	$(compile)
+
+$(O)/obj/%.o: %.c $(O)/compile.flags | $(generated)
+	$(compile)
+
+$(O)/libkstrobe.a: $(shared) $(O)/link.flags
+	$(call step,AR)
+	$(Q)rm -f $@ && $(AR) qcs $@ $(filter %.o,$^)
+
+# $(call link,LIBRARIES)
+define link
+$(call step,LINK)
+$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(LIBS) $(1)
+endef
+
+$(O)/bin/kstrobe: $(cli) $(O)/libkstrobe.a
+	$(link)
+
+$(O)/bin/kstrobed: $(call objects,daemon/main.c) $(O)/libkstrobe.a
+	$(link)
+
+# Of our command line, only the number of jobs concerns kbuild.
+build_module = MAKEFLAGS='$(filter -j% --jobserver%,$(MAKEFLAGS)) $(JOBS)' scripts/module.sh
+
+module:
+	+$(Q)$(build_module) kmod $(O)/kmod
+
+deps:
+	$(Q)scripts/deps.sh build module
+
+demo:
+	$(Q)scripts/deps.sh demo
+	$(Q)$(MAKE) $(JOBS) all
+	$(Q)$(MAKE) module KERNEL=6.12
+	$(Q)$(PYTHON) scripts/demo.py
+
+bench:
+	$(Q)scripts/deps.sh bench
+	$(Q)$(MAKE) $(JOBS) guest-6.1
+	$(Q)$(PYTHON) tests/bench/run.py
+
+clean:
+	$(Q)rm -rf $(O)
+
+export KSTROBE_BUILD := $(abspath $(O))
+demo bench: export PYTHONPATH := $(CURDIR)/tests/vm
+
+include scripts/test.mk
+-include scripts/lint.mk scripts/install.mk tools/web/web.mk
+-include $(shell find $(wildcard $(O)/obj $(O)/gen $(O)/programs) /dev/null -name '*.d')

@@ -64,7 +64,9 @@ build_debug() {
 	make -s -C "$build" olddefconfig 2>/dev/null
 	missing=$(grep '^CONFIG_' "$debug_config" | grep -vxFf "$build/.config" || true)
 	[[ -z $missing ]] || die "the debug kernel's configuration did not take: $missing"
-	make -s -C "$build" -j"$(nproc)" bzImage modules >&2
+	make -s -C "$build" -j"$(nproc)" bzImage modules >"$folder/log" 2>&1 ||
+		die "the debug kernel did not build; see $folder/log"
+	make -s -C "$build" INSTALL_MOD_PATH="$folder/root" modules_install >&2
 
 	ln -s build/arch/x86/boot/bzImage "$folder/vmlinuz"
 	cp "$build/include/config/kernel.release" "$folder/release"

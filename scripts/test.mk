@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: GPL-2.0
+# What the tests run, and `make test`. docs/testing.md explains both.
+
+.PHONY: test guest-programs arm64
+
+# The tests build what they use as they come to it. T holds arguments for pytest.
+test:
+	$(Q)scripts/deps.sh test
+	$(Q)$(MAKE) $(JOBS) all
+	$(Q)$(PYTHON) -m pytest $(T)
+
+cmocka_programs := $(patsubst tests/user/%.c,$(O)/tests/%,$(wildcard tests/user/test_*.c))
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
+
+$(cmocka_programs): $(O)/tests/%: $(O)/obj/tests/user/%.o $(O)/libkstrobe.a
+	$(call link,-lcmocka)
+
+ifeq ($(filter %/sanitized,$(O)),)
+$(O)/sanitized/%: FORCE
+	$(Q)$(MAKE) O=$(O)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' $@
+endif
+
+# Every function of these programs has a frame, so a test can state the stacks that it expects.
+GUEST_CFLAGS := $(WARNINGS) -O1 -g -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer -fno-optimize-sibling-calls \
+	-pthread -D_GNU_SOURCE -Iinclude
+guest_programs := $(patsubst tests/vm/programs/%.c,$(O)/programs/%,$(wildcard tests/vm/programs/*.c))
+
+guest-programs: $(guest_programs)
+
+$(O)/programs.flags: FORCE
+	$(call remember,$(CC) $(GUEST_CFLAGS))
+
+$(guest_programs): $(O)/programs/%: tests/vm/programs/%.c $(O)/programs.flags
+	$(call step,CC)
+	$(Q)$(CC) $(GUEST_CFLAGS) -MMD -MP -o $@ $< $(if $(findstring <cmocka.h>,$(file <$<)),-lcmocka)
+
+arm64:
+	$(Q)root=$$(scripts/arm64-root.sh) && \
+	PKG_CONFIG_SYSROOT_DIR=$$root PKG_CONFIG_LIBDIR=$$root/usr/lib/aarch64-linux-gnu/pkgconfig:$$root/usr/share/pkgconfig \
+	$(MAKE) O=$(O)/arm64 CC="aarch64-linux-gnu-gcc --sysroot=$$root" AR=aarch64-linux-gnu-ar all guest-programs
+
+# guest-NAME: all that runs in a guest with that kernel.
+x86_guests := guest-6.1 guest-6.12 guest-debug
+arm64_guests := guest-arm64 guest-arm64-6.12
+.PHONY: $(x86_guests) $(arm64_guests) kunit-modules
+
+$(x86_guests): all guest-programs
+$(arm64_guests): arm64
+$(x86_guests) $(arm64_guests): guest-%:
+	$(Q)$(MAKE) module KERNEL=$*
+
+guest-debug: $(if $(wildcard tests/kunit/Kbuild),kunit-modules)
+
+kunit-modules:
+	+$(Q)KERNEL=debug $(build_module) tests/kunit $(O)/kmod

@@ -1,0 +1,200 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A throwaway virtual machine that runs shell scripts for the host. tests/vm/run.py is its command line.
+
+    with Guest("6.12") as guest:
+        guest.run("insmod $KSTROBE_KO; kstrobe record -a -d 1")
+        data = (guest.folder / "kstrobe.out").read_bytes()
+
+It uses the programs and the module as they are; `make guest-KERNEL` builds them.
+"""
+
+import itertools
+import shlex
+import tempfile
+import time
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any, Self
+
+from checkout import BUILD, TOP, script as run_script
+from console import Console
+from qemu import Qemu, machine_options, share_options
+
+KERNELS = ("6.1", "6.12", "debug", "arm64", "arm64-6.12")
+BOOT_TIMEOUT_S = 300
+JOB_TIMEOUT_S = 180
+
+# Tests and the command line name a guest by its kernel, or by one of these.
+VARIANTS: dict[str, dict[str, Any]] = {"arm64-icount": {"kernel": "arm64", "cpus": 1, "icount": True}}
+NAMES = (*KERNELS, *VARIANTS)
+
+
+def options_of(name: str) -> dict[str, Any]:
+    """Guest's arguments for one of NAMES."""
+    return VARIANTS.get(name, {"kernel": name})
+
+
+class GuestError(Exception):
+    pass
+
+
+class ScriptFailed(GuestError):
+    """The script's status was not zero."""
+
+
+class KernelReport(GuestError):
+    """The kernel printed a warning, a BUG, or the report of one of its checkers."""
+
+
+class NoVerdict(GuestError):
+    """The guest hung or died, and is gone."""
+
+
+@dataclass(frozen=True)
+class Result:
+    status: int
+    stdout: str
+    stderr: str
+
+
+class Guest:
+    """
+    folder, guest_folder  the scripts' working folder, as the host and the guest name it
+    name, kernel, arch    such as "arm64-icount", "arm64" and "arm64"; the other architecture is "amd64"
+    release, module       the kernel's `uname -r`, and the path of its kstrobe.ko (the same on both sides)
+    healthy               false after a KernelReport or NoVerdict
+
+    The console log and the shared files go to `state`, or else to a temporary folder that close() removes.
+    """
+
+    def __init__(self, kernel: str, cpus: int = 2, icount: bool = False, append: str = "", memory_mb: int = 4096,
+                 state: Path | None = None) -> None:
+        self.kernel = kernel
+        self.name = f"{kernel}-icount" if icount else kernel
+        self.arch = "arm64" if kernel.startswith("arm64") else "amd64"
+        self.cpus = cpus
+        self.icount = icount
+        self.healthy = True
+        self._kernel_folder = Path(run_script("kernel.sh", kernel)).resolve()
+        self.release = (self._kernel_folder / "release").read_text().strip()
+        self.module = BUILD / "kmod" / self.release / "kstrobe.ko"
+        self._job_numbers = itertools.count(1)
+
+        with ExitStack() as cleanup:
+            self._state = state or Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="kstrobe-guest.")))
+            self._share = self._state / "share"
+            self._jobs = self._share / ".guest"
+            self._jobs.mkdir(parents=True)
+            self.new_folder()
+            self.console = Console(self._state / "console.log")
+            self._qemu = self._start(append, memory_mb)
+            cleanup.callback(self._qemu.kill)
+            self._await_verdict(0, BOOT_TIMEOUT_S)
+            self._cleanup = cleanup.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+    def new_folder(self, prefix: str = "work") -> None:
+        """Gives the scripts from now on an empty working folder, which any user of the guest may write."""
+        self.folder = Path(tempfile.mkdtemp(prefix=f"{prefix}.", dir=self._share))
+        self.folder.chmod(0o777)
+        self.guest_folder = PurePosixPath("/share", self.folder.name)
+
+    def run(self, script: str, timeout: float = JOB_TIMEOUT_S, check: bool = True) -> Result:
+        """
+        Runs the script as root under `bash -e`, so it ends at the first command that fails. What it starts in the
+        background lives on. `check` is about its status alone: KernelReport and NoVerdict are always raised.
+        """
+        number = next(self._job_numbers)
+        job = self._jobs / str(number)
+        job.with_suffix(".sh").write_text(f"{self._preamble()}; {script}\n", errors="surrogateescape")
+        outputs = [job.with_suffix(".out"), job.with_suffix(".err")]
+        for output in outputs:
+            output.touch()
+
+        def printed() -> list[str]:
+            return [output.read_bytes().decode(errors="replace") for output in outputs]
+
+        try:
+            if self._qemu.running:
+                self._hand_over(number)
+            result = Result(self._await_verdict(number, timeout), *printed())
+            if check and result.status:
+                raise ScriptFailed(f"the script ended with status {result.status} in guest {self.name}")
+        except GuestError as error:
+            error.args = ("{}\n--- script\n{}\n--- stdout\n{}\n--- stderr\n{}".format(error, script, *printed()),)
+            raise
+        return result
+
+    def qmp(self, command: str, **arguments: Any) -> Any:
+        """Sends one command to QEMU's monitor, such as inject-nmi."""
+        return self._qemu.qmp(command, **arguments)
+
+    def _start(self, append: str, memory_mb: int) -> Qemu:
+        root = Path(run_script("arm64-root.sh")).resolve() if self.arch == "arm64" else "/"
+        settings = {"root": root, "checkout": TOP, "build": BUILD, "kernel": self._kernel_folder}
+        (self._jobs / "settings").write_text(f"{_assignments(settings)}\n")
+        BUILD.mkdir(parents=True, exist_ok=True)
+        initramfs = self._state / "initramfs"
+        run_script("initramfs.sh", self._kernel_folder, self.arch, initramfs)
+
+        serial = "ttyAMA0" if self.arch == "arm64" else "ttyS0"
+        command_line = f"console={serial} loglevel=5 printk.devkmsg=on panic=-1 oops=panic no_timer_check {append}"
+        return Qemu([
+            *machine_options(self.arch, self.icount), "-smp", str(self.cpus), "-m", str(memory_mb),
+            "-kernel", str(self._kernel_folder / "vmlinuz"), "-initrd", str(initramfs), "-append", command_line,
+            *share_options("host", Path("/"), ",readonly=on"), *share_options("share", self._share),
+        ], self.console.path)
+
+    def _preamble(self) -> str:
+        """One line, so that bash's messages count the script's own lines."""
+        built = BUILD / "arm64" if self.arch == "arm64" else BUILD
+        environment = {
+            "PATH": f"{built}/bin:{built}/programs:/usr/sbin:/usr/bin:/run/guest/bin",
+            "HOME": "/root",
+            "LANG": "C.UTF-8",
+            "KSTROBE_KO": self.module,
+            "KSTROBE_TOP": TOP,
+        }
+        return f"export {_assignments(environment)}; cd {shlex.quote(str(self.guest_folder))}"
+
+    def _hand_over(self, number: int) -> None:
+        if self.icount:
+            self.qmp("cont")
+        self._qemu.type_line(str(number))
+
+    def _await_verdict(self, number: int, timeout: float) -> int:
+        deadline = time.monotonic() + timeout
+        while True:
+            running = self._qemu.running
+            self.console.read()
+            if number in self.console.verdicts or not running or time.monotonic() > deadline:
+                break
+            time.sleep(0.02)
+
+        report = self.console.take_report()
+        if number not in self.console.verdicts:
+            self.healthy = False
+            self._qemu.kill()
+            what = f"gave no verdict in {timeout:g} s" if running else "died"
+            raise NoVerdict(f"guest {self.name} {what}\n--- console\n{report or self.console.tail()}")
+
+        # Left idle, its clock would race ahead, and take a whole CPU of the host to do so.
+        if self.icount:
+            self.qmp("stop")
+        if report:
+            self.healthy = False
+            raise KernelReport(f"the kernel of guest {self.name} reported a fault\n--- console\n{report}")
+        return self.console.verdicts[number]
+
+
+def _assignments(variables: dict[str, Any]) -> str:
+    return " ".join(f"{name}={shlex.quote(str(value))}" for name, value in variables.items())

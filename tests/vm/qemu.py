@@ -1,0 +1,78 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A QEMU process: its command line, its serial input and its QMP monitor."""
+
+import json
+import os
+import re
+import socket
+import subprocess
+from pathlib import Path
+from typing import Any
+
+
+def kvm_works() -> bool:
+    """A /dev/kvm without the processor's support behind it cannot boot an ordinary kernel."""
+    return (
+        os.environ.get("KSTROBE_ACCEL") != "tcg"
+        and re.search(r"^flags\b.*\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text(), re.MULTILINE) is not None
+        and os.access("/dev/kvm", os.R_OK | os.W_OK)
+    )
+
+
+def machine_options(arch: str, icount: bool) -> list[str]:
+    # Under icount, one guest nanosecond is one instruction, and idle time is skipped.
+    tcg = ["-accel", "tcg", "-icount", "shift=0,sleep=off"] if icount else ["-accel", "tcg,thread=multi"]
+    if arch == "arm64":
+        return ["qemu-system-aarch64", "-M", "virt", "-cpu", "cortex-a72,pmu=on", *tcg]
+    # No x86 guest has a PMU, so tests see the same machine either way.
+    if not icount and kvm_works():
+        return ["qemu-system-x86_64", "-accel", "kvm", "-cpu", "host,pmu=off"]
+    # With erms or fsrm, a block copy would count as one instruction for each byte.
+    return ["qemu-system-x86_64", "-cpu", "max,la57=off,erms=off,fsrm=off", *tcg]
+
+
+def share_options(tag: str, path: Path, extra: str = "") -> list[str]:
+    escaped = str(path).replace(",", ",,")
+    return ["-virtfs", f"local,path={escaped},mount_tag={tag},security_model=none,multidevs=remap{extra}"]
+
+
+class Qemu:
+    """Starts QEMU with its serial output and its own messages going to `log`. It dies with the calling thread."""
+
+    def __init__(self, options: list[str], log: Path) -> None:
+        ours, theirs = socket.socketpair()
+        with ours, theirs, log.open("ab") as output:
+            self.process = subprocess.Popen(
+                ["setpriv", "--pdeathsig", "KILL", *options,
+                 "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot", "-serial", "stdio",
+                 "-chardev", f"socket,id=qmp,fd={theirs.fileno()}", "-mon", "chardev=qmp,mode=control"],
+                stdin=subprocess.PIPE, stdout=output, stderr=output, bufsize=0,
+                pass_fds=[theirs.fileno()], start_new_session=True)
+            ours.settimeout(30)
+            self._monitor = ours.makefile("rw")
+        self._greeted = False
+
+    @property
+    def running(self) -> bool:
+        return self.process.poll() is None
+
+    def type_line(self, text: str) -> None:
+        assert self.process.stdin
+        self.process.stdin.write(f"{text}\n".encode())
+
+    def qmp(self, command: str, **arguments: Any) -> Any:
+        if not self._greeted:
+            self._greeted = True
+            self.qmp("qmp_capabilities")
+        print(json.dumps({"execute": command, "arguments": arguments}), file=self._monitor, flush=True)
+        for line in self._monitor:
+            reply = json.loads(line)
+            if "return" in reply:
+                return reply["return"]
+            if "error" in reply:
+                raise RuntimeError(f"QEMU refused {command}: {reply['error']['desc']}")
+        raise RuntimeError(f"QEMU ended before it answered {command}")
+
+    def kill(self) -> None:
+        with self.process, self._monitor:
+            self.process.kill()
