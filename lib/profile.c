@@ -290,3 +290,13 @@ void series_add_loss(struct series *series, const char *cause, guint64 samples, 
 	sum_add(&sum->samples, samples);
 	sum_add(&sum->weight, weight);
 }
+
+GArray *series_take_entries(struct series *series)
+{
+	GArray *entries = series->entries;
+
+	intern_destroy(series->entry_index);
+	series->entry_index = intern_create();
+	series->entries = g_array_new(FALSE, TRUE, sizeof(struct entry));
+	return entries;
+}

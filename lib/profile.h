@@ -29,6 +29,10 @@
 #define LABEL_TID    "tid"
 
 #define UNIT_NANOSECONDS "nanoseconds"
+#define UNIT_COUNT	 "count"
+
+/* Of a series read from folded stacks, which name no event. Its weights and counts are the same numbers. */
+#define EVENT_FOLDED "folded"
 
 enum frame_kind {
 	FRAME_NATIVE,
@@ -153,3 +157,6 @@ void profile_add_notice(Profile *profile, const char *text);
 /* Both add to what is there, up to SUM_MAX. A loss of nothing is not recorded. */
 void series_add_entry(struct series *series, struct entry entry);
 void series_add_loss(struct series *series, const char *cause, guint64 samples, guint64 weight);
+
+/* Leaves @series without entries, and hands them over. */
+GArray *series_take_entries(struct series *series);

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A series as a tree of named frames, in which stacks that look alike in a view are one. Under the root there is a
+ * level for each of the view's labels, and under those the stacks, with inlined functions as frames of their own.
+ */
+#pragma once
+
+#include "lib/frame.h"
+#include "lib/view.h"
+
+#define CALL_TREE_MAX_CALLS (64U << 20)
+
+struct call {
+	guint32 frame;
+	guint32 depth;
+	struct amount self;
+	guint64 total; /* in the view's measure */
+};
+
+enum call_order {
+	CALL_ORDER_NAME,
+	CALL_ORDER_TOTAL,
+};
+
+typedef struct call_tree {
+	struct call *calls; /* depth first: the root, at depth 0, and each call before its callees */
+	gsize count;
+	guint label_count; /* and so the depth of the last label */
+	Intern *frames;
+	Intern *names;
+} CallTree;
+
+/* Leaves out what has no value in the view's measure. Fails past CALL_TREE_MAX_CALLS. */
+CallTree *call_tree_create(const Profile *profile, const struct series *series, const struct view *view,
+			   enum call_order order, GError **error);
+void call_tree_destroy(CallTree *tree);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CallTree, call_tree_destroy)
+
+/* Ids run from 1 to intern_count(tree->frames). The frame and its strings belong to the tree. */
+const struct frame *call_tree_frame(const CallTree *tree, guint32 id);

@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "lib/summary.h"
+
+#include "lib/text.h"
+
+enum stack_state {
+	STACK_WHOLE,
+	STACK_INCOMPLETE,
+	STACK_TRUNCATED,
+};
+
+static enum stack_state state_under(const Profile *profile, const struct location *root)
+{
+	const struct function *function = profile_function(profile, profile_line(profile, root->line)->function);
+
+	if (root->kind != FRAME_MARKER)
+		return STACK_WHOLE;
+	return g_str_equal(profile_string(profile, function->name), FRAME_TRUNCATED) ? STACK_TRUNCATED
+										     : STACK_INCOMPLETE;
+}
+
+struct summary summary_of(const Profile *profile, const struct series *series)
+{
+	guint32 count = intern_count(profile->stacks);
+	g_autofree guint8 *states = g_new0(guint8, count + 1);
+	struct summary summary = { 0 };
+
+	for (guint32 id = 1; id <= count; id++) {
+		const struct stack *stack = profile_stack(profile, id);
+
+		states[id] = stack->caller ? states[stack->caller]
+					   : state_under(profile, profile_location(profile, stack->location));
+	}
+
+	for (guint i = 0; i < series->entries->len; i++) {
+		const struct entry *entry = &g_array_index(series->entries, struct entry, i);
+		struct amount amount = { entry->weight, entry->samples };
+
+		amount_add(&summary.total, amount);
+		if (states[entry->stack] == STACK_INCOMPLETE)
+			amount_add(&summary.incomplete, amount);
+		else if (states[entry->stack] == STACK_TRUNCATED)
+			amount_add(&summary.truncated, amount);
+	}
+	return summary;
+}
+
+static void append_weight(GString *text, const struct series *series, guint64 weight)
+{
+	g_autofree char *amount = amount_describe(weight, series->unit);
+
+	g_string_append_printf(text, " weighing %s", amount);
+	if (!g_str_equal(series->unit, UNIT_NANOSECONDS) && !g_str_equal(series->unit, UNIT_COUNT))
+		g_string_append_printf(text, " %s", series->unit);
+}
+
+char *summary_losses(const struct series *series)
+{
+	GString *text = g_string_new(NULL);
+
+	for (guint i = 0; i < series->losses->len; i++) {
+		const struct loss *loss = &g_array_index(series->losses, struct loss, i);
+
+		g_string_append_printf(text, "%s%" G_GUINT64_FORMAT " sample%s", i ? ", " : "", loss->samples,
+				       loss->samples == 1 ? "" : "s");
+		if (loss->weight)
+			append_weight(text, series, loss->weight);
+		g_string_append_printf(text, " (%s)", loss->cause);
+	}
+	return g_string_free(text, !text->len);
+}
+
+static void describe_event(GString *line, const struct series *series)
+{
+	g_string_printf(line, "Event:    %s, source %s", series->event, series->source);
+	if (series->frequency_hz)
+		g_string_append_printf(line, ", at %u Hz", series->frequency_hz);
+	else if (series->period)
+		g_string_append_printf(line, ", period %" G_GUINT64_FORMAT, series->period);
+}
+
+static void describe_samples(GString *line, const Profile *profile, const struct series *series, struct amount total)
+{
+	g_autofree char *duration = amount_describe(profile->duration_ns, UNIT_NANOSECONDS);
+
+	if (g_str_equal(series->event, EVENT_FOLDED)) {
+		g_string_printf(line, "Total:    %" G_GUINT64_FORMAT ", in no stated unit", total.weight);
+		return;
+	}
+
+	g_string_printf(line, "Samples:  %" G_GUINT64_FORMAT, total.samples);
+	append_weight(line, series, total.weight);
+	if (profile->duration_ns)
+		g_string_append_printf(line, ", taken over %s", duration);
+	if (series->throttled)
+		g_string_append_printf(line, "; %" G_GUINT64_FORMAT " throttled by the cost budget", series->throttled);
+}
+
+static void add_line(GPtrArray *lines, const GString *line)
+{
+	g_ptr_array_add(lines, text_for_terminal(line->str));
+}
+
+GStrv summary_lines(const Profile *profile, const struct series *series)
+{
+	struct summary summary = summary_of(profile, series);
+	g_autofree char *losses = summary_losses(series);
+	g_autoptr(GString) line = g_string_new(NULL);
+	GPtrArray *lines = g_ptr_array_new();
+
+	describe_event(line, series);
+	add_line(lines, line);
+
+	describe_samples(line, profile, series, summary.total);
+	add_line(lines, line);
+
+	g_string_printf(line, "Lost:     %s", losses ? losses : "none");
+	add_line(lines, line);
+
+	g_string_printf(line, "Stacks:   %.1f%% incomplete",
+			amount_percent(summary.incomplete.weight, summary.total.weight));
+	if (summary.truncated.weight)
+		g_string_append_printf(line, ", %.1f%% truncated",
+				       amount_percent(summary.truncated.weight, summary.total.weight));
+	add_line(lines, line);
+
+	g_ptr_array_add(lines, NULL);
+	return (GStrv)g_ptr_array_free(lines, FALSE);
+}
