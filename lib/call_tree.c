@@ -333,3 +333,12 @@ void call_tree_destroy(CallTree *tree)
 	intern_destroy(tree->names);
 	g_free(tree);
 }
+
+GPtrArray *call_tree_titles(const CallTree *tree, const char *kernel_mark)
+{
+	GPtrArray *titles = g_ptr_array_new_with_free_func(g_free);
+
+	for (guint32 id = 1; id <= intern_count(tree->frames); id++)
+		g_ptr_array_add(titles, frame_title(call_tree_frame(tree, id), kernel_mark));
+	return titles;
+}

@@ -38,3 +38,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CallTree, call_tree_destroy)
 
 /* Ids run from 1 to intern_count(tree->frames). The frame and its strings belong to the tree. */
 const struct frame *call_tree_frame(const CallTree *tree, guint32 id);
+
+/* The frame_title() of each frame, by its id - 1. */
+GPtrArray *call_tree_titles(const CallTree *tree, const char *kernel_mark);

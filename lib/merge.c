@@ -269,10 +269,10 @@ gboolean merger_add(Merger *merger, Profile *profile, GError **error)
 
 	if (intern_add(merger->ids, owned->id, sizeof(owned->id)) <= known)
 		merger->repeats++;
-	else if (merger->sum)
-		profile_merge(merger->sum, owned);
-	else
+	else if (!merger->sum)
 		merger->sum = g_steal_pointer(&owned);
+	else if (check_limits(merger->sum, NULL))
+		profile_merge(merger->sum, owned);
 	return check_limits(merger->sum, error);
 }
 
@@ -285,9 +285,9 @@ void merger_warn(Merger *merger, const char *format, ...)
 	va_end(arguments);
 }
 
-Profile *merger_finish(Merger *merger)
+Profile *merger_finish(Merger *merger, GError **error)
 {
-	if (!merger->sum)
+	if (!check_limits(merger->sum, error))
 		return NULL;
 
 	if (merger->repeats)

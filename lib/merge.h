@@ -26,5 +26,5 @@ gboolean merger_add(Merger *merger, Profile *profile, GError **error);
 /* Adds a notice to the sum. */
 void merger_warn(Merger *merger, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* Hands over the sum, or NULL if nothing was added. */
-Profile *merger_finish(Merger *merger);
+/* Hands over the sum, once something has been added. Fails if merger_add() ever did. */
+Profile *merger_finish(Merger *merger, GError **error);

@@ -54,7 +54,8 @@ static void append_weight(GString *text, const struct series *series, guint64 we
 		g_string_append_printf(text, " %s", series->unit);
 }
 
-char *summary_losses(const struct series *series)
+/* NULL if there are none. */
+static char *describe_losses(const struct series *series)
 {
 	GString *text = g_string_new(NULL);
 
@@ -68,6 +69,13 @@ char *summary_losses(const struct series *series)
 		g_string_append_printf(text, " (%s)", loss->cause);
 	}
 	return g_string_free(text, !text->len);
+}
+
+char *summary_loss_warning(const struct series *series)
+{
+	g_autofree char *losses = describe_losses(series);
+
+	return losses ? g_strdup_printf("warning: %s lost %s", series->event, losses) : NULL;
 }
 
 static void describe_event(GString *line, const struct series *series)
@@ -104,7 +112,7 @@ static void add_line(GPtrArray *lines, const GString *line)
 GStrv summary_lines(const Profile *profile, const struct series *series)
 {
 	struct summary summary = summary_of(profile, series);
-	g_autofree char *losses = summary_losses(series);
+	g_autofree char *losses = describe_losses(series);
 	g_autoptr(GString) line = g_string_new(NULL);
 	GPtrArray *lines = g_ptr_array_new();
 
@@ -126,4 +134,13 @@ GStrv summary_lines(const Profile *profile, const struct series *series)
 
 	g_ptr_array_add(lines, NULL);
 	return (GStrv)g_ptr_array_free(lines, FALSE);
+}
+
+void summary_print(const Profile *profile, const struct series *series, FILE *out)
+{
+	g_auto(GStrv) lines = summary_lines(profile, series);
+
+	for (char **line = lines; *line; line++)
+		fprintf(out, "%s\n", *line);
+	fputc('\n', out);
 }

@@ -2,6 +2,8 @@
 /* What a reader should know of a series before trusting its numbers. */
 #pragma once
 
+#include <stdio.h>
+
 #include "lib/view.h"
 
 struct summary {
@@ -12,8 +14,11 @@ struct summary {
 
 struct summary summary_of(const Profile *profile, const struct series *series);
 
-/* Such as "12 samples (ring_full), 1 sample (nested)", or NULL if nothing was lost. */
-char *summary_losses(const struct series *series);
+/* Such as "warning: timer lost 12 samples (ring_full), 1 sample (nested)", or NULL if nothing was lost. */
+char *summary_loss_warning(const struct series *series);
 
 /* Event, samples, losses and broken stacks as lines of "Name: text", each fit for a terminal. */
 GStrv summary_lines(const Profile *profile, const struct series *series);
+
+/* Those lines, and a blank one. */
+void summary_print(const Profile *profile, const struct series *series, FILE *out);

@@ -14,7 +14,7 @@ declare -A needs=(
 	[test-libraries]="libcmocka-dev"
 
 	[web]="nodejs:node npm:npm"
-	[build]="@libraries @web gcc make pkgconf:pkg-config protobuf-c-compiler:protoc-c"
+	[build]="@libraries esbuild:esbuild gcc make pkgconf:pkg-config protobuf-c-compiler:protoc-c"
 	[module]="gcc make libelf1 kmod xz-utils"
 	[guest]="@module qemu-system-x86:qemu-system-x86_64 cpio python3"
 	[cross]="gcc-aarch64-linux-gnu"
@@ -24,9 +24,10 @@ declare -A needs=(
 	[demo]="@build @guest @workload"
 	[bench]="@demo @test-libraries linux-perf bpftrace"
 	[test]="@demo @test-libraries @cross @debug-kernel qemu-system-arm:qemu-system-aarch64 python3-pytest
-		python3-protobuf protobuf-compiler:protoc zstd dkms openssl"
+		python3-protobuf protobuf-compiler:protoc zstd dkms openssl
+		@web chromium:chromium fonts-dejavu-core golang-go golang-github-google-pprof-dev"
 	[lint]="@build @module @test-libraries @cross @debug-kernel clang-format clang-tidy sparse shellcheck flake8 mypy
-		python3-pytest git"
+		python3-pytest git @web"
 )
 
 entries_for() {

@@ -11,6 +11,8 @@ static const struct command {
 	const char *summary;
 } commands[] = {
 	/* Each subcommand is one file here and one row. */
+	{ "report", command_report, "Show profiles as a table, a tree or a flame graph, or convert them" },
+	{ "stream", command_stream, "Print the running daemon's batches as they come" },
 	{ "doctor", command_doctor, "Say whether the module can be used, and what mends it" },
 };
 

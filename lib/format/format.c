@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "lib/format/format.h"
+
+static const struct format formats[] = {
+	{ "top", format_top, FORMAT_KEYS_ROWS, FORMAT_ALL_SERIES | FORMAT_SHOWS_LOSSES },
+	{ "tree", format_tree, FORMAT_KEYS_ROOTS, FORMAT_ALL_SERIES },
+	{ "folded", format_folded, FORMAT_KEYS_ROOTS, 0 },
+	{ "json", format_json, FORMAT_KEYS_ROWS, 0 },
+	{ "pprof", format_pprof, FORMAT_KEYS_NONE, FORMAT_ALL_SERIES | FORMAT_BINARY | FORMAT_WHOLE_FILE },
+	{ "html", format_html, FORMAT_KEYS_ROOTS, FORMAT_WHOLE_FILE },
+};
+
+const struct format *format_find(const char *name, guint excluded_flags)
+{
+	for (gsize i = 0; i < G_N_ELEMENTS(formats); i++)
+		if (!(formats[i].flags & excluded_flags) && !g_ascii_strcasecmp(formats[i].name, name))
+			return &formats[i];
+	return NULL;
+}
+
+char *format_list(guint excluded_flags)
+{
+	GString *list = g_string_new(NULL);
+
+	for (gsize i = 0; i < G_N_ELEMENTS(formats); i++)
+		if (!(formats[i].flags & excluded_flags))
+			g_string_append_printf(list, "%s%s", list->len ? "|" : "", formats[i].name);
+	return g_string_free(list, FALSE);
+}

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Profiles on disk, in any format that we read, told apart by content. */
+#pragma once
+
+#include "lib/profile.h"
+
+#define BATCH_FILE_SUFFIX ".kstrobe"
+
+/*
+ * The sum of @paths, a NULL-terminated list. "-" is standard input, and a folder stands for the batch files in it.
+ * Warnings, such as of damage, are among the result's notices.
+ */
+Profile *read_files(const char *const *paths, GError **error);

@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "tools/cli/presenter.h"
+
+#include <unistd.h>
+
+#include "lib/error.h"
+#include "lib/merge.h"
+#include "lib/sum.h"
+#include "lib/summary.h"
+
+#define TERMINAL_ROWS 40
+
+static guint excluded_formats(const Presenter *presenter)
+{
+	return presenter->is_stream ? FORMAT_WHOLE_FILE : 0;
+}
+
+static char *list_formats(const Presenter *presenter)
+{
+	g_autofree char *list = format_list(excluded_formats(presenter));
+
+	return g_strjoin("|", list, presenter->own_format, NULL);
+}
+
+void presenter_add_options(Presenter *presenter, GOptionContext *context)
+{
+	char *formats = list_formats(presenter);
+	/* As file names, arguments are taken as they are, whatever the locale. */
+	const GOptionEntry options[] = {
+		{ "format", 'f', 0, G_OPTION_ARG_FILENAME, &presenter->format_name, "The default is top", formats },
+		{ "value", 0, 0, G_OPTION_ARG_FILENAME, &presenter->value, "What to sum; the default is weight",
+		  "weight|samples" },
+		{ "by", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &presenter->by,
+		  "Group by function, binary, or labels such as thread and pid", "KEY,..." },
+		{ "lines", 0, 0, G_OPTION_ARG_NONE, &presenter->lines, "Add (file:line) to frames that have them",
+		  NULL },
+		{ "event", 'e', 0, G_OPTION_ARG_FILENAME, &presenter->event, "Show this event alone", "NAME" },
+		{ "rows", 0, 0, G_OPTION_ARG_INT, &presenter->rows,
+		  "Rows of top, or 0 for all; the default is " G_STRINGIFY(TERMINAL_ROWS) " on a terminal, else all",
+		  "N" },
+		{ 0 },
+	};
+
+	presenter->format_list = formats;
+	presenter->rows = G_MININT;
+	g_option_context_add_main_entries(context, options, NULL);
+}
+
+void presenter_deinit(Presenter *presenter)
+{
+	g_free(presenter->format_name);
+	g_free(presenter->value);
+	g_strfreev(presenter->by);
+	g_free(presenter->event);
+	g_free(presenter->format_list);
+	g_clear_pointer(&presenter->keys, g_ptr_array_unref);
+}
+
+static gboolean has_name(GPtrArray *names, const char *name)
+{
+	return g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL);
+}
+
+static char *join_names(const GPtrArray *names)
+{
+	GString *list = g_string_new(NULL);
+
+	for (guint i = 0; i < names->len; i++)
+		g_string_append_printf(list, "%s%s", i ? ", " : "", (char *)names->pdata[i]);
+	return g_string_free(list, FALSE);
+}
+
+static gboolean parse_keys(Presenter *presenter, GError **error)
+{
+	const struct format *format = presenter->format;
+	g_autofree char *list = g_strjoinv(",", presenter->by);
+	g_auto(GStrv) keys = g_strsplit(list, ",", -1);
+
+	if (format->keys == FORMAT_KEYS_NONE)
+		return error_usage(error, "--format %s keeps every label, and takes no --by", format->name);
+
+	for (char **key = keys; *key; key++)
+		if (*g_strstrip(*key) && !has_name(presenter->keys, *key))
+			g_ptr_array_add(presenter->keys, g_utf8_make_valid(*key, -1));
+
+	if (!presenter->keys->len)
+		return error_usage(error, "--by needs a key, such as function, binary, thread or pid");
+	if (format->keys == FORMAT_KEYS_ROOTS && has_name(presenter->keys, KEY_BINARY))
+		return error_usage(error, "--format %s shows functions; for --by binary, use top or json",
+				   format->name);
+	return TRUE;
+}
+
+gboolean presenter_prepare(Presenter *presenter, GError **error)
+{
+	const char *format = presenter->format_name ? presenter->format_name : "top";
+
+	presenter->format = format_find(format, excluded_formats(presenter));
+	if (!presenter->format)
+		return error_usage(error, "--format takes %s, not '%s'", presenter->format_list, format);
+
+	if (presenter->value && !g_ascii_strcasecmp(presenter->value, "samples"))
+		presenter->measure = MEASURE_SAMPLES;
+	else if (presenter->value && g_ascii_strcasecmp(presenter->value, "weight"))
+		return error_usage(error, "--value takes weight|samples, not '%s'", presenter->value);
+
+	if (presenter->rows < 0 && presenter->rows != G_MININT)
+		return error_usage(error, "--rows takes a number from 0 up, not %d", presenter->rows);
+
+	presenter->keys = g_ptr_array_new_with_free_func(g_free);
+	return !presenter->by || parse_keys(presenter, error);
+}
+
+/* The keys of all labels in @profile. */
+static GPtrArray *label_keys(const Profile *profile)
+{
+	g_autofree guint8 *seen = g_new0(guint8, intern_count(profile->strings) + 1);
+	GPtrArray *keys = g_ptr_array_new();
+
+	for (guint32 id = 1; id <= intern_count(profile->label_sets); id++) {
+		gsize count;
+		const struct label *labels = profile_label_set(profile, id, &count);
+
+		for (gsize i = 0; i < count; i++) {
+			if (!seen[labels[i].key])
+				g_ptr_array_add(keys, (void *)profile_string(profile, labels[i].key));
+			seen[labels[i].key] = TRUE;
+		}
+	}
+	return keys;
+}
+
+/* A NULL-terminated list for the view. */
+static GPtrArray *choose_keys(const Presenter *presenter, const Profile *profile, GError **error)
+{
+	g_autoptr(GPtrArray) known = label_keys(profile);
+	g_autoptr(GPtrArray) keys = g_ptr_array_new();
+	gboolean has_stacks = presenter->format->keys == FORMAT_KEYS_ROOTS;
+
+	g_ptr_array_insert(known, 0, KEY_BINARY);
+	g_ptr_array_insert(known, 0, KEY_FUNCTION);
+	for (guint i = 0; i < presenter->keys->len; i++) {
+		char *key = presenter->keys->pdata[i];
+
+		/* A label that one batch of a stream lacks may be in the next. */
+		if (!has_name(known, key) && !presenter->is_stream) {
+			g_autofree char *list = join_names(known);
+
+			error_usage(error, "no sample has a label '%s'; for this profile, --by takes %s", key, list);
+			return NULL;
+		}
+		g_ptr_array_add(keys, key);
+	}
+
+	if (has_stacks && !keys->len)
+		g_ptr_array_add(keys, LABEL_THREAD);
+	if ((has_stacks || !keys->len) && !has_name(keys, KEY_FUNCTION))
+		g_ptr_array_add(keys, KEY_FUNCTION);
+	g_ptr_array_add(keys, NULL);
+	return g_steal_pointer(&keys);
+}
+
+static void add_notice(Profile *profile, char *text)
+{
+	profile_add_notice(profile, text);
+	g_free(text);
+}
+
+static char *list_events(const GPtrArray *series, guint first)
+{
+	g_autoptr(GPtrArray) events = g_ptr_array_new();
+
+	for (guint i = first; i < series->len; i++)
+		g_ptr_array_add(events, ((struct series *)series->pdata[i])->event);
+	return join_names(events);
+}
+
+/* Folded stacks name no event. Beside exactly one, they are taken to be of that one. */
+static void adopt_folded(const Presenter *presenter, Profile *profile, GPtrArray *chosen)
+{
+	struct series *folded = NULL, *target;
+
+	for (guint i = 0; i < profile->series->len; i++)
+		if (g_str_equal(((struct series *)profile->series->pdata[i])->event, EVENT_FOLDED))
+			folded = profile->series->pdata[i];
+	if (!folded || chosen->len - g_ptr_array_find(chosen, folded, NULL) != 1)
+		return;
+
+	g_ptr_array_remove(chosen, folded);
+	target = chosen->pdata[0];
+	profile_merge_folded(profile, target, folded, presenter->measure);
+	add_notice(profile,
+		   g_strdup_printf("folded stacks state no unit, so their numbers are added as %s of %s; "
+				   "--value chooses between weight and samples",
+				   presenter->measure == MEASURE_SAMPLES ? "samples" : target->unit, target->event));
+}
+
+static GPtrArray *choose_series(const Presenter *presenter, Profile *profile, GError **error)
+{
+	g_autoptr(GPtrArray) chosen = g_ptr_array_new();
+	g_autofree char *events = NULL;
+
+	if (!profile->series->len) {
+		error_failed(error, "the profile has no event, and so no samples");
+		return NULL;
+	}
+
+	for (guint i = 0; i < profile->series->len; i++) {
+		struct series *series = profile->series->pdata[i];
+
+		if (!presenter->event || !g_ascii_strcasecmp(series->event, presenter->event))
+			g_ptr_array_add(chosen, series);
+	}
+	if (!chosen->len) {
+		events = list_events(profile->series, 0);
+		error_usage(error, "the profile has no event '%s'; it has %s", presenter->event, events);
+		return NULL;
+	}
+
+	adopt_folded(presenter, profile, chosen);
+	if (chosen->len > 1 && !(presenter->format->flags & FORMAT_ALL_SERIES)) {
+		events = list_events(chosen, 1);
+		add_notice(profile, g_strdup_printf("showing %s; --event picks one of the others: %s",
+						    ((struct series *)chosen->pdata[0])->event, events));
+		g_ptr_array_set_size(chosen, 1);
+	}
+	return g_steal_pointer(&chosen);
+}
+
+static void check_series(const Presenter *presenter, Profile *profile, const struct series *series)
+{
+	struct amount total = summary_of(profile, series).total;
+	g_autofree char *losses = summary_loss_warning(series);
+
+	if (losses && !(presenter->format->flags & FORMAT_SHOWS_LOSSES))
+		notice("%s", losses);
+
+	if (total.weight == SUM_MAX || total.samples == SUM_MAX)
+		add_notice(profile, g_strdup_printf("warning: sums of %s stopped at the limit of %" G_GUINT64_FORMAT,
+						    series->event, SUM_MAX));
+	else if (!total.weight && !total.samples && !presenter->is_stream)
+		add_notice(profile, g_strdup_printf("the profile has no samples of %s", series->event));
+	else if (total.weight && !total.samples && presenter->measure == MEASURE_SAMPLES)
+		add_notice(profile, g_strdup_printf("%s has weights but no counts; use --value weight", series->event));
+}
+
+gboolean presenter_show(const Presenter *presenter, Profile *profile, FILE *out, GError **error)
+{
+	g_autoptr(GPtrArray) series = choose_series(presenter, profile, error);
+	g_autoptr(GPtrArray) keys = series ? choose_keys(presenter, profile, error) : NULL;
+	struct report report = { .profile = profile, .series = series, .is_one_of_many = presenter->is_stream };
+
+	if (!keys)
+		return FALSE;
+
+	for (guint i = 0; i < series->len; i++)
+		check_series(presenter, profile, series->pdata[i]);
+	for (guint i = 0; i < profile->notices->len; i++)
+		notice("%s", (char *)profile->notices->pdata[i]);
+
+	report.view = (struct view){ presenter->measure, presenter->lines, (const char *const *)keys->pdata };
+	if (presenter->rows >= 0)
+		report.max_rows = presenter->rows;
+	else if (isatty(fileno(out)))
+		report.max_rows = TERMINAL_ROWS;
+	return presenter->format->write(&report, out, error);
+}

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "lib/error.h"
+#include "lib/output.h"
+#include "lib/read/files.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/presenter.h"
+
+#define DEFAULT_FILE "kstrobe.out"
+
+static gboolean check_inputs(const char *const *paths, const char *output, GError **error)
+{
+	struct stat written, read;
+
+	if (!output || stat(output, &written) || !S_ISREG(written.st_mode))
+		return TRUE;
+
+	for (const char *const *path = paths; *path; path++)
+		if (!stat(*path, &read) && read.st_dev == written.st_dev && read.st_ino == written.st_ino)
+			return error_usage(error, "the report would replace its own input, %s; give -o another name",
+					   *path);
+	return TRUE;
+}
+
+static gboolean report(const Presenter *presenter, const char *const *paths, const char *output_path, GError **error)
+{
+	g_autoptr(Profile) profile = NULL;
+	g_autoptr(Output) output = NULL;
+
+	if (!check_inputs(paths, output_path, error))
+		return FALSE;
+	profile = read_files(paths, error);
+	output = profile ? output_open(output_path, error) : NULL;
+	if (!output)
+		return FALSE;
+
+	if (presenter->format->flags & FORMAT_BINARY && isatty(fileno(output->file)))
+		return error_usage(error, "--format %s is binary, and the output is a terminal; use -o FILE",
+				   presenter->format->name);
+	return presenter_show(presenter, profile, output->file, error) && output_finish(output, error);
+}
+
+int command_report(int argc, char **argv, GError **error)
+{
+	static const char *const default_paths[] = { DEFAULT_FILE, NULL };
+	g_autoptr(GOptionContext) context = g_option_context_new("report [FILE...]");
+	g_auto(Presenter) presenter = { 0 };
+	g_autofree char *output = NULL;
+	g_auto(GStrv) paths = NULL;
+	const GOptionEntry options[] = {
+		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "Write here, not to standard output", "FILE" },
+		{ G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &paths, NULL, NULL },
+		{ 0 },
+	};
+
+	g_option_context_set_summary(context,
+				     "Shows the sum of profiles: kstrobe's own files, pprof or folded stacks.\n"
+				     "FILE is " DEFAULT_FILE " unless named. \"-\" is standard input, and a folder "
+				     "stands for its *" BATCH_FILE_SUFFIX " files.");
+	presenter_add_options(&presenter, context);
+	g_option_context_add_main_entries(context, options, NULL);
+	if (!g_option_context_parse(context, &argc, &argv, error) || !presenter_prepare(&presenter, error))
+		return COMMAND_ERROR;
+
+	if (!paths && !g_file_test(DEFAULT_FILE, G_FILE_TEST_EXISTS)) {
+		error_failed(error,
+			     "there is no " DEFAULT_FILE " here; name a file, or make one with `kstrobe record`");
+		return COMMAND_ERROR;
+	}
+	return report(&presenter, paths ? (const char *const *)paths : default_paths, output, error) ? 0
+												     : COMMAND_ERROR;
+}

@@ -1,0 +1,16 @@
+// SPDX-License-Identifier: GPL-2.0
+// Weights as text.
+
+export function describeAmount(value: number, unit: string): string {
+  if (unit === "count") return value.toLocaleString("en");
+  if (unit !== "nanoseconds") return `${value.toLocaleString("en")} ${unit}`;
+  if (value >= 1e9) return `${(value / 1e9).toFixed(2)} s`;
+  if (value >= 1e6) return `${(value / 1e6).toFixed(1)} ms`;
+  if (value >= 1e3) return `${(value / 1e3).toFixed(1)} µs`;
+  return `${value} ns`;
+}
+
+/** Such as "25.00% (1.20 s)". */
+export function describeShare(value: number, whole: number, unit: string): string {
+  return `${(whole ? (100 * value) / whole : 0).toFixed(2)}% (${describeAmount(value, unit)})`;
+}

@@ -1,0 +1,14 @@
+// SPDX-License-Identifier: GPL-2.0
+
+/** Strings among the children become text, never markup. */
+export function element<Tag extends keyof HTMLElementTagNameMap>(
+  tag: Tag,
+  className: string,
+  ...children: (Node | string)[]
+): HTMLElementTagNameMap[Tag] {
+  const made = document.createElement(tag);
+
+  made.className = className;
+  made.append(...children);
+  return made;
+}
