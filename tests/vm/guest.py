@@ -146,8 +146,9 @@ class Guest:
         initramfs = self._state / "initramfs"
         run_script("initramfs.sh", self._kernel_folder, self.arch, initramfs)
 
-        serial = "ttyAMA0" if self.arch == "arm64" else "ttyS0"
-        command_line = f"console={serial} loglevel=5 printk.devkmsg=on panic=-1 oops=panic no_timer_check {append}"
+        # On a busy host, an x86 kernel would come to distrust its clocks.
+        machine = "console=ttyAMA0" if self.arch == "arm64" else "console=ttyS0 no_timer_check tsc=reliable"
+        command_line = f"{machine} loglevel=5 printk.devkmsg=on panic=-1 oops=panic {append}"
         return Qemu([
             *machine_options(self.arch, self.icount), "-smp", str(self.cpus), "-m", str(memory_mb),
             "-kernel", str(self._kernel_folder / "vmlinuz"), "-initrd", str(initramfs), "-append", command_line,

@@ -24,11 +24,14 @@ def machine_options(arch: str, icount: bool) -> list[str]:
     tcg = ["-accel", "tcg", "-icount", "shift=0,sleep=off"] if icount else ["-accel", "tcg,thread=multi"]
     if arch == "arm64":
         return ["qemu-system-aarch64", "-M", "virt", "-cpu", "cortex-a72,pmu=on", *tcg]
+
+    # The default machine computes its interrupt routes in ACPI bytecode, which takes the debug kernel minutes.
+    x86 = ["qemu-system-x86_64", "-M", "q35"]
     # No x86 guest has a PMU, so tests see the same machine either way.
     if not icount and kvm_works():
-        return ["qemu-system-x86_64", "-accel", "kvm", "-cpu", "host,pmu=off"]
+        return [*x86, "-accel", "kvm", "-cpu", "host,pmu=off"]
     # With erms or fsrm, a block copy would count as one instruction for each byte.
-    return ["qemu-system-x86_64", "-cpu", "max,la57=off,erms=off,fsrm=off", *tcg]
+    return [*x86, "-cpu", "max,la57=off,erms=off,fsrm=off", *tcg]
 
 
 def share_options(tag: str, path: Path, extra: str = "") -> list[str]:
@@ -74,5 +77,6 @@ class Qemu:
         raise RuntimeError(f"QEMU ended before it answered {command}")
 
     def kill(self) -> None:
-        with self.process, self._monitor:
+        with self.process:
             self.process.kill()
+        self._monitor.close()
