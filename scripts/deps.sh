@@ -25,8 +25,8 @@ declare -A needs=(
 	[bench]="@demo @test-libraries linux-perf bpftrace"
 	[test]="@demo @test-libraries @cross @debug-kernel qemu-system-arm:qemu-system-aarch64 python3-pytest
 		python3-protobuf protobuf-compiler:protoc zstd dkms openssl
-		@web chromium:chromium fonts-dejavu-core golang-go golang-github-google-pprof-dev"
-	[lint]="@build @module @test-libraries @cross @debug-kernel clang-format clang-tidy sparse shellcheck flake8 mypy
+		@web chromium:chromium fonts-dejavu-core golang-go"
+	[lint]="@build @module @test-libraries @cross clang-format clang-tidy sparse shellcheck flake8 mypy
 		python3-pytest git @web"
 )
 
