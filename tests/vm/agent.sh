@@ -5,7 +5,6 @@
 # script from the share. The verdict goes through the kernel's log, so that it arrives as one whole line, and after
 # every report that the job drew from the kernel.
 
-export PATH=/run/guest/bin
 stty -echo
 dmesg -n 7
 echo '<0>guest-agent: job 0 status 0' >/dev/kmsg

@@ -8,7 +8,6 @@
 It uses the programs and the module as they are; `make guest-KERNEL` builds them.
 """
 
-import itertools
 import shlex
 import tempfile
 import time
@@ -79,7 +78,7 @@ class Guest:
         self._kernel_folder = Path(run_script("kernel.sh", kernel)).resolve()
         self.release = (self._kernel_folder / "release").read_text().strip()
         self.module = BUILD / "kmod" / self.release / "kstrobe.ko"
-        self._job_numbers = itertools.count(1)
+        self.jobs_run = 0
 
         with ExitStack() as cleanup:
             self._state = state or Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="kstrobe-guest.")))
@@ -113,7 +112,8 @@ class Guest:
         Runs the script as root under `bash -e`, so it ends at the first command that fails. What it starts in the
         background lives on. `check` is about its status alone: KernelReport and NoVerdict are always raised.
         """
-        number = next(self._job_numbers)
+        self.jobs_run += 1
+        number = self.jobs_run
         job = self._jobs / str(number)
         job.with_suffix(".sh").write_text(f"{self._preamble()}; {script}\n", errors="surrogateescape")
         outputs = [job.with_suffix(".out"), job.with_suffix(".err")]
@@ -148,7 +148,7 @@ class Guest:
 
         # On a busy host, an x86 kernel would come to distrust its clocks.
         machine = "console=ttyAMA0" if self.arch == "arm64" else "console=ttyS0 no_timer_check tsc=reliable"
-        command_line = f"{machine} loglevel=5 printk.devkmsg=on panic=-1 oops=panic {append}"
+        command_line = f"{machine} loglevel=5 printk.devkmsg=on panic=-1 oops=panic pty.legacy_count=0 {append}"
         return Qemu([
             *machine_options(self.arch, self.icount), "-smp", str(self.cpus), "-m", str(memory_mb),
             "-kernel", str(self._kernel_folder / "vmlinuz"), "-initrd", str(initramfs), "-append", command_line,
@@ -159,7 +159,7 @@ class Guest:
         """One line, so that bash's messages count the script's own lines."""
         built = BUILD / "arm64" if self.arch == "arm64" else BUILD
         environment = {
-            "PATH": f"{built}/bin:{built}/programs:/usr/sbin:/usr/bin:/run/guest/bin",
+            "PATH": f"{built}/bin:{built}/programs:/usr/sbin:/usr/bin:/run/guest",
             "HOME": "/root",
             "LANG": "C.UTF-8",
             "KSTROBE_KO": self.module,

@@ -9,15 +9,13 @@ from checkout import BuildError, make
 from guest import NAMES, Guest, GuestError, options_of
 
 DEFAULT_GUESTS = ("6.12",)
-LOAD_MODULE = '[ -d /sys/module/kstrobe ] || insmod "$KSTROBE_KO"'
-UNLOAD_MODULE = "[ ! -d /sys/module/kstrobe ] || rmmod kstrobe"
 
-# In the guest, -1 is every process but the agent and the caller. A process holds its files until it is a zombie.
-END_LEFTOVERS = """
+# In the guest, -1 is every process but the agent and the caller. With them gone, nothing may hold the module.
+CLEAN_UP = """
 kill -KILL -1 2>/dev/null || true
-for process in /proc/[0-9]*; do
-    while [[ ${process#/proc/} != @(1|$$) && -e $process/exe ]]; do sleep 0.05; done
-done
+[[ -d /sys/module/kstrobe ]] || exit 0
+while [[ $(</sys/module/kstrobe/refcnt) != 0 ]]; do sleep 0.1; done
+echo loaded
 """
 
 
@@ -27,6 +25,7 @@ class GuestKeeper:
     def __init__(self, folders):
         self.folders = folders
         self.guest = None
+        self.module_loaded = False
         self.unbootable = {}
 
     def get(self, name):
@@ -34,6 +33,7 @@ class GuestKeeper:
             return self.guest
 
         self.close()
+        self.module_loaded = False
         if name not in self.unbootable:
             options = options_of(name)
             try:
@@ -63,10 +63,17 @@ def guest(request, guest_keeper):
     marker = request.node.get_closest_marker("guests")
     guest = guest_keeper.get(request.param)
     guest.new_folder(re.sub(r"\W", "_", request.node.originalname))
-    guest.run(LOAD_MODULE if not marker or marker.kwargs.get("module", True) else UNLOAD_MODULE)
+
+    wanted = not marker or marker.kwargs.get("module", True)
+    if guest_keeper.module_loaded != wanted:
+        guest.run('insmod "$KSTROBE_KO"' if wanted else "rmmod kstrobe")
+        guest_keeper.module_loaded = wanted
+
+    # A job costs the debug guest seconds, and many tests only look at what an earlier one has run.
+    jobs_before = guest.jobs_run
     yield guest
-    if guest.healthy:
-        guest.run(END_LEFTOVERS)
+    if guest.healthy and guest.jobs_run != jobs_before:
+        guest_keeper.module_loaded = guest.run(CLEAN_UP, timeout=60).stdout == "loaded\n"
 
 
 def pytest_generate_tests(metafunc):

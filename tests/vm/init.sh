@@ -5,12 +5,11 @@
 # in a kernel panic, which the host reports.
 set -e
 
-/busybox mkdir -p /bin /dev /proc /host /ram /merged /new /share
-/busybox --install -s /bin
-export PATH=/bin
+# Once /proc is there, this shell finds busybox's commands by itself.
+/busybox mkdir -p /dev /proc /host /ram /merged /new /share
+/busybox mount -t proc proc /proc
 mount -t devtmpfs dev /dev
 exec </dev/console >/dev/console 2>&1
-mount -t proc proc /proc
 
 for driver in /drivers/*.ko; do
 	[ ! -f "$driver" ] || insmod "$driver"
@@ -32,7 +31,7 @@ mount -t debugfs debugfs /new/sys/kernel/debug
 mount -t tracefs tracefs /new/sys/kernel/tracing
 mount -t tmpfs tmp /new/tmp
 mount -t tmpfs -o mode=755 run /new/run
-mkdir -p /dev/pts /dev/shm /new/share /new/lib/modules /new/run/guest/bin
+mkdir -p /dev/pts /dev/shm /new/share /new/lib/modules /new/run/guest
 mount -t devpts devpts /dev/pts
 mount -t tmpfs shm /dev/shm
 ln -s /proc/self/fd /dev/fd
@@ -49,9 +48,9 @@ mount --bind "/merged$kernel/root/lib/modules" /new/lib/modules
 ln -sfn "$kernel/build" "/new/lib/modules/$(uname -r)/build"
 
 cp /busybox /agent /new/run/guest
-chroot /new /run/guest/busybox --install -s /run/guest/bin
+[ "$root" = / ] || chroot /new /run/guest/busybox --install -s /run/guest
 ip link set lo up
 for folder in /dev /share /proc; do
-	mount --move $folder /new$folder
+	mount --rbind $folder /new$folder
 done
 exec switch_root /new /run/guest/agent
