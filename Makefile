@@ -88,10 +88,10 @@ $(O)/bin/kstrobed: $(call objects,daemon/main.c) $(O)/libkstrobe.a
 	$(link)
 
 # Of our command line, only the number of jobs concerns kbuild.
-build_module = MAKEFLAGS='$(filter -j% --jobserver%,$(MAKEFLAGS)) $(JOBS)' scripts/module.sh
+kbuild_environment = MAKEFLAGS='$(filter -j% --jobserver%,$(MAKEFLAGS)) $(JOBS)'
 
 module:
-	+$(Q)$(build_module) kmod $(O)/kmod
+	+$(Q)$(kbuild_environment) scripts/module.sh kmod $(O)/kmod
 
 deps:
 	$(Q)scripts/deps.sh build module
@@ -113,6 +113,5 @@ clean:
 export KSTROBE_BUILD := $(abspath $(O))
 demo bench: export PYTHONPATH := $(CURDIR)/tests/vm
 
-include scripts/test.mk
--include scripts/lint.mk scripts/install.mk tools/web/web.mk
+include scripts/test.mk scripts/lint.mk scripts/install.mk tools/web/web.mk
 -include $(shell find $(wildcard $(O)/obj $(O)/gen $(O)/programs) /dev/null -name '*.d')

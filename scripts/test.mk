@@ -42,14 +42,17 @@ arm64:
 # guest-NAME: all that runs in a guest with that kernel.
 x86_guests := guest-6.1 guest-6.12 guest-debug
 arm64_guests := guest-arm64 guest-arm64-6.12
-.PHONY: $(x86_guests) $(arm64_guests) kunit-modules
+.PHONY: $(x86_guests) $(arm64_guests) kunit-modules faulty-module
 
 $(x86_guests): all guest-programs
 $(arm64_guests): arm64
 $(x86_guests) $(arm64_guests): guest-%:
 	$(Q)$(MAKE) module KERNEL=$*
 
-guest-debug: $(if $(wildcard tests/kunit/Kbuild),kunit-modules)
+guest-debug: kunit-modules faulty-module
 
 kunit-modules:
-	+$(Q)KERNEL=debug $(build_module) tests/kunit $(O)/kmod
+	+$(Q)KERNEL=debug $(kbuild_environment) scripts/module.sh tests/kunit $(O)/kmod
+
+faulty-module:
+	+$(Q)KERNEL=debug $(kbuild_environment) scripts/module.sh tests/vm/faulty $(O)/kmod
