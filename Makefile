@@ -111,7 +111,7 @@ clean:
 	$(Q)rm -rf $(O)
 
 export KSTROBE_BUILD := $(abspath $(O))
-demo bench: export PYTHONPATH := $(CURDIR)/tests/vm
+demo bench: export PYTHONPATH := $(CURDIR)/tests:$(CURDIR)/tests/vm
 
 include scripts/test.mk scripts/lint.mk scripts/install.mk tools/web/web.mk
 -include $(shell find $(wildcard $(O)/obj $(O)/gen $(O)/programs) /dev/null -name '*.d')
