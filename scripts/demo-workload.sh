@@ -40,7 +40,7 @@ seconds=${1:?usage: demo-workload.sh SECONDS}
 export -f compress interpret query pipe repeat
 
 # timeout ends a loop with all its children, and then gives status 124. Any other status is a program's failure.
-loops=()
+loops=() failed=0
 for task in compress interpret query pipe; do
 	timeout "$seconds" bash -o pipefail -c "repeat $task" &
 	loops+=($!)
@@ -50,4 +50,4 @@ for loop in "${loops[@]}"; do
 	wait "$loop" || status=$?
 	((status == 124)) || failed=1
 done
-exit "${failed:-0}"
+((!failed))

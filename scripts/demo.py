@@ -49,7 +49,7 @@ def main() -> None:
     page = FOLDER / "flamegraph.html"
     try:
         record()
-        report("--format", "top")
+        report("--format", "top", "--rows", "25")
         report("--format", "html", "-o", str(page))
     except (BuildError, GuestError, subprocess.CalledProcessError) as error:
         sys.exit(f"demo: {error}")

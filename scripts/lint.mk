@@ -27,10 +27,13 @@ format:
 lint-shell:
 	$(Q)shellcheck --external-sources $(call project_files,'*.sh' .ci/run)
 
+mypy = $(PYTHON) -m mypy --cache-dir=$(O)/lint/mypy --no-error-summary
+
+# Below tests/, the bench and the guest harness have types. The tests and pytest's plugins need none.
 lint-python:
 	$(Q)$(PYTHON) -m flake8 $(call project_files,'*.py')
-	$(Q)$(PYTHON) -m mypy --cache-dir=$(O)/lint/mypy \
-		$(call project_files,'*.py' ':!*/test_*.py' ':!*/conftest.py' ':!tests/user' ':!tests/kunit')
+	$(Q)$(mypy) $(call project_files,'*.py' ':!tests') $(wildcard tests/bench/*.py)
+	$(Q)$(mypy) tests/vm/run.py
 
 # The compiler's warnings are errors in every build, so this builds everything, for both architectures.
 lint-warnings: all guest-programs $(call objects,$(wildcard tests/user/*.c)) arm64

@@ -28,7 +28,7 @@ def as_make_names_it(path: Path) -> Path:
 
 
 def make(*targets: str | Path) -> None:
-    names = (as_make_names_it(target) if isinstance(target, Path) else target for target in targets)
+    names = (str(as_make_names_it(target)) if isinstance(target, Path) else target for target in targets)
     _run("make", f"-j{len(os.sched_getaffinity(0))}", f"O={as_make_names_it(BUILD)}", *names)
 
 
