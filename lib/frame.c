@@ -34,10 +34,13 @@ char *frame_name(const Profile *profile, const struct location *location, guint3
 const char *frame_binary_name(const Profile *profile, const struct location *location)
 {
 	guint32 path = profile_binary(profile, location->binary)->path;
+	const struct function *function = profile_function(profile, profile_line(profile, location->line)->function);
 
 	if (path)
 		return profile_string(profile, path);
-	return location->kind == FRAME_MARKER ? "[none]" : FRAME_UNKNOWN;
+	if (location->kind == FRAME_MARKER)
+		return profile_string(profile, function->name);
+	return location->kind == FRAME_KERNEL ? "[kernel]" : FRAME_UNKNOWN;
 }
 
 gboolean frame_name_is_marker(const char *name)

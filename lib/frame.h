@@ -33,6 +33,7 @@ struct frame {
 /* The function of @line, which is @location's line or one of its callers, or else "file+0xoffset". */
 char *frame_name(const Profile *profile, const struct location *location, guint32 line, gboolean with_source);
 
+/* Its path. A marker, which is in no binary, gives its own name. */
 const char *frame_binary_name(const Profile *profile, const struct location *location);
 
 /* For formats that carry a marker by its name alone. */

@@ -7,7 +7,9 @@
 /* A longer cell pushes the rest of its own line to the right. */
 #define MAX_COLUMN_WIDTH 48
 
-static const struct frame no_stack = { .name = FRAME_NO_STACK, .binary = "[none]", .key = "", .kind = CALL_MARKER };
+static const struct frame no_stack = {
+	.name = FRAME_NO_STACK, .binary = FRAME_NO_STACK, .key = "", .kind = CALL_MARKER
+};
 
 /* What the walk knows of a frame. Each combination of labels is a group, with rows of its own. */
 struct frame_state {

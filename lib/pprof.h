@@ -7,5 +7,7 @@
 /* A sample type with this name, or with this after "EVENT_", counts the samples whose weights are in the next type. */
 #define PPROF_SAMPLES "samples"
 
+/* pprof drops a sample that has no location, so an empty stack is given one, named FRAME_NO_STACK. */
+
 /* Kernel code lies in the upper half of the address space, as it does on every machine that we support. */
 #define PPROF_KERNEL_START 0xffff800000000000ULL

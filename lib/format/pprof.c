@@ -146,6 +146,12 @@ static void add_labels(struct writer *writer, GArray *messages, guint32 label_se
 	}
 }
 
+/* A location's id is one more than ours, so that "none" has one too. This one follows them all. */
+static guint64 no_stack_location(const Profile *profile)
+{
+	return intern_count(profile->locations) + 2ULL;
+}
+
 static void write_sample(struct writer *writer, const struct entry *entry, gsize series_index)
 {
 	const Profile *profile = writer->profile;
@@ -161,6 +167,8 @@ static void write_sample(struct writer *writer, const struct entry *entry, gsize
 
 		g_array_append_val(locations, location);
 	}
+	if (!entry->stack)
+		g_array_append_vals(locations, &(guint64){ no_stack_location(profile) }, 1);
 	sample.n_location_id = locations->len;
 	sample.location_id = (void *)locations->data;
 
@@ -220,7 +228,6 @@ static Pprof__Line *line_message(struct writer *writer, const struct location *l
 	return message;
 }
 
-/* Its id is one more than ours, so that "none" has one too. */
 static Pprof__Location *location_message(struct writer *writer, guint32 id)
 {
 	const Profile *profile = writer->profile;
@@ -245,13 +252,24 @@ static Pprof__Location *location_message(struct writer *writer, guint32 id)
 	return message;
 }
 
+static Pprof__Location *no_stack_message(struct writer *writer)
+{
+	Pprof__Location *message = location_message(writer, 0);
+	struct function function = { .name = add_string(writer, FRAME_NO_STACK) };
+
+	message->id = no_stack_location(writer->profile);
+	message->line[0]->function_id = intern_add(writer->functions, &function, sizeof(function));
+	return message;
+}
+
 static void write_tables(struct writer *writer)
 {
 	Pprof__Profile part = PPROF__PROFILE__INIT;
 
-	MESSAGE_ALLOCATE(writer->pool, &part, location, intern_count(writer->profile->locations) + 1);
-	for (gsize i = 0; i < part.n_location; i++)
+	MESSAGE_ALLOCATE(writer->pool, &part, location, no_stack_location(writer->profile));
+	for (gsize i = 0; i + 1 < part.n_location; i++)
 		part.location[i] = location_message(writer, i);
+	part.location[part.n_location - 1] = no_stack_message(writer);
 
 	part.n_mapping = writer->mappings->len;
 	part.mapping = (Pprof__Mapping **)writer->mappings->pdata;

@@ -121,8 +121,9 @@ static void decode_location(struct decoder *decoder, const Pprof__Location *mess
 	else if (start >= PPROF_KERNEL_START || g_str_has_prefix(path, "[kernel"))
 		location.kind = FRAME_KERNEL;
 
-	decoder->locations[define(decoder, decoder->location_ids, message->id)] =
-		profile_add_location(profile, location);
+	place = define(decoder, decoder->location_ids, message->id);
+	if (!g_str_equal(profile_string(profile, name), FRAME_NO_STACK))
+		decoder->locations[place] = profile_add_location(profile, location);
 }
 
 static gboolean counts_next_type(struct decoder *decoder, gsize index)
@@ -198,7 +199,8 @@ static void decode_sample(struct decoder *decoder, const Pprof__Sample *sample)
 		guint32 place = place_of(decoder->location_ids, sample->location_id[i]);
 
 		require(decoder, place != 0, "it refers to a location that it lacks");
-		entry.stack = profile_add_stack(decoder->profile, entry.stack, decoder->locations[place]);
+		if (decoder->locations[place])
+			entry.stack = profile_add_stack(decoder->profile, entry.stack, decoder->locations[place]);
 	}
 
 	for (guint i = 0; i < decoder->columns->len; i++) {
