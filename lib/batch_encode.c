@@ -162,16 +162,6 @@ static Kstrobe__V1__Series *encode_series(const struct series *series, MessagePo
 	return message;
 }
 
-static GBytes *pack_delimited(const Kstrobe__V1__Batch *batch)
-{
-	gsize message_size = kstrobe__v1__batch__get_packed_size(batch);
-	guint8 *data = g_malloc(VARINT_MAX_BYTES + message_size);
-	gsize size = varint_write(data, message_size);
-
-	size += kstrobe__v1__batch__pack(batch, data + size);
-	return g_bytes_new_take(data, size);
-}
-
 GBytes *batch_encode(const Profile *profile)
 {
 	g_autoptr(MessagePool) pool = message_pool_create();
@@ -199,7 +189,7 @@ GBytes *batch_encode(const Profile *profile)
 	for (gsize i = 0; i < batch.n_series; i++)
 		batch.series[i] = encode_series(profile->series->pdata[i], pool);
 
-	return pack_delimited(&batch);
+	return message_pack_delimited(&batch.base);
 }
 
 GBytes *batch_compress(GBytes *encoded)

@@ -12,6 +12,7 @@ enum kstrobe_error {
 	KSTROBE_ERROR_USAGE = 2,
 	KSTROBE_ERROR_NO_MODULE,   /* there is no /dev/kstrobe */
 	KSTROBE_ERROR_UNSUPPORTED, /* this machine cannot sample the event */
+	KSTROBE_ERROR_NO_DAEMON,
 };
 
 GQuark kstrobe_error_quark(void);

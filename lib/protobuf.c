@@ -105,3 +105,13 @@ gsize varint_read(const guint8 *data, gsize size, guint64 *value)
 	}
 	return 0;
 }
+
+GBytes *message_pack_delimited(const ProtobufCMessage *message)
+{
+	gsize message_size = protobuf_c_message_get_packed_size(message);
+	guint8 *data = g_malloc(VARINT_MAX_BYTES + message_size);
+	gsize size = varint_write(data, message_size);
+
+	size += protobuf_c_message_pack(message, data + size);
+	return g_bytes_new_take(data, size);
+}

@@ -33,3 +33,6 @@ void *message_pool_unpack(MessagePool *pool, const ProtobufCMessageDescriptor *d
 /* Both return the varint's length. varint_read() returns 0 if @data does not begin with a whole one. */
 gsize varint_write(guint8 *data, guint64 value);
 gsize varint_read(const guint8 *data, gsize size, guint64 *value);
+
+/* The message after its length as a varint. */
+GBytes *message_pack_delimited(const ProtobufCMessage *message);

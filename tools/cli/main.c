@@ -11,8 +11,11 @@ static const struct command {
 	const char *summary;
 } commands[] = {
 	/* Each subcommand is one file here and one row. */
+	{ "record", command_record, "Sample a command, a process, a cgroup or the whole system into a file" },
 	{ "report", command_report, "Show profiles as a table, a tree or a flame graph, or convert them" },
+	{ "top", command_top, "Show the hottest functions, live" },
 	{ "stream", command_stream, "Print the running daemon's batches as they come" },
+	{ "status", command_status, "Show what the module and the daemon are doing" },
 	{ "doctor", command_doctor, "Say whether the module can be used, and what mends it" },
 };
 

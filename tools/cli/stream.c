@@ -1,47 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include "lib/error.h"
 #include "lib/read/batches.h"
+#include "lib/unix_socket.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/presenter.h"
 
-#define DEFAULT_SOCKET "/run/kstrobe/stream.sock"
+#define DEFAULT_SOCKET RUN_FOLDER "/" STREAM_SOCKET
 #define RAW_FORMAT     "batch"
-
-static void explain_connect_error(const char *path, int cause, GError **error)
-{
-	if (cause == ENOENT || cause == ECONNREFUSED)
-		error_failed(error, "no daemon listens on %s; start kstrobed, or name its socket with --socket", path);
-	else if (cause == EACCES)
-		error_failed(error, "no permission to connect to %s; run as root, or as the user that kstrobed runs as",
-			     path);
-	else
-		error_failed(error, "cannot connect to %s: %s", path, g_strerror(cause));
-}
-
-static Input *connect_to_daemon(const char *path, GError **error)
-{
-	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	int fd;
-
-	if (!*path || g_strlcpy(address.sun_path, path, sizeof(address.sun_path)) >= sizeof(address.sun_path)) {
-		error_usage(error, "a socket's path has from 1 to %zu bytes", sizeof(address.sun_path) - 1);
-		return NULL;
-	}
-
-	fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	if (fd >= 0 && !connect(fd, (struct sockaddr *)&address, sizeof(address)))
-		return input_from_socket(fd, path);
-
-	explain_connect_error(path, errno, error);
-	if (fd >= 0)
-		close(fd);
-	return NULL;
-}
 
 /* With no @presenter, passes the batch on as it came. */
 static gboolean print_batch(Input *input, const Presenter *presenter, GError **error)
@@ -67,7 +34,8 @@ static gboolean print_batch(Input *input, const Presenter *presenter, GError **e
 
 static gboolean follow(const char *path, const Presenter *presenter, gint64 count, GError **error)
 {
-	g_autoptr(Input) input = connect_to_daemon(path, error);
+	int fd = unix_socket_connect(path, error);
+	g_autoptr(Input) input = fd < 0 ? NULL : input_from_socket(fd, path);
 	gint64 printed = 0;
 
 	if (!input)

@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Samples from /dev/kstrobe. */
+#include <errno.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "daemon/capture/backend.h"
+#include "daemon/capture/device.h"
+#include "daemon/capture/module_ring.h"
+#include "daemon/capture/side_band.h"
+#include "lib/error.h"
+
+/* A ring holds about a second of samples of this size. */
+#define TYPICAL_SAMPLE_BYTES  512
+#define MAX_CHOSEN_RING_BYTES (2U << 20)
+
+struct module {
+	int fd;
+	guint32 ring_bytes;
+	guint cpu_count;
+	struct module_cpu {
+		struct module_ring ring;
+		guint32 generation;
+	} * cpus;
+};
+
+static guint32 choose_ring_bytes(const Capture *capture)
+{
+	guint32 user_frames = capture->options->user_frames ?: KSTROBE_DEFAULT_USER_FRAMES;
+	/* Several of the deepest stacks, in any case. */
+	guint64 bytes = (guint64)(user_frames + KSTROBE_MAX_KERNEL_FRAMES) * sizeof(guint64) * 8;
+
+	if (capture->options->ring_bytes)
+		return capture->options->ring_bytes;
+	for (guint i = 0; i < capture->events->len; i++) {
+		guint32 frequency_hz = g_array_index(capture->events, struct event, i).source.frequency_hz;
+
+		bytes += frequency_hz ? frequency_hz * TYPICAL_SAMPLE_BYTES : MAX_CHOSEN_RING_BYTES;
+	}
+	return 1U << g_bit_storage(CLAMP(bytes, KSTROBE_MIN_RING_BYTES, MAX_CHOSEN_RING_BYTES) - 1);
+}
+
+static gboolean configure(Capture *capture, GError **error)
+{
+	struct module *module = capture->state;
+	struct kstrobe_config config = {
+		.size = sizeof(config),
+		.ring_bytes = choose_ring_bytes(capture),
+		.user_frames = capture->options->user_frames,
+	};
+
+	module->ring_bytes = config.ring_bytes;
+	if (ioctl(module->fd, KSTROBE_IOC_CONFIGURE, &config))
+		return error_errno(error,
+				   "the module refuses rings of %u bytes for stacks this deep; raise --ring-size",
+				   config.ring_bytes);
+
+	for (guint i = 0; i < capture->events->len; i++) {
+		const struct event *event = &g_array_index(capture->events, struct event, i);
+
+		if (ioctl(module->fd, KSTROBE_IOC_ADD_SOURCE, &event->source) < 0)
+			return event_refused(event, errno, error);
+	}
+	return TRUE;
+}
+
+static int add_filter(const struct module *module, guint32 type, int value)
+{
+	struct kstrobe_filter filter = { .size = sizeof(filter), .type = type, .value = value };
+
+	return ioctl(module->fd, KSTROBE_IOC_ADD_FILTER, &filter);
+}
+
+static gboolean add_filters(Capture *capture, GError **error)
+{
+	const GArray *pids = capture->options->pids;
+
+	for (guint i = 0; i < pids->len; i++)
+		if (add_filter(capture->state, KSTROBE_FILTER_PROCESS, g_array_index(pids, pid_t, i)))
+			return error_errno(error, "cannot follow pid %d", g_array_index(pids, pid_t, i));
+	if (capture->cgroup_fd >= 0 && add_filter(capture->state, KSTROBE_FILTER_CGROUP, capture->cgroup_fd))
+		return error_errno(error, "cannot follow the cgroup %s", capture->options->cgroup);
+	return TRUE;
+}
+
+static gboolean map_ring(Capture *capture, guint cpu, GError **error)
+{
+	struct module *module = capture->state;
+	struct module_ring *ring = &module->cpus[cpu].ring;
+	void *control, *data;
+
+	control = mmap(NULL, getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED, module->fd, KSTROBE_MMAP_CONTROL(cpu));
+	if (control == MAP_FAILED)
+		return error_errno(error, "cannot map the ring of CPU %u", cpu);
+	data = mmap(NULL, (gsize)2 * module->ring_bytes, PROT_READ, MAP_SHARED, module->fd, KSTROBE_MMAP_DATA(cpu));
+	if (data == MAP_FAILED) {
+		error_errno(error, "cannot map the ring of CPU %u", cpu);
+		munmap(control, getpagesize());
+		return FALSE;
+	}
+
+	*ring = (struct module_ring){
+		.feed.drain = module_ring_drain,
+		.control = control,
+		.data = data,
+		.bytes = module->ring_bytes,
+		.cpu = cpu,
+		.source_count = capture->events->len,
+		.handler = capture->handler,
+		.handler_data = capture->handler_data,
+	};
+	g_ptr_array_add(capture->feeds, &ring->feed);
+	return TRUE;
+}
+
+static gboolean follow_cpus(Capture *capture, GError **error)
+{
+	struct module *module = capture->state;
+
+	for (guint cpu = 0; cpu < module->cpu_count; cpu++) {
+		struct kstrobe_cpu_state state = { .size = sizeof(state), .cpu = cpu };
+
+		if (ioctl(module->fd, KSTROBE_IOC_CPU_STATE, &state))
+			return error_errno(error, "cannot ask the module about CPU %u", cpu);
+		if ((state.flags & KSTROBE_CPU_HAS_RING) && !module->cpus[cpu].ring.data &&
+		    !map_ring(capture, cpu, error))
+			return FALSE;
+		if (state.generation != module->cpus[cpu].generation && capture->side_band)
+			side_band_follow_cpu(capture->side_band, cpu);
+		module->cpus[cpu].generation = state.generation;
+	}
+	return TRUE;
+}
+
+static gboolean start_refused(GError **error)
+{
+	if (errno == EBUSY || errno == ENOENT) {
+		g_set_error(
+			error, KSTROBE_ERROR, KSTROBE_ERROR_UNSUPPORTED, "%s; ask for fewer events, or use -e timer",
+			errno == EBUSY ? "the PMU has too few free counters" : "not every CPU can sample these events");
+		return FALSE;
+	}
+	if (errno == ENOMEM)
+		return error_failed(error, "there is not enough memory for the rings; lower --ring-size");
+	return error_errno(error, "the module cannot start sampling");
+}
+
+static gboolean module_start(Capture *capture, GError **error)
+{
+	struct module *module = capture->state = g_new0(struct module, 1);
+	struct kstrobe_hello hello;
+
+	module->fd = device_open(&hello, error);
+	if (module->fd < 0)
+		return FALSE;
+	module->cpu_count = hello.cpu_count;
+	module->cpus = g_new0(struct module_cpu, hello.cpu_count);
+
+	if (!configure(capture, error) || !add_filters(capture, error))
+		return FALSE;
+	if (ioctl(module->fd, KSTROBE_IOC_START))
+		return start_refused(error);
+	capture_watch(capture, module->fd);
+	return follow_cpus(capture, error);
+}
+
+static void module_refresh(Capture *capture)
+{
+	const struct module *module = capture->state;
+	struct pollfd news = { .fd = module->fd, .events = POLLPRI };
+	g_autoptr(GError) error = NULL;
+
+	/* A ring that stays unmapped fills up, and its losses are counted. */
+	if (poll(&news, 1, 0) > 0 && (news.revents & POLLPRI) && !follow_cpus(capture, &error))
+		notice("%s", error->message);
+}
+
+static void module_stats(Capture *capture, guint event G_GNUC_UNUSED, struct kstrobe_stats *stats)
+{
+	const struct module *module = capture->state;
+
+	ioctl(module->fd, KSTROBE_IOC_STATS, stats);
+}
+
+static void module_stop(Capture *capture)
+{
+	const struct module *module = capture->state;
+
+	ioctl(module->fd, KSTROBE_IOC_STOP);
+}
+
+static void module_destroy(Capture *capture)
+{
+	struct module *module = capture->state;
+
+	for (guint cpu = 0; cpu < module->cpu_count; cpu++) {
+		const struct module_ring *ring = &module->cpus[cpu].ring;
+
+		if (!ring->data)
+			continue;
+		munmap(ring->control, getpagesize());
+		munmap((void *)ring->data, (gsize)2 * ring->bytes);
+	}
+	if (module->fd >= 0)
+		close(module->fd);
+	g_free(module->cpus);
+	g_free(module);
+}
+
+const struct backend module_backend = {
+	.name = SOURCE_MODULE,
+	.start = module_start,
+	.refresh = module_refresh,
+	.stats = module_stats,
+	.stop = module_stop,
+	.destroy = module_destroy,
+};

@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "daemon/capture/backend.h"
+#include "daemon/capture/clock.h"
+#include "daemon/capture/feed.h"
+#include "daemon/capture/side_band.h"
+#include "lib/error.h"
+
+static gboolean set_rate(struct event *event, const struct capture_options *options, guint event_count, GError **error)
+{
+	struct kstrobe_source *source = &event->source;
+	gboolean is_timer = source->type == KSTROBE_SOURCE_TIMER;
+
+	if (options->period)
+		source->period = options->period;
+	else if (options->frequency_hz)
+		source->frequency_hz = options->frequency_hz;
+	else if (is_timer || event_needs_pmu(event))
+		source->frequency_hz = options->default_frequency_hz;
+	else
+		source->period = 1;
+
+	if (is_timer && source->period && source->period < NS_PER_SECOND / KSTROBE_MAX_FREQUENCY_HZ)
+		return error_usage(error,
+				   "the timer's period is in nanoseconds, and must be at least %" G_GUINT64_FORMAT,
+				   NS_PER_SECOND / KSTROBE_MAX_FREQUENCY_HZ);
+	if (is_timer && !options->idle)
+		source->flags |= KSTROBE_SOURCE_EXCLUDE_IDLE;
+	source->budget_ppm = MAX(1, (options->budget_ppm ?: KSTROBE_DEFAULT_BUDGET_PPM) / event_count);
+	return TRUE;
+}
+
+static gboolean open_cgroup(Capture *capture, const char *path, GError **error)
+{
+	/* /proc/PID/cgroup and systemd name cgroups from the mount point on. */
+	g_autofree char *mounted = g_build_filename("/sys/fs/cgroup", path, NULL);
+	struct statfs file_system;
+
+	if (*path && g_file_test(mounted, G_FILE_TEST_IS_DIR) && *path != '.')
+		path = mounted;
+	capture->cgroup_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (capture->cgroup_fd < 0 || fstatfs(capture->cgroup_fd, &file_system))
+		return error_errno(error, "cannot open the cgroup %s", path);
+	if (file_system.f_type != CGROUP2_SUPER_MAGIC)
+		return error_failed(error, "%s is not a cgroup; name a folder of the cgroup2 file system", path);
+	return TRUE;
+}
+
+/* The side band comes first, so that no change falls between it and /proc. */
+static void learn_processes(Capture *capture)
+{
+	const struct capture_options *options = capture->options;
+
+	capture->side_band = side_band_open(capture);
+	if (!options->pids->len || options->cgroup)
+		processes_load_all(capture->processes);
+	for (guint i = 0; i < options->pids->len; i++)
+		processes_load(capture->processes, g_array_index(options->pids, pid_t, i));
+}
+
+static gboolean try_backend(Capture *capture, const struct backend *backend, const GArray *events, GError **error)
+{
+	g_array_set_size(capture->events, 0);
+	g_array_append_vals(capture->events, events->data, events->len);
+	for (guint i = 0; i < events->len; i++)
+		if (!set_rate(&g_array_index(capture->events, struct event, i), capture->options, events->len, error))
+			return FALSE;
+
+	capture->backend = backend;
+	if (backend->start(capture, error))
+		return TRUE;
+
+	backend->destroy(capture);
+	capture->backend = NULL;
+	g_ptr_array_set_size(capture->feeds, 0);
+	return FALSE;
+}
+
+static gboolean try_event(Capture *capture, const struct backend *backend, const char *name, GError **error)
+{
+	g_autoptr(GArray) events = g_array_new(FALSE, TRUE, sizeof(struct event));
+
+	g_array_set_size(events, 1);
+	return event_parse(name, (struct event *)events->data, error) && try_backend(capture, backend, events, error);
+}
+
+static gboolean choose_events(Capture *capture, const struct backend *backend, GError **error)
+{
+	g_autoptr(GError) refusal = NULL;
+
+	if (capture->options->events->len)
+		return try_backend(capture, backend, capture->options->events, error);
+
+	if (try_event(capture, backend, "cycles", &refusal))
+		return TRUE;
+	if (g_error_matches(refusal, KSTROBE_ERROR, KSTROBE_ERROR_UNSUPPORTED))
+		return try_event(capture, backend, "timer", error);
+	g_propagate_error(error, g_steal_pointer(&refusal));
+	return FALSE;
+}
+
+static gboolean choose_backend(Capture *capture, GError **error)
+{
+	const char *source = capture->options->source;
+	g_autoptr(GError) refusal = NULL;
+
+	if (source)
+		return choose_events(capture, g_str_equal(source, SOURCE_PERF) ? &perf_backend : &module_backend,
+				     error);
+
+	if (choose_events(capture, &module_backend, &refusal))
+		return TRUE;
+	if (g_error_matches(refusal, KSTROBE_ERROR, KSTROBE_ERROR_NO_MODULE)) {
+		notice("using perf events in place of the module: %s", refusal->message);
+		return choose_events(capture, &perf_backend, error);
+	}
+	g_propagate_error(error, g_steal_pointer(&refusal));
+	return FALSE;
+}
+
+Capture *capture_start(const struct capture_options *options, Processes *processes, sample_handler handler,
+		       void *handler_data, GError **error)
+{
+	Capture *capture = g_new(Capture, 1);
+
+	*capture = (Capture){
+		.options = options,
+		.events = g_array_new(FALSE, FALSE, sizeof(struct event)),
+		.cgroup_fd = -1,
+		.handler = handler,
+		.handler_data = handler_data,
+		.processes = processes,
+		.feeds = g_ptr_array_new(),
+		.epoll_fd = epoll_create1(EPOLL_CLOEXEC),
+	};
+	if (capture->epoll_fd < 0) {
+		error_errno(error, "cannot make an epoll descriptor");
+		goto destroy;
+	}
+	if ((options->cgroup && !open_cgroup(capture, options->cgroup, error)) || !choose_backend(capture, error))
+		goto destroy;
+
+	learn_processes(capture);
+	capture->options = NULL;
+	return capture;
+
+destroy:
+	capture_destroy(capture);
+	return NULL;
+}
+
+void capture_destroy(Capture *capture)
+{
+	if (capture->backend)
+		capture->backend->destroy(capture);
+	side_band_close(capture->side_band);
+	if (capture->cgroup_fd >= 0)
+		close(capture->cgroup_fd);
+	if (capture->epoll_fd >= 0)
+		close(capture->epoll_fd);
+	g_ptr_array_unref(capture->feeds);
+	g_array_unref(capture->events);
+	g_free(capture);
+}
+
+const char *capture_source(const Capture *capture)
+{
+	return capture->backend->name;
+}
+
+const GArray *capture_events(const Capture *capture)
+{
+	return capture->events;
+}
+
+void capture_watch(Capture *capture, int fd)
+{
+	/* By edge, since a perf event whose task has ended is ready for ever. Unwatched, a ring is drained on time. */
+	struct epoll_event wanted = { .events = EPOLLIN | EPOLLPRI | EPOLLET };
+
+	epoll_ctl(capture->epoll_fd, EPOLL_CTL_ADD, fd, &wanted);
+}
+
+gboolean capture_wait(Capture *capture, int timeout_ms, int stop_fd)
+{
+	struct pollfd waits[] = { { .fd = capture->epoll_fd, .events = POLLIN }, { .fd = stop_fd, .events = POLLIN } };
+	struct epoll_event ready[64];
+
+	if (poll(waits, G_N_ELEMENTS(waits), timeout_ms) <= 0)
+		return TRUE;
+	if (waits[0].revents)
+		epoll_wait(capture->epoll_fd, ready, G_N_ELEMENTS(ready), 0);
+	return !waits[1].revents;
+}
+
+/*
+ * A record from before the limit can be unfinished yet, but then its thread is still writing it, and whatever that
+ * thread does next comes after the limit. So no thread's records are delivered out of order.
+ */
+guint64 capture_drain(Capture *capture)
+{
+	guint64 limit_ns;
+
+	capture->backend->refresh(capture);
+	limit_ns = clock_now_ns();
+	feeds_drain(capture->feeds, limit_ns);
+	return limit_ns;
+}
+
+void capture_stop(Capture *capture)
+{
+	capture->backend->stop(capture);
+}
+
+void capture_stats(Capture *capture, guint event, struct kstrobe_stats *stats)
+{
+	*stats = (struct kstrobe_stats){ .size = sizeof(*stats), .source = event };
+	capture->backend->stats(capture, event, stats);
+}
+
+gboolean capture_saw_all_changes(Capture *capture)
+{
+	return side_band_was_whole(capture->side_band);
+}
+
+const char *capture_loss_name(guint cause)
+{
+	static const char *const names[KSTROBE_LOSS_CAUSES] = {
+		[KSTROBE_LOSS_RING_FULL] = "ring_full",
+		[KSTROBE_LOSS_BAD_TAIL] = "bad_tail",
+		[KSTROBE_LOSS_NESTED] = "nested",
+		[KSTROBE_LOSS_NO_PMU] = "no_counter",
+		[KSTROBE_LOSS_PMU_LIMIT] = "perf_rate_limit",
+	};
+
+	return names[cause] ?: "other";
+}

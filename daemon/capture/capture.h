@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Samples from the module or from perf, in order of time, with a process table kept in step. For one thread at a time.
+ */
+#pragma once
+
+#include "daemon/capture/event.h"
+#include "daemon/capture/sample.h"
+#include "daemon/maps/processes.h"
+
+#define SOURCE_MODULE "module"
+#define SOURCE_PERF   "perf"
+
+/* A flag of samples from perf, which does not say whether a walk reached the stack's first frame. */
+#define SAMPLE_END_UNKNOWN (1U << 31)
+
+struct capture_options {
+	const char *source; /* NULL: the module or, where there is none, perf */
+	GArray *events;	    /* of struct event; if empty, cycles where there is a PMU, and else the timer */
+
+	/* The first of these that is set counts. The default is for time and PMU events; others are all taken. */
+	guint64 period;
+	guint32 frequency_hz;
+	guint32 default_frequency_hz;
+
+	GArray *pids;	     /* of pid_t, with their descendants */
+	gboolean await_exec; /* the one pid is our own child, which has yet to exec */
+	char *cgroup;	     /* a folder of the cgroup2 file system */
+	gboolean idle;	     /* the timer samples idle CPUs too */
+
+	/* Zero for the defaults. */
+	guint32 user_frames;
+	guint32 ring_bytes;
+	guint32 budget_ppm;
+};
+
+/* The sample is whole and its counts fit its size. It is valid during the call. */
+typedef void (*sample_handler)(void *data, const struct kstrobe_sample *sample, guint cpu);
+
+typedef struct capture Capture;
+
+/* Sampling has begun when this returns. */
+Capture *capture_start(const struct capture_options *options, Processes *processes, sample_handler handler,
+		       void *handler_data, GError **error);
+void capture_destroy(Capture *capture);
+
+/* Neither changes after the start. A sample's source is an index into the events, whose rates are filled in. */
+const char *capture_source(const Capture *capture);
+const GArray *capture_events(const Capture *capture);
+
+/* Sleeps until a ring wants draining or @timeout_ms have passed. Returns FALSE if @stop_fd is readable. */
+gboolean capture_wait(Capture *capture, int timeout_ms, int stop_fd);
+
+/* Delivers all that happened until now, and returns that time. */
+guint64 capture_drain(Capture *capture);
+
+/* No sample is taken after this. */
+void capture_stop(Capture *capture);
+
+/* Totals since the start. */
+void capture_stats(Capture *capture, guint event, struct kstrobe_stats *stats);
+
+/* FALSE if changes to processes may have been missed since the last call. */
+gboolean capture_saw_all_changes(Capture *capture);
+
+/* The name of a KSTROBE_LOSS_ value. */
+const char *capture_loss_name(guint cause);

@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "daemon/maps/file_finder.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "lib/intern.h"
+
+#define THREADS		3
+#define MAX_WAITING	8192
+#define MAX_KNOWN_FILES 8192
+#define DEADLINE_US	(20 * G_TIME_SPAN_SECOND)
+
+/* It changes whenever the content can have. */
+struct file_version {
+	guint64 device, inode, size;
+	struct timespec modified, changed;
+};
+
+/* Each request holds a reference. */
+struct file_finder {
+	Symbolizer *symbolizer;
+	GThreadPool *threads;
+	gint closing;
+
+	GMutex lock; /* guards all below, and the finder's part of each MappedFile */
+	GCond finished;
+	Intern *versions;
+	GArray *identities; /* by version id - 1 */
+};
+
+struct request {
+	FileFinder *finder;
+	MappedFile *file;
+	struct file_witnesses witnesses;
+};
+
+static void clear_finder(void *data)
+{
+	FileFinder *finder = data;
+
+	g_clear_pointer(&finder->symbolizer, symbolizer_unref);
+	intern_destroy(finder->versions);
+	g_array_unref(finder->identities);
+	g_cond_clear(&finder->finished);
+	g_mutex_clear(&finder->lock);
+}
+
+static gboolean recall(FileFinder *finder, const struct file_version *version, struct identity *identity)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&finder->lock);
+	guint32 id = intern_find(finder->versions, version, sizeof(*version));
+
+	if (id)
+		*identity = g_array_index(finder->identities, struct identity, id - 1);
+	return id != 0;
+}
+
+static void remember(FileFinder *finder, const struct file_version *version, const struct identity *identity)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&finder->lock);
+
+	if (finder->identities->len == MAX_KNOWN_FILES) {
+		intern_destroy(finder->versions);
+		finder->versions = intern_create();
+		g_array_set_size(finder->identities, 0);
+	}
+	if (intern_add(finder->versions, version, sizeof(*version)) > finder->identities->len)
+		g_array_append_vals(finder->identities, identity, 1);
+}
+
+static gboolean identify(FileFinder *finder, int fd, struct identity *identity)
+{
+	struct file_version version;
+	struct stat status;
+
+	if (fstat(fd, &status))
+		return FALSE;
+	version = (struct file_version){ status.st_dev, status.st_ino, status.st_size, status.st_mtim, status.st_ctim };
+	if (recall(finder, &version, identity))
+		return TRUE;
+
+	if (!identity_read(fd, identity))
+		return FALSE;
+	remember(finder, &version, identity);
+	return TRUE;
+}
+
+static void serve(void *data, void *unused G_GNUC_UNUSED)
+{
+	g_autofree struct request *request = data;
+	g_autoptr(MappedFile) file = request->file;
+	FileFinder *finder = request->finder;
+	int fd = g_atomic_int_get(&finder->closing) ? -1 : file_open(file, &request->witnesses);
+	struct identity identity;
+	gboolean found = fd >= 0 && identify(finder, fd, &identity);
+
+	if (found && finder->symbolizer)
+		symbolizer_add_file(finder->symbolizer, &identity, fd);
+	if (fd >= 0)
+		close(fd);
+
+	g_mutex_lock(&finder->lock);
+	if (found)
+		file->identity = identity;
+	file->state = found ? FILE_FOUND : FILE_MISSING;
+	g_cond_broadcast(&finder->finished);
+	g_mutex_unlock(&finder->lock);
+	g_atomic_rc_box_release_full(finder, clear_finder);
+}
+
+FileFinder *file_finder_create(Symbolizer *symbolizer)
+{
+	FileFinder *finder = g_atomic_rc_box_new0(FileFinder);
+
+	finder->symbolizer = symbolizer ? symbolizer_ref(symbolizer) : NULL;
+	finder->threads = g_thread_pool_new(serve, NULL, THREADS, TRUE, NULL);
+	g_mutex_init(&finder->lock);
+	g_cond_init(&finder->finished);
+	finder->versions = intern_create();
+	finder->identities = g_array_new(FALSE, FALSE, sizeof(struct identity));
+	return finder;
+}
+
+void file_finder_destroy(FileFinder *finder)
+{
+	g_atomic_int_set(&finder->closing, TRUE);
+	g_thread_pool_free(finder->threads, FALSE, FALSE);
+	g_atomic_rc_box_release_full(finder, clear_finder);
+}
+
+/* A file that was missing is tried again in each window, since another process that shares it may be alive. */
+static gboolean needs_search(const FileFinder *finder, const MappedFile *file)
+{
+	if (file->state == FILE_FOUND)
+		return finder->symbolizer && !symbolizer_keep_file(finder->symbolizer, &file->identity);
+	return file->state != FILE_SOUGHT && file->inode;
+}
+
+void file_finder_request(FileFinder *finder, MappedFile *file, const struct process *process, pid_t tid)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&finder->lock);
+	struct request *request;
+
+	if (!needs_search(finder, file) || g_thread_pool_unprocessed(finder->threads) >= MAX_WAITING)
+		return;
+	file->state = FILE_SOUGHT;
+	file->sought_us = g_get_monotonic_time();
+
+	request = g_new(struct request, 1);
+	*request =
+		(struct request){ g_atomic_rc_box_acquire(finder), mapped_file_ref(file), { { tid, process->pid } } };
+	memcpy(request->witnesses.tasks + 2, process->ancestors, sizeof(process->ancestors));
+	g_thread_pool_push(finder->threads, request, NULL);
+}
+
+gboolean file_finder_await(FileFinder *finder, MappedFile *file, struct identity *identity)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&finder->lock);
+
+	while (file->state == FILE_SOUGHT &&
+	       g_cond_wait_until(&finder->finished, &finder->lock, file->sought_us + DEADLINE_US))
+		continue;
+	*identity = file->identity;
+	return *identity->file_id != '\0';
+}

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Opens and identifies sampled files on threads of its own, and shows each to the symbolizer. No file stays open, so
+ * none keeps a file system mounted.
+ */
+#pragma once
+
+#include "daemon/maps/file_open.h"
+#include "daemon/symbolize/symbolizer.h"
+
+typedef struct file_finder FileFinder;
+
+/* Without a symbolizer, files are only identified. */
+FileFinder *file_finder_create(Symbolizer *symbolizer);
+
+/* Threads that a file system holds up are left behind, and clean up after themselves. */
+void file_finder_destroy(FileFinder *finder);
+
+/* A window has begun to use @file. Never waits. */
+void file_finder_request(FileFinder *finder, MappedFile *file, const struct process *process, pid_t tid);
+
+/* Waits for a request's result, but only until a deadline counted from the request. FALSE if it is unknown. */
+gboolean file_finder_await(FileFinder *finder, MappedFile *file, struct identity *identity);

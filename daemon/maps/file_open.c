@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "daemon/maps/file_open.h"
+
+#include <fcntl.h>
+#include <glib/gstdio.h>
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "daemon/capture/clock.h"
+#include "daemon/maps/procfs.h"
+
+static gboolean is_same_inode(int fd, const struct stat *status, const MappedFile *file)
+{
+	struct statfs file_system;
+
+	if (status->st_dev == file->device)
+		return status->st_ino == file->inode;
+
+	/* These two show stat() another device than mappings do, and an overlay may add high bits to the inode. */
+	return (guint32)status->st_ino == (guint32)file->inode && !fstatfs(fd, &file_system) &&
+	       (file_system.f_type == OVERLAYFS_SUPER_MAGIC || file_system.f_type == BTRFS_SUPER_MAGIC);
+}
+
+/* A file that was written over, or deleted and made again, can keep both its path and its inode. */
+static gboolean changed_since_mapped(const struct stat *status, const MappedFile *file)
+{
+	gint64 changed_ns = status->st_ctim.tv_sec * (gint64)NS_PER_SECOND + status->st_ctim.tv_nsec;
+
+	/* A time in the future comes from another clock, and shows nothing. */
+	return changed_ns > clock_to_unix_ns(file->mapped_ns) && changed_ns <= clock_to_unix_ns(clock_now_ns());
+}
+
+/* Profiled programs choose the path, so nothing is really opened before it is known to be the right, regular file. */
+static int open_if_same(const char *path, const MappedFile *file, gboolean still_mapped)
+{
+	int handle = open(path, O_PATH | O_CLOEXEC), fd = -1;
+	struct stat status;
+
+	if (handle < 0)
+		return -1;
+	if (!fstat(handle, &status) && S_ISREG(status.st_mode) && is_same_inode(handle, &status, file) &&
+	    (still_mapped || !changed_since_mapped(&status, file))) {
+		g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", handle);
+
+		/* Without waiting for the holder of a lease. */
+		fd = open(procfs_is_ours() ? link : path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	}
+	close(handle);
+	return fd;
+}
+
+int file_open(const MappedFile *file, const struct file_witnesses *witnesses)
+{
+	gsize count = procfs_is_ours() ? G_N_ELEMENTS(witnesses->tasks) : 0;
+	int fd = -1;
+
+	for (gsize i = 0; i < count && fd < 0; i++) {
+		pid_t task = witnesses->tasks[i];
+		g_autofree char *mapping = NULL, *rooted = NULL;
+
+		if (!task || (i && task == witnesses->tasks[i - 1]))
+			continue;
+		mapping = g_strdup_printf("/proc/%d/map_files/%" G_GINT64_MODIFIER "x-%" G_GINT64_MODIFIER "x", task,
+					  file->start, file->end);
+		rooted = g_strdup_printf("/proc/%d/root%s", task, file->path);
+		fd = open_if_same(mapping, file, TRUE);
+		if (fd < 0)
+			fd = open_if_same(rooted, file, FALSE);
+	}
+	return fd < 0 ? open_if_same(file->path, file, FALSE) : fd;
+}

@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "daemon/maps/mapped_file.h"
+
+#include <string.h>
+
+#define DELETED " (deleted)"
+
+/* Memory with no file has many names, some with an inode behind them. */
+static gboolean is_anonymous(const struct mapping_report *report)
+{
+	const char *path = report->path;
+
+	if (!report->inode)
+		return !g_str_has_prefix(path, "[v");
+	return g_str_equal(path, "/dev/zero" DELETED) || g_str_equal(path, "/anon_hugepage" DELETED);
+}
+
+MappedFile *mapped_file_create(const struct mapping_report *report)
+{
+	gboolean anonymous = is_anonymous(report);
+	const char *path = anonymous ? PATH_ANONYMOUS : report->path;
+	gsize length = strlen(path) - (g_str_has_suffix(path, DELETED) ? strlen(DELETED) : 0);
+	MappedFile *file = g_atomic_rc_box_alloc0(sizeof(*file) + length + 1);
+
+	file->start = report->start;
+	file->end = report->end;
+	file->device = report->device;
+	file->inode = anonymous ? 0 : report->inode;
+	file->mapped_ns = report->time_ns;
+	file->state = file->inode ? FILE_NEW : FILE_MISSING;
+	memcpy(file->path, path, length);
+	return file;
+}
+
+MappedFile *mapped_file_ref(MappedFile *file)
+{
+	return g_atomic_rc_box_acquire(file);
+}
+
+void mapped_file_unref(MappedFile *file)
+{
+	g_atomic_rc_box_release(file);
+}

@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "daemon/maps/procfs.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "daemon/capture/clock.h"
+
+enum {
+	STAT_STATE = 0,
+	STAT_PARENT = 1,
+	STAT_THREADS = 17
+};
+
+gboolean procfs_is_ours(void)
+{
+	static gsize answer;
+
+	if (g_once_init_enter(&answer)) {
+		g_autofree char *self = g_file_read_link("/proc/self", NULL);
+
+		g_once_init_leave(&answer, 1 + (self && g_ascii_strtoll(self, NULL, 10) == getpid()));
+	}
+	return answer == 2;
+}
+
+static char *read_entry(pid_t tid, const char *name)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/%s", tid, name);
+	char *text;
+
+	return procfs_is_ours() && g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
+}
+
+static void list_numbers(const char *folder, GArray *numbers)
+{
+	g_autoptr(GDir) listing = procfs_is_ours() ? g_dir_open(folder, 0, NULL) : NULL;
+	const char *name;
+
+	while (listing && (name = g_dir_read_name(listing))) {
+		pid_t number = (pid_t)g_ascii_strtoll(name, NULL, 10);
+
+		if (number > 0)
+			g_array_append_val(numbers, number);
+	}
+}
+
+void procfs_list_processes(GArray *pids)
+{
+	list_numbers("/proc", pids);
+}
+
+/* The fields of /proc/PID/stat from the state on. The name before them may hold anything. */
+static GStrv read_stat(pid_t pid)
+{
+	g_autofree char *stat = read_entry(pid, "stat");
+	const char *end_of_name = stat ? g_strrstr(stat, ") ") : NULL;
+	g_auto(GStrv) fields = end_of_name ? g_strsplit(end_of_name + 2, " ", -1) : NULL;
+
+	return fields && g_strv_length(fields) > STAT_THREADS ? g_steal_pointer(&fields) : NULL;
+}
+
+static pid_t read_parent(pid_t pid)
+{
+	g_auto(GStrv) fields = read_stat(pid);
+
+	return fields ? (pid_t)g_ascii_strtoll(fields[STAT_PARENT], NULL, 10) : 0;
+}
+
+gboolean procfs_has_ended(pid_t pid)
+{
+	g_auto(GStrv) fields = read_stat(pid);
+
+	if (fields)
+		return g_str_equal(fields[STAT_STATE], "Z") && g_str_equal(fields[STAT_THREADS], "1");
+	return kill(pid, 0) && errno == ESRCH;
+}
+
+static gboolean descends_from(pid_t pid, GHashTable *roots, GHashTable *parents)
+{
+	/* Bounded, since ids that were used again while we read could make a circle. */
+	for (guint steps = g_hash_table_size(parents); pid && steps; steps--) {
+		if (g_hash_table_contains(roots, GINT_TO_POINTER(pid)))
+			return TRUE;
+		pid = GPOINTER_TO_INT(g_hash_table_lookup(parents, GINT_TO_POINTER(pid)));
+	}
+	return FALSE;
+}
+
+void procfs_list_family_threads(const GArray *pids, GArray *tids)
+{
+	g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(pid_t));
+	g_autoptr(GHashTable) roots = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) parents = g_hash_table_new(NULL, NULL);
+
+	if (!pids->len)
+		return;
+	for (guint i = 0; i < pids->len; i++)
+		g_hash_table_add(roots, GINT_TO_POINTER(g_array_index(pids, pid_t, i)));
+	procfs_list_processes(all);
+	for (guint i = 0; i < all->len; i++)
+		g_hash_table_insert(parents, GINT_TO_POINTER(g_array_index(all, pid_t, i)),
+				    GINT_TO_POINTER(read_parent(g_array_index(all, pid_t, i))));
+
+	for (guint i = 0; i < all->len; i++) {
+		g_autofree char *folder = g_strdup_printf("/proc/%d/task", g_array_index(all, pid_t, i));
+
+		if (descends_from(g_array_index(all, pid_t, i), roots, parents))
+			list_numbers(folder, tids);
+	}
+	if (!tids->len)
+		g_array_append_vals(tids, pids->data, pids->len);
+}
+
+/* "start-end rwxp offset major:minor inode   path" */
+static gboolean parse_executable_mapping(char *line, struct mapping_report *report)
+{
+	guint major, minor;
+
+	report->start = strtoull(line, &line, 16);
+	if (*line != '-')
+		return FALSE;
+	report->end = strtoull(line + 1, &line, 16);
+	if (strnlen(line, 5) < 5 || line[3] != 'x')
+		return FALSE;
+
+	report->offset = strtoull(line + 5, &line, 16);
+	major = strtoul(line, &line, 16);
+	if (*line != ':')
+		return FALSE;
+	minor = strtoul(line + 1, &line, 16);
+	report->device = makedev(major, minor);
+	report->inode = strtoull(line, &line, 10);
+	report->path = line + strspn(line, " ");
+	return TRUE;
+}
+
+AddressSpace *procfs_read_address_space(pid_t tid)
+{
+	g_autofree char *text = read_entry(tid, "maps");
+	struct mapping_report report = { .time_ns = clock_now_ns() };
+	AddressSpace *space;
+	char *line;
+
+	if (!text || !*text)
+		return NULL;
+
+	/* From the last line to the first, so that each mapping goes at the end. */
+	space = address_space_create();
+	line = text + strlen(text) - 1;
+	while (line) {
+		*line = '\0';
+		line = memrchr(text, '\n', line - text);
+		if (parse_executable_mapping(line ? line + 1 : text, &report))
+			address_space_map(&space, &report);
+	}
+	return space;
+}
+
+char *procfs_thread_name(pid_t tid)
+{
+	g_autofree char *line = read_entry(tid, "comm");
+
+	return line && *line ? g_strndup(line, strlen(line) - 1) : g_strdup("");
+}

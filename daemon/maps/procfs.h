@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What /proc says of processes. */
+#pragma once
+
+#include "daemon/maps/address_space.h"
+
+/* FALSE where /proc belongs to another pid namespace than ours, and would speak of the wrong processes. */
+gboolean procfs_is_ours(void);
+
+/* Appends to @pids, an array of pid_t. */
+void procfs_list_processes(GArray *pids);
+
+/* Appends the threads of the processes in @pids, and of all their descendants, each once. */
+void procfs_list_family_threads(const GArray *pids, GArray *tids);
+
+/* NULL if the thread has ended, or has no memory. */
+AddressSpace *procfs_read_address_space(pid_t tid);
+
+/* Also if it only waits to be reaped. */
+gboolean procfs_has_ended(pid_t pid);
+
+/* Empty if the thread has ended. */
+char *procfs_thread_name(pid_t tid);

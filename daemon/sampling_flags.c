@@ -1,0 +1,252 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "daemon/sampling_flags.h"
+
+#include <string.h>
+
+#include "daemon/capture/clock.h"
+#include "daemon/window_profile.h"
+#include "lib/error.h"
+#include "lib/quantity.h"
+
+#define MIN_WINDOW_NS (100 * NS_PER_MS)
+
+static struct capture_options *capture_of(void *flags)
+{
+	return &((SamplingFlags *)flags)->options.capture;
+}
+
+static gboolean add_event(GArray *events, const char *text, GError **error)
+{
+	struct event event;
+
+	if (!event_parse(text, &event, error))
+		return FALSE;
+	for (guint i = 0; i < events->len; i++)
+		if (g_str_equal(g_array_index(events, struct event, i).name, event.name))
+			return error_usage(error, "the event %s is named twice", event.name);
+	if (events->len == KSTROBE_MAX_SOURCES)
+		return error_usage(error, "at most %d events can be sampled at once", KSTROBE_MAX_SOURCES);
+	g_array_append_val(events, event);
+	return TRUE;
+}
+
+static gboolean add_pid(GArray *pids, const char *text, GError **error)
+{
+	guint64 number;
+	pid_t pid;
+
+	if (!g_ascii_string_to_unsigned(text, 10, 1, G_MAXINT32, &number, NULL))
+		return error_usage(error, "-p takes a process id, not '%s'", text);
+	pid = (pid_t)number;
+	g_array_append_val(pids, pid);
+	return TRUE;
+}
+
+static gboolean add_each(GArray *array, const char *list, gboolean (*add)(GArray *, const char *, GError **),
+			 GError **error)
+{
+	g_auto(GStrv) items = g_strsplit(list, ",", -1);
+
+	if (!*items)
+		return add(array, "", error);
+	for (char **item = items; *item; item++)
+		if (!add(array, g_strstrip(*item), error))
+			return FALSE;
+	return TRUE;
+}
+
+static gboolean on_event(const char *flag G_GNUC_UNUSED, const char *value, void *flags, GError **error)
+{
+	return add_each(capture_of(flags)->events, value, add_event, error);
+}
+
+static gboolean on_pid(const char *flag G_GNUC_UNUSED, const char *value, void *flags, GError **error)
+{
+	return add_each(capture_of(flags)->pids, value, add_pid, error);
+}
+
+static gboolean parse_count32(const char *flag, const char *value, guint32 max, guint32 *result, GError **error)
+{
+	guint64 count;
+
+	if (!quantity_parse_count(flag, value, max, &count, error))
+		return FALSE;
+	*result = count;
+	return TRUE;
+}
+
+static gboolean on_frequency(const char *flag, const char *value, void *flags, GError **error)
+{
+	if (!g_ascii_strcasecmp(value, "max"))
+		value = G_STRINGIFY(KSTROBE_MAX_FREQUENCY_HZ);
+	return parse_count32(flag, value, KSTROBE_MAX_FREQUENCY_HZ, &capture_of(flags)->frequency_hz, error);
+}
+
+static gboolean on_period(const char *flag, const char *value, void *flags, GError **error)
+{
+	return quantity_parse_count(flag, value, KSTROBE_MAX_PERIOD, &capture_of(flags)->period, error);
+}
+
+static gboolean on_depth(const char *flag, const char *value, void *flags, GError **error)
+{
+	return parse_count32(flag, value, KSTROBE_MAX_USER_FRAMES, &capture_of(flags)->user_frames, error);
+}
+
+static gboolean on_ring_size(const char *flag, const char *value, void *flags, GError **error)
+{
+	guint64 bytes;
+
+	if (!quantity_parse_bytes(flag, value, KSTROBE_MIN_RING_BYTES, KSTROBE_MAX_RING_BYTES, &bytes, error))
+		return FALSE;
+	capture_of(flags)->ring_bytes = 1U << g_bit_storage(bytes - 1);
+	return TRUE;
+}
+
+static gboolean on_budget(const char *flag, const char *value, void *flags, GError **error)
+{
+	guint64 ppm;
+
+	if (!quantity_parse_percent(flag, value, KSTROBE_MAX_BUDGET_PPM, &ppm, error))
+		return FALSE;
+	capture_of(flags)->budget_ppm = ppm;
+	return TRUE;
+}
+
+static gboolean on_window(const char *flag, const char *value, void *flags, GError **error)
+{
+	guint64 *window_ns = &((SamplingFlags *)flags)->options.window_ns;
+
+	return quantity_parse_duration(flag, value, window_ns, error) &&
+	       (*window_ns >= MIN_WINDOW_NS || error_usage(error, "%s must be at least 100ms", flag));
+}
+
+/* @choices is a list with | between its items. Returns the index of @value in it, or -1. */
+static int choose(const char *flag, const char *value, const char *choices, GError **error)
+{
+	g_auto(GStrv) items = g_strsplit(choices, "|", -1);
+
+	for (int i = 0; items[i]; i++)
+		if (!g_ascii_strcasecmp(items[i], value))
+			return i;
+	error_usage(error, "%s takes %s, not '%s'", flag, choices, value);
+	return -1;
+}
+
+static gboolean on_source(const char *flag, const char *value, void *flags, GError **error)
+{
+	int choice = choose(flag, value, SOURCE_MODULE "|" SOURCE_PERF, error);
+
+	capture_of(flags)->source = choice ? SOURCE_PERF : SOURCE_MODULE;
+	return choice >= 0;
+}
+
+static gboolean on_unwind(const char *flag, const char *value, void *flags G_GNUC_UNUSED, GError **error)
+{
+	return choose(flag, value, "auto|fp", error) >= 0;
+}
+
+static gboolean on_profiler(const char *flag, const char *value, void *flags G_GNUC_UNUSED, GError **error)
+{
+	return choose(flag, value, PROFILER_CPU, error) >= 0;
+}
+
+static gboolean on_call_graph(const char *flag G_GNUC_UNUSED, const char *value, void *flags, GError **error)
+{
+	return on_unwind("--unwind", !value || g_str_has_prefix(value, "dwarf") ? "auto" : value, flags, error);
+}
+
+static GOptionGroup *make_group(SamplingFlags *flags, const GOptionEntry *own)
+{
+	struct pipeline_options *options = &flags->options;
+	GOptionGroup *group = g_option_group_new("", "", "", flags, NULL);
+	const GOptionEntry entries[] = {
+		{ "all-cpus", 'a', 0, G_OPTION_ARG_NONE, &flags->whole_system, "Sample the whole system", NULL },
+		{ "pid", 'p', 0, G_OPTION_ARG_CALLBACK, on_pid, "Sample a process and its descendants", "PID,..." },
+		{ "cgroup", 0, 0, G_OPTION_ARG_FILENAME, &options->capture.cgroup, "Sample a cgroup and those below it",
+		  "PATH" },
+		{ "profiler", 0, 0, G_OPTION_ARG_CALLBACK, on_profiler, "What to measure: cpu", "NAME" },
+		{ "event", 'e', 0, G_OPTION_ARG_CALLBACK, on_event,
+		  "May be repeated; the default is cycles, or timer where there is no PMU", "EVENT" },
+		{ "freq", 'F', 0, G_OPTION_ARG_CALLBACK, on_frequency, "Samples a second on each CPU", "HZ" },
+		{ "count", 'c', 0, G_OPTION_ARG_CALLBACK, on_period, "Events for each sample", "PERIOD" },
+		{ "unwind", 0, 0, G_OPTION_ARG_CALLBACK, on_unwind, "How to walk user stacks", "auto|fp" },
+		{ "source", 0, 0, G_OPTION_ARG_CALLBACK, on_source, "Where samples come from", "module|perf" },
+		{ "window", 0, 0, G_OPTION_ARG_CALLBACK, on_window, "How often a batch is closed", "DURATION" },
+		{ "raw", 0, 0, G_OPTION_ARG_NONE, &options->raw, "Keep file identities and offsets, and no names",
+		  NULL },
+		{ "idle", 0, 0, G_OPTION_ARG_NONE, &options->capture.idle, "Let the timer sample idle CPUs too", NULL },
+		{ "sample-cpu", 0, 0, G_OPTION_ARG_NONE, &options->label_cpus, "Label samples with their CPU", NULL },
+		{ "max-depth", 0, 0, G_OPTION_ARG_CALLBACK, on_depth, "User frames in a stack (1024)", "FRAMES" },
+		{ "budget", 0, 0, G_OPTION_ARG_CALLBACK, on_budget,
+		  "The share of each CPU above which the module samples less often (5%)", "PERCENT" },
+		{ "ring-size", 0, 0, G_OPTION_ARG_CALLBACK, on_ring_size, "The buffer of each CPU", "BYTES" },
+		/* perf's ways to ask for stacks, which we always take. */
+		{ "stacks", 'g', G_OPTION_FLAG_HIDDEN | G_OPTION_FLAG_NO_ARG, G_OPTION_ARG_CALLBACK, on_call_graph,
+		  NULL, NULL },
+		{ "call-graph", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_CALLBACK, on_call_graph, NULL, NULL },
+		{ 0 },
+	};
+
+	g_option_group_add_entries(group, entries);
+	g_option_group_add_entries(group, own);
+	return group;
+}
+
+/* GLib takes no attached values. Only flags are split, so this stops at "--" and at a word that follows no flag. */
+static GStrv detach_values(char **argv)
+{
+	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+	gboolean after_flag = TRUE;
+
+	for (; *argv && !g_str_equal(*argv, "--") && (**argv == '-' || after_flag); argv++) {
+		const char *word = *argv;
+		gsize letters = word[0] == '-' ? 1 + strspn(word + 1, "ag") : 0;
+		gboolean attached = letters && word[letters] && strchr("Fcdeop", word[letters]) && word[letters + 1];
+		g_autofree char *flag = g_strndup(word, attached ? letters + 1 : strlen(word));
+
+		g_strv_builder_add(words, flag);
+		if (attached)
+			g_strv_builder_add(words, word + letters + 1);
+		after_flag = letters && !attached && word[letters] && !strchr(word, '=');
+	}
+	g_strv_builder_addv(words, (const char **)argv);
+	return g_strv_builder_end(words);
+}
+
+static gboolean check(const SamplingFlags *flags, GError **error)
+{
+	const struct capture_options *capture = &flags->options.capture;
+
+	if (capture->period && capture->frequency_hz)
+		return error_usage(error, "-F and -c both set the rate; give one of them");
+	if (flags->whole_system + (capture->pids->len > 0) + (capture->cgroup != NULL) > 1)
+		return error_usage(error, "-a, -p and --cgroup each say what to sample; give one of them");
+	return TRUE;
+}
+
+GStrv sampling_flags_parse(SamplingFlags *flags, GOptionContext *context, const GOptionEntry *own, char **argv,
+			   GError **error)
+{
+	g_auto(GStrv) words = detach_values(argv);
+
+	g_option_context_set_main_group(context, make_group(flags, own));
+	g_option_context_set_strict_posix(context, TRUE);
+	if (!g_option_context_parse_strv(context, &words, error) || !check(flags, error))
+		return NULL;
+	return g_strdupv(words + 1 + (g_strcmp0(words[1], "--") == 0));
+}
+
+void sampling_flags_init(SamplingFlags *flags, guint32 frequency_hz, guint64 window_ns)
+{
+	*flags = (SamplingFlags){ .options.window_ns = window_ns };
+	capture_of(flags)->default_frequency_hz = frequency_hz;
+	capture_of(flags)->events = g_array_new(FALSE, FALSE, sizeof(struct event));
+	capture_of(flags)->pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+}
+
+void sampling_flags_deinit(SamplingFlags *flags)
+{
+	g_clear_pointer(&capture_of(flags)->events, g_array_unref);
+	g_clear_pointer(&capture_of(flags)->pids, g_array_unref);
+	g_free(capture_of(flags)->cgroup);
+}

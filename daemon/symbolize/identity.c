@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0
+/* This runs with the daemon's privileges on anyone's files, so it reads only a few fixed fields of them. */
+#include "daemon/symbolize/identity.h"
+
+#include <elf.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#define HASHED_END_BYTES ((off_t)8 << 20)
+#define CHUNK_BYTES	 (64 << 10)
+#define MAX_SEGMENTS	 64
+#define MAX_NOTES_BYTES	 2048
+
+static void write_hex(char *text, const guint8 *bytes, gsize count)
+{
+	for (gsize i = 0; i < count; i++)
+		g_snprintf(text + 2 * i, 3, "%02x", bytes[i]);
+}
+
+void identity_find_build_id(struct identity *identity, const guint8 *notes, gsize size)
+{
+	Elf64_Nhdr note;
+
+	for (gsize at = 0; at + sizeof(note) <= size;) {
+		gsize name = at + sizeof(note), value;
+
+		memcpy(&note, notes + at, sizeof(note));
+		value = name + ((note.n_namesz + (gsize)3) & ~(gsize)3);
+		if (value + note.n_descsz > size)
+			return;
+		if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof(ELF_NOTE_GNU) &&
+		    !memcmp(notes + name, ELF_NOTE_GNU, note.n_namesz) && note.n_descsz <= BUILD_ID_MAX_BYTES) {
+			write_hex(identity->build_id, notes + value, note.n_descsz);
+			return;
+		}
+		at = value + ((note.n_descsz + (gsize)3) & ~(gsize)3);
+	}
+}
+
+static void read_notes(int fd, guint64 offset, guint64 size, struct identity *identity)
+{
+	guint8 notes[MAX_NOTES_BYTES];
+	ssize_t got = pread(fd, notes, MIN(size, sizeof(notes)), (off_t)offset);
+
+	if (got > 0)
+		identity_find_build_id(identity, notes, got);
+}
+
+static void read_build_id(int fd, struct identity *identity)
+{
+	union {
+		Elf32_Ehdr narrow;
+		Elf64_Ehdr wide;
+	} header;
+	union {
+		Elf32_Phdr narrow[MAX_SEGMENTS];
+		Elf64_Phdr wide[MAX_SEGMENTS];
+	} segments = {};
+	gboolean wide;
+	guint count;
+
+	if (pread(fd, &header, sizeof(header), 0) != sizeof(header) ||
+	    memcmp(header.wide.e_ident, ELFMAG, SELFMAG) != 0)
+		return;
+	wide = header.wide.e_ident[EI_CLASS] == ELFCLASS64;
+	count = MIN(wide ? header.wide.e_phnum : header.narrow.e_phnum, MAX_SEGMENTS);
+	if (pread(fd, &segments, sizeof(segments), (off_t)(wide ? header.wide.e_phoff : header.narrow.e_phoff)) <= 0)
+		return;
+
+	for (guint i = 0; i < count && !*identity->build_id; i++) {
+		if (wide && segments.wide[i].p_type == PT_NOTE)
+			read_notes(fd, segments.wide[i].p_offset, segments.wide[i].p_filesz, identity);
+		else if (!wide && segments.narrow[i].p_type == PT_NOTE)
+			read_notes(fd, segments.narrow[i].p_offset, segments.narrow[i].p_filesz, identity);
+	}
+}
+
+/* By reading, not mapping: a file may be cut short under us. */
+static gboolean hash_range(XXH3_state_t *state, int fd, off_t start, off_t end)
+{
+	g_autofree guint8 *chunk = g_malloc(CHUNK_BYTES);
+
+	while (start < end) {
+		ssize_t got = pread(fd, chunk, MIN(end - start, CHUNK_BYTES), start);
+
+		if (got <= 0)
+			return FALSE;
+		XXH3_128bits_update(state, chunk, got);
+		start += got;
+	}
+	return TRUE;
+}
+
+gboolean identity_read(int fd, struct identity *identity)
+{
+	XXH128_canonical_t digest;
+	XXH3_state_t state;
+	struct stat status;
+
+	*identity = (struct identity){};
+	if (fstat(fd, &status))
+		return FALSE;
+
+	XXH3_INITSTATE(&state);
+	XXH3_128bits_reset_withSeed(&state, status.st_size);
+	if (!hash_range(&state, fd, 0, MIN(status.st_size, HASHED_END_BYTES)) ||
+	    !hash_range(&state, fd, MAX(HASHED_END_BYTES, status.st_size - HASHED_END_BYTES), status.st_size))
+		return FALSE;
+	XXH128_canonicalFromHash(&digest, XXH3_128bits_digest(&state));
+
+	write_hex(identity->file_id, digest.digest, FILE_ID_BYTES);
+	read_build_id(fd, identity);
+	return TRUE;
+}

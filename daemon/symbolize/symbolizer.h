@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Turns a profile's file ids and offsets into names. It remembers a bounded number of files. For any thread. */
+#pragma once
+
+#include "daemon/symbolize/kernel_symbols.h"
+#include "lib/profile.h"
+
+typedef struct symbolizer Symbolizer;
+
+Symbolizer *symbolizer_create(void);
+Symbolizer *symbolizer_ref(Symbolizer *symbolizer);
+void symbolizer_unref(Symbolizer *symbolizer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbolizer, symbolizer_unref)
+
+/* Learns a file's names, unless it has them. The caller may close @fd afterwards. */
+void symbolizer_add_file(Symbolizer *symbolizer, const struct identity *identity, int fd);
+
+/* Marks a file as in use, so that others are forgotten first. FALSE if it must be added again. It does no I/O. */
+gboolean symbolizer_keep_file(Symbolizer *symbolizer, const struct identity *identity);
+
+/* Names those of @profile's locations that it can. Their ids stay as they are. */
+void symbolizer_name(Symbolizer *symbolizer, KernelSymbols *kernel, Profile *profile);

@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "daemon/window.h"
+
+#include <string.h>
+
+#include "daemon/capture/capture.h"
+#include "daemon/capture/clock.h"
+
+Window *window_create(guint64 start_ns)
+{
+	static guint64 last_serial;
+	Window *window = g_new0(Window, 1);
+
+	window->serial = __atomic_add_fetch(&last_serial, 1, __ATOMIC_RELAXED);
+	window->start_ns = start_ns;
+	window->start_unix_ns = clock_to_unix_ns(start_ns);
+	window->keys = intern_create();
+	window->entries = g_array_new(FALSE, FALSE, sizeof(struct window_entry));
+	window->frames = g_array_new(FALSE, FALSE, sizeof(struct user_frame));
+	window->files = g_ptr_array_new_with_free_func((GDestroyNotify)mapped_file_unref);
+	window->scratch = g_byte_array_new();
+	return window;
+}
+
+void window_destroy(Window *window)
+{
+	intern_destroy(window->keys);
+	g_array_unref(window->entries);
+	g_array_unref(window->frames);
+	g_ptr_array_unref(window->files);
+	g_byte_array_unref(window->scratch);
+	g_free(window);
+}
+
+const struct kstrobe_sample *window_key(const Window *window, guint entry)
+{
+	return intern_key(window->keys, entry + 1, NULL);
+}
+
+static gboolean is_c_library(const struct user_frame *frame)
+{
+	const char *name = strrchr(frame->file->path, '/') ?: "";
+
+	return g_str_has_prefix(name, "/libc.so") || g_str_has_prefix(name, "/libc-") || g_str_has_prefix(name, "/ld-");
+}
+
+/* The best that can be told from addresses alone: the C library calls main() and each thread's function. */
+static gboolean looks_whole(const struct user_frame *frames, guint count)
+{
+	for (guint i = count - 1; is_c_library(&frames[i]) && i > 0; i--)
+		if (!is_c_library(&frames[i - 1]))
+			return TRUE;
+	return FALSE;
+}
+
+/* Returns how many addresses were in mappings. What follows one that is not may be private data, and is dropped. */
+static guint resolve(const AddressSpace *space, const guint64 *addresses, guint count, struct user_frame *frames)
+{
+	const struct mapping *mapping = NULL;
+
+	for (guint i = 0; i < count; i++) {
+		/* A return address may lie in the next function, if the call never returns. */
+		guint64 address = addresses[i] - (i > 0);
+
+		if (!mapping || !mapping_contains(mapping, address))
+			mapping = address_space_find(space, address);
+		if (!mapping)
+			return i;
+		frames[i] = (struct user_frame){ mapping->file, address - mapping->start + mapping->offset };
+	}
+	return count;
+}
+
+static void add_user_frames(Window *window, struct window_entry *entry, const struct kstrobe_sample *sample,
+			    const struct process *process, FileFinder *finder)
+{
+	struct user_frame *frames;
+	guint count;
+
+	g_array_set_size(window->frames, entry->first_frame + sample->user_frames);
+	frames = &g_array_index(window->frames, struct user_frame, entry->first_frame);
+	count = resolve(process->space, sample_user_frames(sample), sample->user_frames, frames);
+
+	for (guint i = 0; i < count; i++) {
+		MappedFile *file = frames[i].file;
+
+		if (file->window == window->serial)
+			continue;
+		file->window = window->serial;
+		g_ptr_array_add(window->files, mapped_file_ref(file));
+		file_finder_request(finder, file, process, (pid_t)sample->task.tid);
+	}
+
+	if (count < sample->user_frames || ((sample->flags & SAMPLE_END_UNKNOWN) && !looks_whole(frames, count)))
+		entry->flags = KSTROBE_SAMPLE_INCOMPLETE;
+	if (!count)
+		frames[count++] = (struct user_frame){};
+	entry->frame_count = count;
+	g_array_set_size(window->frames, entry->first_frame + count);
+}
+
+static G_GNUC_NO_INLINE void add_entry(Window *window, const struct kstrobe_sample *sample, struct process *process,
+				       Processes *processes, FileFinder *finder)
+{
+	struct window_entry entry = {
+		.first_frame = window->frames->len,
+		.flags = sample->flags & (KSTROBE_SAMPLE_TRUNCATED | KSTROBE_SAMPLE_INCOMPLETE),
+	};
+
+	if (process) {
+		/* Where the thread stopped is surely code, so we have missed a mapping: mremap() is not reported. */
+		if (!address_space_find(process->space, *sample_user_frames(sample)))
+			processes_refresh(processes, process, sample);
+		add_user_frames(window, &entry, sample, process, finder);
+	}
+	g_array_append_val(window->entries, entry);
+	window->bytes += sample->record.size + 2 * sizeof(entry) + entry.frame_count * sizeof(struct user_frame);
+}
+
+void window_add(Window *window, const struct kstrobe_sample *sample, guint cpu, Processes *processes,
+		FileFinder *finder)
+{
+	struct process *process = sample->user_frames ? processes_find(processes, sample) : NULL;
+	struct window_entry *entry;
+	struct kstrobe_sample *key;
+	guint32 id;
+
+	if (G_UNLIKELY(window->scratch->len < sample->record.size))
+		g_byte_array_set_size(window->scratch, sample->record.size);
+	key = memcpy(window->scratch->data, sample, sample->record.size);
+	key->key_space_version = process ? process->space->version : 0;
+	key->key_cpu = cpu;
+
+	id = intern_add(window->keys, key, sample->record.size);
+	if (G_UNLIKELY(id > window->entries->len))
+		add_entry(window, sample, process, processes, finder);
+
+	entry = &g_array_index(window->entries, struct window_entry, id - 1);
+	entry->weight += sample->weight;
+	entry->samples++;
+}

@@ -1,0 +1,254 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "daemon/window_profile.h"
+
+#include <string.h>
+#include <sys/utsname.h>
+
+#define MAX_LABELS 16
+
+struct builder {
+	const Window *window;
+	const struct window_setting *setting;
+	Profile *profile;
+	GHashTable *binaries;	       /* MappedFile -> binary id */
+	GHashTable *kernel_locations;  /* address -> location id */
+	guint32 truncated, incomplete; /* stack ids, made when needed */
+
+	/* The last entry's user stack, outermost first. Neighbours mostly share its beginning. */
+	GArray *path;
+	guint32 path_root;
+};
+
+struct path_step {
+	struct user_frame frame;
+	guint32 stack;
+};
+
+struct labels {
+	struct label items[MAX_LABELS];
+	gsize count;
+};
+
+static void add_text(Profile *profile, struct labels *labels, const char *key, const char *text)
+{
+	labels->items[labels->count++] =
+		(struct label){ profile_add_string(profile, key), profile_add_string(profile, text), 0 };
+}
+
+static void add_number(Profile *profile, struct labels *labels, const char *key, gint64 number)
+{
+	labels->items[labels->count++] = (struct label){ profile_add_string(profile, key), LABEL_IS_NUMBER, number };
+}
+
+static void add_task(Profile *profile, struct labels *labels, const struct kstrobe_task *task,
+		     const char *const keys[static 3])
+{
+	char name[sizeof(task->name) + 1] = "";
+
+	memcpy(name, task->name, sizeof(task->name));
+	add_text(profile, labels, keys[0], name);
+	add_number(profile, labels, keys[1], task->pid);
+	add_number(profile, labels, keys[2], task->tid);
+}
+
+static void add_switch(Profile *profile, struct labels *labels, const struct kstrobe_switch *details)
+{
+	static const char *const reasons[] = {
+		[KSTROBE_SWITCH_PREEMPTED] = "preempted", [KSTROBE_SWITCH_SLEEP] = "sleep",
+		[KSTROBE_SWITCH_BLOCKED] = "blocked",	  [KSTROBE_SWITCH_IO] = "io",
+		[KSTROBE_SWITCH_STOPPED] = "stopped",	  [KSTROBE_SWITCH_EXIT] = "exit",
+	};
+
+	add_text(profile, labels, "reason",
+		 details->reason < G_N_ELEMENTS(reasons) ? reasons[details->reason] : "other");
+	add_task(profile, labels, &details->next, (const char *const[]){ "next_thread", "next_pid", "next_tid" });
+}
+
+static guint32 label_set_of(const struct builder *builder, const struct kstrobe_sample *key)
+{
+	const struct kstrobe_switch *details = sample_section(key, KSTROBE_SECTION_SWITCH, sizeof(*details));
+	struct labels labels = {};
+
+	add_task(builder->profile, &labels, &key->task, (const char *const[]){ LABEL_THREAD, LABEL_PID, LABEL_TID });
+	if (builder->setting->label_cpus)
+		add_number(builder->profile, &labels, "cpu", (gint64)key->key_cpu);
+	if (details)
+		add_switch(builder->profile, &labels, details);
+	return profile_add_label_set(builder->profile, labels.items, labels.count);
+}
+
+static guint32 add_binary(Profile *profile, const char *path, const struct identity *identity)
+{
+	return profile_add_binary(profile,
+				  (struct binary){ .path = profile_add_string(profile, path),
+						   .build_id = profile_add_string(profile, identity->build_id),
+						   .file_id = profile_add_string(profile, identity->file_id) });
+}
+
+static void add_files(struct builder *builder)
+{
+	for (guint i = 0; i < builder->window->files->len; i++) {
+		MappedFile *file = builder->window->files->pdata[i];
+		struct identity identity;
+
+		file_finder_await(builder->setting->finder, file, &identity);
+		g_hash_table_insert(builder->binaries, file,
+				    GUINT_TO_POINTER(add_binary(builder->profile, file->path, &identity)));
+	}
+}
+
+/* An address that we cannot place is left out, since it would give away where the kernel is. */
+static guint32 add_kernel_location(const struct builder *builder, guint64 address)
+{
+	const struct kernel_binary *binary = kernel_symbols_locate(builder->setting->kernel, address);
+	struct location location = { .kind = FRAME_KERNEL };
+
+	if (binary) {
+		location.binary = add_binary(builder->profile, binary->path, &binary->identity);
+		location.offset = address - binary->start;
+	} else if (kernel_symbols_hidden(builder->setting->kernel)) {
+		profile_add_notice(builder->profile,
+				   "kernel frames have no names, since /proc/kallsyms hides addresses from kstrobe; "
+				   "run as root, with kernel.kptr_restrict at 0 or 1");
+	}
+	return profile_add_location(builder->profile, location);
+}
+
+static guint32 push_kernel_frames(struct builder *builder, guint32 stack, const struct kstrobe_sample *key)
+{
+	const guint64 *addresses = sample_kernel_frames(key);
+
+	for (guint i = key->kernel_frames; i-- > 0;) {
+		void *address = GSIZE_TO_POINTER(addresses[i] - (i > 0));
+		guint32 location = GPOINTER_TO_UINT(g_hash_table_lookup(builder->kernel_locations, address));
+
+		if (!location) {
+			location = add_kernel_location(builder, GPOINTER_TO_SIZE(address));
+			g_hash_table_insert(builder->kernel_locations, address, GUINT_TO_POINTER(location));
+		}
+		stack = profile_add_stack(builder->profile, stack, location);
+	}
+	return stack;
+}
+
+static guint32 push_user_frames(struct builder *builder, guint32 stack, const struct window_entry *entry)
+{
+	guint shared = stack == builder->path_root ? builder->path->len : 0;
+
+	builder->path_root = stack;
+	g_array_set_size(builder->path, entry->frame_count);
+	for (guint depth = 0; depth < entry->frame_count; depth++) {
+		guint index = entry->first_frame + entry->frame_count - 1 - depth;
+		struct user_frame frame = g_array_index(builder->window->frames, struct user_frame, index);
+		struct path_step *step = &g_array_index(builder->path, struct path_step, depth);
+
+		if (depth >= shared || step->frame.file != frame.file || step->frame.offset != frame.offset) {
+			struct location location = {
+				.offset = frame.offset,
+				.binary = GPOINTER_TO_UINT(g_hash_table_lookup(builder->binaries, frame.file)),
+			};
+
+			shared = 0;
+			step->frame = frame;
+			step->stack = profile_add_stack(builder->profile, stack,
+							profile_add_location(builder->profile, location));
+		}
+		stack = step->stack;
+	}
+	return stack;
+}
+
+static guint32 marker_stack(Profile *profile, guint32 *stack, const char *name)
+{
+	if (!*stack) {
+		struct location location = { .line = profile_add_named_line(profile, name), .kind = FRAME_MARKER };
+
+		*stack = profile_add_stack(profile, 0, profile_add_location(profile, location));
+	}
+	return *stack;
+}
+
+static guint32 stack_of(struct builder *builder, const struct window_entry *entry, const struct kstrobe_sample *key)
+{
+	guint32 root = 0;
+
+	if (entry->flags & KSTROBE_SAMPLE_INCOMPLETE)
+		root = marker_stack(builder->profile, &builder->incomplete, FRAME_INCOMPLETE);
+	else if (entry->flags & KSTROBE_SAMPLE_TRUNCATED)
+		root = marker_stack(builder->profile, &builder->truncated, FRAME_TRUNCATED);
+	return push_kernel_frames(builder, push_user_frames(builder, root, entry), key);
+}
+
+static struct series *add_series(const struct builder *builder, guint index)
+{
+	const struct event *event = &g_array_index(builder->setting->events, struct event, index);
+	const struct kstrobe_stats *stats = &builder->window->stats[index];
+	const struct kstrobe_tally *backlog = &builder->window->backlog[index];
+	struct series *series =
+		profile_add_series(builder->profile, PROFILER_CPU, event->name, event->unit, builder->setting->source);
+
+	series->period = event->source.period;
+	series->frequency_hz = event->source.frequency_hz;
+	series->throttled = stats->throttled;
+	for (guint cause = 0; cause < KSTROBE_LOSS_CAUSES; cause++)
+		series_add_loss(series, capture_loss_name(cause), stats->lost[cause].samples,
+				stats->lost[cause].weight);
+	series_add_loss(series, "backlog", backlog->samples, backlog->weight);
+	return series;
+}
+
+static void add_entries(struct builder *builder)
+{
+	const Window *window = builder->window;
+	struct series *series[KSTROBE_MAX_SOURCES];
+
+	for (guint i = 0; i < builder->setting->events->len; i++)
+		series[i] = add_series(builder, i);
+
+	for (guint i = 0; i < window->entries->len; i++) {
+		const struct window_entry *entry = &g_array_index(window->entries, struct window_entry, i);
+		const struct kstrobe_sample *key = window_key(window, i);
+
+		series_add_entry(series[key->record.source],
+				 (struct entry){ stack_of(builder, entry, key), label_set_of(builder, key),
+						 entry->weight, entry->samples });
+	}
+}
+
+static void describe_host(Profile *profile)
+{
+	struct labels labels = {};
+	struct utsname host;
+
+	uname(&host);
+	add_text(profile, &labels, "host", host.nodename);
+	add_text(profile, &labels, "kernel", host.release);
+	add_text(profile, &labels, "arch", host.machine);
+	profile->labels = profile_add_label_set(profile, labels.items, labels.count);
+}
+
+Profile *window_to_profile(const Window *window, const struct window_setting *setting)
+{
+	g_autoptr(GHashTable) binaries = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) kernel_locations = g_hash_table_new(NULL, NULL);
+	g_autoptr(GArray) path = g_array_new(FALSE, FALSE, sizeof(struct path_step));
+	Profile *profile = profile_create();
+	struct builder builder = { .window = window,
+				   .setting = setting,
+				   .profile = profile,
+				   .binaries = binaries,
+				   .kernel_locations = kernel_locations,
+				   .path = path };
+
+	profile->start_unix_ns = window->start_unix_ns;
+	profile->duration_ns = window->end_ns - window->start_ns;
+	describe_host(profile);
+	if (window->missed_changes)
+		profile_add_notice(profile, "some starts of processes and loads of libraries were not seen, so those "
+					    "that were short-lived may lack names");
+
+	kernel_symbols_doubt(setting->kernel);
+	add_files(&builder);
+	add_entries(&builder);
+	return profile;
+}

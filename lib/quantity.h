@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Numbers with units, as people type them. A failure is a usage error that names @flag. */
+#pragma once
+
+#include <glib.h>
+
+/* "1.5s", "200ms", "2m", "1h", or seconds with no unit. More than zero. */
+gboolean quantity_parse_duration(const char *flag, const char *text, guint64 *ns, GError **error);
+
+/* "99", "10k", "1M", "2G", in powers of 1,000. From 1 to @max. */
+gboolean quantity_parse_count(const char *flag, const char *text, guint64 max, guint64 *count, GError **error);
+
+/* "512k", "64M", "1GiB", in powers of 1,024. From @min to @max. */
+gboolean quantity_parse_bytes(const char *flag, const char *text, guint64 min, guint64 max, guint64 *bytes,
+			      GError **error);
+
+/* "5%" or "5", as millionths. From 1 to @max_ppm. */
+gboolean quantity_parse_percent(const char *flag, const char *text, guint64 max_ppm, guint64 *ppm, GError **error);
