@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Nodes are first interned by parent and frame, so that a parent's id is less than its children's, and then laid out.
- */
+/* Nodes are first gathered as they come, so that a parent's id is less than its children's, and then laid out. */
 #include "lib/call_tree.h"
 
 #include <string.h>
@@ -13,6 +12,7 @@
 struct node {
 	guint32 parent;
 	guint32 frame;
+	guint32 first_child; /* most have no other, and are spared a probe of a large table */
 };
 
 /* An entry, with the node of its last label. */
@@ -39,7 +39,9 @@ struct builder {
 	const struct view *view;
 	gboolean by_function, by_binary;
 	CallTree *tree;
-	Intern *nodes;
+	GArray *nodes;		/* by id - 1 */
+	Intern *later_children; /* their parents and frames */
+	GArray *later_child_ids;
 	struct known_stack *stacks;
 	struct known_location *locations;
 	GArray *location_frames; /* innermost first */
@@ -48,7 +50,7 @@ struct builder {
 
 struct layout {
 	const CallTree *tree;
-	const Intern *nodes;
+	const GArray *nodes;
 	enum call_order order;
 	guint64 *totals;
 };
@@ -58,9 +60,9 @@ const struct frame *call_tree_frame(const CallTree *tree, guint32 id)
 	return intern_key(tree->frames, id, NULL);
 }
 
-static const struct node *node_at(const Intern *nodes, guint32 id)
+static struct node *node_at(const GArray *nodes, guint32 id)
 {
-	return intern_key(nodes, id, NULL);
+	return &g_array_index(nodes, struct node, id - 1);
 }
 
 static const char *add_name(CallTree *tree, const char *name)
@@ -75,11 +77,30 @@ static guint32 add_frame(CallTree *tree, enum call_kind kind, const char *name, 
 	return intern_add(tree->frames, &frame, sizeof(frame));
 }
 
+static guint32 append_node(struct builder *builder, guint32 parent, guint32 frame)
+{
+	return g_array_append_vals(builder->nodes, &(struct node){ parent, frame, 0 }, 1)->len;
+}
+
 static guint32 add_node(struct builder *builder, guint32 parent, guint32 frame)
 {
-	struct node node = { parent, frame };
+	const guint32 key[] = { parent, frame };
+	guint32 child = node_at(builder->nodes, parent)->first_child;
+	guint32 later;
 
-	return intern_add(builder->nodes, &node, sizeof(node));
+	if (!child) {
+		child = append_node(builder, parent, frame);
+		node_at(builder->nodes, parent)->first_child = child;
+	}
+	if (node_at(builder->nodes, child)->frame == frame)
+		return child;
+
+	later = intern_add(builder->later_children, key, sizeof(key));
+	if (later > builder->later_child_ids->len) {
+		child = append_node(builder, parent, frame);
+		g_array_append_val(builder->later_child_ids, child);
+	}
+	return g_array_index(builder->later_child_ids, guint32, later - 1);
 }
 
 static guint32 add_label_frame(struct builder *builder, guint32 label_set, const char *key)
@@ -141,7 +162,7 @@ static guint32 add_location(struct builder *builder, guint32 node, guint32 locat
 
 static gboolean is_full(const struct builder *builder)
 {
-	return intern_count(builder->nodes) > CALL_TREE_MAX_CALLS;
+	return builder->nodes->len > CALL_TREE_MAX_CALLS;
 }
 
 static guint32 add_stack(struct builder *builder, guint32 group, guint32 stack)
@@ -215,7 +236,7 @@ static int compare_siblings(const void *a, const void *b, void *data)
 /* Every node but the root, sorted by parent and then in the order asked for. */
 static guint32 *sort_nodes(struct layout *layout)
 {
-	guint32 count = intern_count(layout->nodes);
+	guint32 count = layout->nodes->len;
 	g_autofree guint32 *ends = g_new0(guint32, count + 2);
 	guint32 *sorted = g_new0(guint32, count);
 
@@ -236,7 +257,7 @@ static guint32 *sort_nodes(struct layout *layout)
 static void lay_out(struct builder *builder, const GArray *entries, enum call_order order)
 {
 	CallTree *tree = builder->tree;
-	guint32 count = intern_count(builder->nodes);
+	guint32 count = builder->nodes->len;
 	g_autofree guint64 *totals = g_new0(guint64, count + 1);
 	g_autofree guint32 *descendants = g_new0(guint32, count + 1);
 	g_autofree guint32 *places = g_new0(guint32, count + 1);
@@ -285,7 +306,9 @@ CallTree *call_tree_create(const Profile *profile, const struct series *series, 
 			   enum call_order order, GError **error)
 {
 	g_autoptr(CallTree) tree = g_new0(CallTree, 1);
-	g_autoptr(Intern) nodes = intern_create();
+	g_autoptr(GArray) nodes = g_array_new(FALSE, FALSE, sizeof(struct node));
+	g_autoptr(Intern) later_children = intern_create();
+	g_autoptr(GArray) later_child_ids = g_array_new(FALSE, FALSE, sizeof(guint32));
 	g_autofree struct known_stack *stacks = g_new0(struct known_stack, intern_count(profile->stacks) + 1);
 	g_autofree struct known_location *locations =
 		g_new0(struct known_location, intern_count(profile->locations) + 1);
@@ -299,6 +322,8 @@ CallTree *call_tree_create(const Profile *profile, const struct series *series, 
 		.by_binary = g_strv_contains(view_keys(view), KEY_BINARY),
 		.tree = tree,
 		.nodes = nodes,
+		.later_children = later_children,
+		.later_child_ids = later_child_ids,
 		.stacks = stacks,
 		.locations = locations,
 		.location_frames = location_frames,
@@ -310,7 +335,7 @@ CallTree *call_tree_create(const Profile *profile, const struct series *series, 
 	for (const char *const *key = view_keys(view); *key; key++)
 		tree->label_count += view_key_is_label(*key);
 
-	add_node(&builder, 0, add_frame(tree, CALL_ROOT, "all", "", ""));
+	append_node(&builder, 0, add_frame(tree, CALL_ROOT, "all", "", ""));
 	entries = add_entries(&builder, series);
 	if (is_full(&builder)) {
 		error_failed(

@@ -6,6 +6,7 @@
 #include "lib/intern.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -13,6 +14,7 @@
 #define FIRST_CAPACITY	  16
 #define FIRST_CHUNK_BYTES 512
 #define MAX_CHUNK_BYTES	  (1 << 20)
+#define HUGE_PAGE_BYTES	  (2 << 20)
 
 struct slot {
 	guint32 hash;
@@ -52,7 +54,7 @@ void intern_destroy(Intern *table)
 	if (!table)
 		return;
 	if (table->capacity)
-		g_free(table->slots);
+		g_aligned_free(table->slots);
 	g_free(table->keys);
 	g_slist_free_full(table->chunks, g_free);
 	g_free(table);
@@ -83,6 +85,17 @@ static void place(struct slot *slots, guint32 slot_mask, struct slot slot)
 	slots[i & slot_mask] = slot;
 }
 
+/* Probes land anywhere, so in a large table of small pages each would miss the TLB as well as the cache. */
+static struct slot *allocate_slots(gsize count)
+{
+	gsize size = count * sizeof(struct slot);
+	struct slot *slots = g_aligned_alloc(1, size, size < HUGE_PAGE_BYTES ? sizeof(struct slot) : HUGE_PAGE_BYTES);
+
+	if (size >= HUGE_PAGE_BYTES)
+		madvise(slots, size, MADV_HUGEPAGE);
+	return memset(slots, 0, size);
+}
+
 static void grow(Intern *table)
 {
 	gsize capacity = MAX((gsize)table->capacity * 2, FIRST_CAPACITY);
@@ -92,12 +105,12 @@ static void grow(Intern *table)
 	if (capacity > G_MAXINT32)
 		g_error("a table has more than %u entries", table->count);
 
-	slots = g_new0(struct slot, capacity * 2);
+	slots = allocate_slots(capacity * 2);
 	for (gsize i = 0; i <= table->slot_mask; i++)
 		if (table->slots[i].id)
 			place(slots, slot_mask, table->slots[i]);
 	if (table->capacity)
-		g_free(table->slots);
+		g_aligned_free(table->slots);
 
 	table->slots = slots;
 	table->slot_mask = slot_mask;
