@@ -21,8 +21,11 @@ void budget_end_epoch(struct budget *budget, u64 now_ns);
 
 static inline void budget_charge(struct budget *budget, u64 cost_ns, u64 now_ns)
 {
+	/* Signed, or a clock that steps back would end an epoch that has only begun. */
+	s64 elapsed_ns = now_ns - budget->epoch_start_ns;
+
 	budget->spent_ns += cost_ns;
-	if (unlikely(budget->spent_ns > budget->allowance_ns || now_ns - budget->epoch_start_ns >= BUDGET_EPOCH_NS))
+	if (unlikely(budget->spent_ns > budget->allowance_ns || elapsed_ns >= BUDGET_EPOCH_NS))
 		budget_end_epoch(budget, now_ns);
 }
 
