@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: GPL-2.0
+"""/dev/kstrobe used directly, by programs/device_*.c. Each program runs once in a guest, and each case is a test."""
+
+import re
+
+import pytest
+
+from checkout import TOP
+from cmocka_cases import cases_of
+from guest import KERNELS
+
+pytestmark = pytest.mark.guests(*KERNELS)
+
+CASES = [
+    (program, name)
+    for program in ("device_control", "device_rings")
+    for name in re.findall(r"^\t+CASE\((\w+)\)", (TOP / f"tests/vm/programs/{program}.c").read_text(), re.MULTILINE)
+]
+
+
+@pytest.fixture(scope="session")
+def outcomes():
+    return {}
+
+
+@pytest.mark.parametrize("program, name", CASES)
+def test_case(guest, outcomes, program, name):
+    key = guest.name, program
+    if key not in outcomes:
+        # If the kernel objects, this test fails with its report, and the program's other cases fail without a rerun.
+        outcomes[key] = {}
+        result = guest.run(f"CMOCKA_MESSAGE_OUTPUT=SUBUNIT {program}", check=False)
+        outcomes[key] = {case.name: case for case in cases_of(result.status, result.stdout, result.stderr)}
+
+    case = outcomes[key].get(name)
+    assert case, f"{program} did not reach this case: {outcomes[key].get('exit')}"
+    assert case.outcome == "passed", case.detail
+
+
+def test_death_while_mapped_frees_the_module(guest):
+    result = guest.run("""
+        read -r said < <(exec device_rings hold)
+        read -r users </sys/module/kstrobe/refcnt
+        echo $said $users
+        kill -KILL $!
+        wait $! || true
+        rmmod kstrobe
+    """)
+    assert result.stdout == "mapped 1\n"
