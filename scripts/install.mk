@@ -1,0 +1,31 @@
+# SPDX-License-Identifier: GPL-2.0
+# make install [PREFIX=/usr/local] [DESTDIR=] [KVER=RELEASE], and make uninstall.
+PREFIX ?= /usr/local
+
+install_bin = $(DESTDIR)$(PREFIX)/bin
+install_include = $(DESTDIR)$(PREFIX)/include
+install_doc = $(DESTDIR)$(PREFIX)/share/doc/kstrobe
+# DKMS looks here, whatever the prefix.
+install_source = $(DESTDIR)/usr/src/kstrobe-$(VERSION)
+
+module_sources = dkms.conf VERSION COPYING \
+	$(shell find kmod include -type f \( -name Kbuild -o -name '*.[ch]' -o -name '*.sh' \) ! -name '*.mod.c')
+
+# $(call install_tree,FROM,PATHS,TO): copies PATHS, which are below FROM, and makes them readable by all.
+install_tree = mkdir -p "$(3)" && tar -c -C $(1) --exclude=__pycache__ --mode=u=rwX,go=rX $(2) | \
+	tar -x -C "$(3)" --no-same-owner --no-overwrite-dir
+
+.PHONY: install uninstall
+install: all
+	install -D -t "$(install_bin)" $(O)/bin/*
+	install -D -m 644 -t "$(install_include)/kstrobe" include/uapi/kstrobe.h
+	@rm -rf "$(install_source)" "$(install_doc)"
+	@umask 022 && $(call install_tree,proto,kstrobe,$(install_include))
+	@umask 022 && $(call install_tree,.,COPYING $(wildcard README.md docs examples),$(install_doc))
+	@umask 022 && $(call install_tree,.,$(module_sources),$(install_source))
+	$(if $(DESTDIR),,@scripts/dkms.sh install "$(install_bin)/kstrobe" $(KVER))
+
+uninstall:
+	$(if $(DESTDIR),,@scripts/dkms.sh remove)
+	rm -f "$(install_bin)/kstrobe" "$(install_bin)/kstrobed"
+	rm -rf "$(install_include)/kstrobe" "$(install_doc)" "$(install_source)"
