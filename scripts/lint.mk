@@ -13,10 +13,10 @@ lint:
 project_files = $(or $(wildcard $(shell git ls-files --cached --others --exclude-standard -- $(1))),\
 	$(error git lists no files like $(1); lint needs a git checkout))
 
-# JSON has no comments, the manual is covered by COPYING, and recorded data stays as it was recorded.
+# JSON has no comments, and the manual is covered by COPYING.
 lint-spdx:
 	$(Q)! grep -L 'SPDX-License-Identifier: .*GPL-2\.0' \
-		$(call project_files,':!*.json' ':!*.md' ':!COPYING' ':!VERSION' ':!tests/data') | sed 's/$$/: no SPDX line/' | grep .
+		$(call project_files,':!*.json' ':!*.md' ':!COPYING' ':!VERSION') | sed 's/$$/: no SPDX line/' | grep .
 
 lint-format:
 	$(Q)clang-format --dry-run -Werror $(call project_files,'*.[ch]')

@@ -15,7 +15,7 @@ class BuildError(Exception):
 
 def _run(*command: str | Path) -> str:
     # The jobserver of a make above us is out of reach from here.
-    environment = {name: value for name, value in os.environ.items() if name not in ("MAKEFLAGS", "MFLAGS")}
+    environment = {name: value for name, value in os.environ.items() if name not in ("MAKEFLAGS", "MAKELEVEL")}
     result = subprocess.run(command, cwd=TOP, env=environment, stdout=subprocess.PIPE, text=True)
     if result.returncode:
         raise BuildError(f"`{' '.join(map(str, command))}` failed\n{result.stdout}")

@@ -24,14 +24,17 @@ KERNELS = ("6.1", "6.12", "debug", "arm64", "arm64-6.12")
 BOOT_TIMEOUT_S = 300
 JOB_TIMEOUT_S = 180
 
-# Tests and the command line name a guest by its kernel, or by one of these.
-VARIANTS: dict[str, dict[str, Any]] = {"arm64-icount": {"kernel": "arm64", "cpus": 1, "icount": True}}
-NAMES = (*KERNELS, *VARIANTS)
-
-
-def options_of(name: str) -> dict[str, Any]:
-    """Guest's arguments for one of NAMES."""
-    return VARIANTS.get(name, {"kernel": name})
+# The guests that tests and the command line know by name, with Guest's arguments for each.
+GUESTS: dict[str, dict[str, Any]] = {
+    "6.1": {"kernel": "6.1"},
+    "6.12": {"kernel": "6.12"},
+    # KASAN's start and kmemleak's scans take time for each page.
+    "debug": {"kernel": "debug", "memory_mb": 1024},
+    "arm64": {"kernel": "arm64"},
+    "arm64-6.12": {"kernel": "arm64-6.12"},
+    "arm64-icount": {"kernel": "arm64", "cpus": 1, "icount": True},
+}
+NAMES = tuple(GUESTS)
 
 
 class GuestError(Exception):

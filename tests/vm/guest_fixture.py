@@ -6,7 +6,7 @@ import re
 import pytest
 
 from checkout import BuildError, make
-from guest import NAMES, Guest, GuestError, options_of
+from guest import GUESTS, NAMES, Guest, GuestError
 
 DEFAULT_GUESTS = ("6.12",)
 
@@ -35,7 +35,7 @@ class GuestKeeper:
         self.close()
         self.module_loaded = False
         if name not in self.unbootable:
-            options = options_of(name)
+            options = GUESTS[name]
             try:
                 make(f"guest-{options['kernel']}")
                 self.guest = Guest(**options, state=self.folders.mktemp(f"guest-{name}-"))
@@ -102,4 +102,5 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if (guest_name(item) or "none") in chosen]
 
     order = (None, *NAMES)
-    items.sort(key=lambda item: (order.index(guest_name(item)), item.get_closest_marker("last") is not None))
+    items.sort(key=lambda item: (order.index(guest_name(item)),
+                                 *(item.get_closest_marker(late) is not None for late in ("ruins_guest", "last"))))

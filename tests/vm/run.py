@@ -18,7 +18,7 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 
 from checkout import BuildError, make  # noqa: E402
-from guest import JOB_TIMEOUT_S, NAMES, Guest, GuestError, Result, options_of  # noqa: E402
+from guest import GUESTS, JOB_TIMEOUT_S, NAMES, Guest, GuestError, Result  # noqa: E402
 
 # The guest has cached the host's files, and a build may have replaced some.
 FORGET_HOST_FILES = "echo 7 >/proc/sys/vm/drop_caches; "
@@ -70,7 +70,7 @@ def run(arguments: argparse.Namespace) -> Result:
             return result
 
     chosen = {name: value for name in ("cpus", "icount", "append") if (value := getattr(arguments, name))}
-    options = options_of(arguments.guest) | chosen
+    options = GUESTS[arguments.guest] | chosen
     if arguments.build:
         make(f"guest-{options['kernel']}")
     with Guest(**options) as guest:
