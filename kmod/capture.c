@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/mm.h>
 #include <linux/nospec.h>
 #include <linux/pid_namespace.h>
 #include <linux/slab.h>
@@ -8,11 +7,13 @@
 #include "hotplug.h"
 #include "source.h"
 
-/* One capture's rings may take an eighth of the machine's memory. */
-#define RING_MEMORY_DIVISOR 8
-
 static atomic_t open_captures;
 static atomic_t running_captures;
+
+static void wake_readers(struct irq_work *work)
+{
+	wake_up_all(&container_of(work, struct capture, wakeup)->readers);
+}
 
 struct capture *capture_create(void)
 {
@@ -31,6 +32,8 @@ struct capture *capture_create(void)
 	capture->ring_bytes = KSTROBE_DEFAULT_RING_BYTES;
 	mutex_init(&capture->lock);
 	init_waitqueue_head(&capture->readers);
+	/* Not a hard irq_work: with PREEMPT_RT a wait queue's lock sleeps. */
+	init_irq_work(&capture->wakeup, wake_readers);
 	INIT_WORK(&capture->hotplug_work, hotplug_work);
 	return capture;
 }
@@ -103,8 +106,6 @@ int capture_start(struct capture *capture)
 		return -EBUSY;
 	if (!capture->source_count)
 		return -EINVAL;
-	if ((u64)num_online_cpus() * (capture->ring_bytes >> PAGE_SHIFT) > totalram_pages() / RING_MEMORY_DIVISOR)
-		return -ENOMEM;
 
 	err = hotplug_attach(capture);
 	if (err)
@@ -132,6 +133,9 @@ void capture_stop(struct capture *capture)
 		hotplug_detach(capture);
 		for_each_source(source, capture)
 			source_stop(source);
+		irq_work_sync(&capture->wakeup);
+		/* The kernel can touch an irq_work for a moment after it has marked it as done. */
+		synchronize_rcu();
 		atomic_dec(&running_captures);
 	}
 	filter_deinit(&capture->filter);
@@ -165,6 +169,6 @@ struct ring *capture_ring(struct capture *capture, u32 cpu)
 {
 	if (cpu >= nr_cpu_ids)
 		return NULL;
-	/* Pairs with the release in cpu_comes_online(). */
+	/* Pairs with the release in prepare_cpu(). */
 	return smp_load_acquire(&capture->cpus[array_index_nospec(cpu, nr_cpu_ids)].ring);
 }

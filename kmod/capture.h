@@ -14,6 +14,7 @@
 #define KSTROBE_CAPTURE_H
 
 #include <linux/mutex.h>
+#include <linux/notifier.h>
 #include <linux/wait.h>
 #include <linux/workqueue.h>
 #include <uapi/kstrobe.h>
@@ -46,9 +47,11 @@ struct capture {
 	struct source *sources[KSTROBE_MAX_SOURCES];
 
 	wait_queue_head_t readers;
+	struct irq_work wakeup;
+	struct notifier_block power_notifier;
+	u32 resumes; /* from suspend or hibernation */
 	struct hlist_node hotplug_node;
 	struct work_struct hotplug_work;
-	bool starting; /* START is under way */
 	bool cpus_changed;
 	struct capture_cpu cpus[];
 };

@@ -41,13 +41,15 @@ static void mark_family(unsigned long *processes, const struct task_struct *root
 {
 	struct task_struct *process;
 
+	/* Either we find a new child in the list, or on_fork() finds its parent's bit. Pairs with the barrier there. */
 	set_bit(root->tgid, processes);
+	smp_mb__after_atomic();
 	for_each_process(process) {
 		if (!pid_alive(process) || !test_bit(rcu_dereference(process->real_parent)->tgid, processes))
 			continue;
-		/* Pairs with the barrier in on_fork(). */
-		smp_mb__before_atomic();
 		set_bit(process->tgid, processes);
+		/* As above. */
+		smp_mb__after_atomic();
 	}
 }
 

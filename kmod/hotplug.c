@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-#define pr_fmt(format) KBUILD_MODNAME ": " format
-
 #include <linux/cpuhotplug.h>
 #include <linux/nospec.h>
+#include <linux/suspend.h>
 
 #include "hotplug.h"
-#include "source.h"
+#include "sample.h"
 
 static enum cpuhp_state hotplug_state;
 
@@ -16,7 +15,7 @@ static int prepare_cpu(struct capture *capture, unsigned int cpu)
 	int err;
 
 	if (!ring) {
-		ring = ring_create(capture->ring_bytes, cpu_to_node(cpu), &capture->readers);
+		ring = ring_create(capture->ring_bytes, cpu_to_node(cpu), &capture->wakeup);
 		if (!ring)
 			return -ENOMEM;
 		/* mmap and poll must see a whole ring. Pairs with the acquire in capture_ring(). */
@@ -36,14 +35,11 @@ static int cpu_comes_online(unsigned int cpu, struct hlist_node *node)
 	struct capture *capture = container_of(node, struct capture, hotplug_node);
 	struct capture_cpu *state = &capture->cpus[cpu];
 	struct source *source;
-	int err;
 
-	err = prepare_cpu(capture, cpu);
-	if (err) {
-		if (READ_ONCE(capture->starting))
-			return err;
-		/* An error here would keep the CPU offline, and the host needs it more than we do. */
-		pr_warn("no memory to sample CPU %u\n", cpu);
+	/* An error would keep the CPU offline, and the host needs it more than we do. */
+	if (prepare_cpu(capture, cpu)) {
+		for_each_source(source, capture)
+			sample_count(&per_cpu_ptr(source->samplers, cpu)->lost[KSTROBE_LOSS_NO_MEMORY], 0);
 		return 0;
 	}
 
@@ -85,19 +81,43 @@ void hotplug_work(struct work_struct *work)
 	mutex_unlock(&capture->lock);
 }
 
+/* The boot CPU stays online through a suspend, but its PMU forgets what it was counting. */
+static int on_power_event(struct notifier_block *notifier, unsigned long event, void *unused)
+{
+	struct capture *capture = container_of(notifier, struct capture, power_notifier);
+
+	if (event == PM_POST_SUSPEND || event == PM_POST_HIBERNATION) {
+		WRITE_ONCE(capture->resumes, capture->resumes + 1);
+		queue_work(system_freezable_wq, &capture->hotplug_work);
+	}
+	return NOTIFY_DONE;
+}
+
 int hotplug_attach(struct capture *capture)
 {
-	int err;
+	int cpu, err;
 
-	WRITE_ONCE(capture->starting, true);
+	/* Here the memory is charged to the caller, and no hotplug waits for it. */
+	for_each_online_cpu(cpu) {
+		err = prepare_cpu(capture, cpu);
+		if (err)
+			return err;
+	}
+
+	capture->power_notifier.notifier_call = on_power_event;
+	err = register_pm_notifier(&capture->power_notifier);
+	if (err)
+		return err;
 	err = cpuhp_state_add_instance(hotplug_state, &capture->hotplug_node);
-	WRITE_ONCE(capture->starting, false);
+	if (err)
+		unregister_pm_notifier(&capture->power_notifier);
 	return err;
 }
 
 void hotplug_detach(struct capture *capture)
 {
 	cpuhp_state_remove_instance(hotplug_state, &capture->hotplug_node);
+	unregister_pm_notifier(&capture->power_notifier);
 }
 
 int hotplug_cpu_state(struct capture *capture, struct kstrobe_cpu_state *state)

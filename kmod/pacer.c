@@ -20,15 +20,19 @@ void pacer_aim_at_frequency(struct pacer *pacer, u32 frequency_hz, u64 now_ns)
 	pacer->last_sample_ns = now_ns;
 }
 
-void pacer_adapt(struct pacer *pacer, u64 events, u64 now_ns)
+void pacer_adapt(struct pacer *pacer, u64 events, unsigned int shift, u64 now_ns)
 {
 	u64 elapsed_ns, period;
 
 	if (!pacer->interval_ns)
 		return;
 
+	/* The budget's doubling is taken out of both, or it would look like a higher rate. */
+	events = max_t(u64, events >> shift, 1);
+	elapsed_ns = (s64)(now_ns - pacer->last_sample_ns) >> shift;
+
 	/* A long silence counts as a short one, or the period would stay small far into the next busy spell. */
-	elapsed_ns = clamp_t(s64, now_ns - pacer->last_sample_ns, 1, (s64)DECAY * pacer->interval_ns);
+	elapsed_ns = clamp_t(s64, elapsed_ns, 1, (s64)DECAY * pacer->interval_ns);
 	pacer->last_sample_ns = now_ns;
 	pacer->recent_events += min(events, KSTROBE_MAX_PERIOD) * DECAY - pacer->recent_events / DECAY;
 	pacer->recent_ns += elapsed_ns * DECAY - pacer->recent_ns / DECAY;

@@ -28,8 +28,8 @@ struct pacer {
 void pacer_init(struct pacer *pacer, u64 period, u32 seed);
 void pacer_aim_at_frequency(struct pacer *pacer, u32 frequency_hz, u64 now_ns);
 
-/* Tells the pacer of a sample that stood for @events. */
-void pacer_adapt(struct pacer *pacer, u64 events, u64 now_ns);
+/* Tells the pacer of a sample that stood for @events, at a period that had been doubled @shift times. */
+void pacer_adapt(struct pacer *pacer, u64 events, unsigned int shift, u64 now_ns);
 
 /* A xorshift generator, because the kernel's own are not for NMIs. */
 static inline u64 pacer_random_below(struct pacer *pacer, u64 limit)

@@ -11,7 +11,7 @@
 
 static bool check_hello(union request *request)
 {
-	return !request->hello.reserved;
+	return request->hello.api_major != KSTROBE_API_MAJOR || !request->hello.reserved;
 }
 
 static bool check_config(union request *request)
@@ -129,6 +129,11 @@ int request_read(unsigned int command, union request *request, const void __user
 	if (size > KSTROBE_MAX_ARGUMENT_BYTES)
 		return -E2BIG;
 	err = copy_struct_from_user(request, min_t(size_t, shape->size, sizeof(*request)), from, size);
+	/* Whatever a stranger's greeting holds beyond its version, it must learn ours. */
+	if (err == -E2BIG && command == KSTROBE_IOC_HELLO &&
+	    !copy_from_user(&request->hello, from, sizeof(request->hello)) &&
+	    request->hello.api_major != KSTROBE_API_MAJOR)
+		err = 0;
 	if (err)
 		return err;
 

@@ -6,7 +6,10 @@
 #include "ring.h"
 
 /* Rather fail than wake the OOM killer. */
-#define RING_GFP (GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+#define RING_GFP       (GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+#define MEMORY_DIVISOR 8
+
+static atomic_long_t pages_in_rings;
 
 static u32 watermark(const struct ring *ring)
 {
@@ -18,12 +21,13 @@ static unsigned int page_total(const struct ring *ring)
 	return ring->bytes >> PAGE_SHIFT;
 }
 
-static void wake_reader(struct irq_work *work)
+/* Less than the watermark, since a reader that is woken below that goes back to sleep. */
+static u32 wakeup_bytes(const struct ring *ring)
 {
-	wake_up_all(container_of(work, struct ring, wakeup)->readers);
+	return watermark(ring) / 2;
 }
 
-struct ring *ring_create(u32 bytes, int node, wait_queue_head_t *readers)
+struct ring *ring_create(u32 bytes, int node, struct irq_work *wakeup)
 {
 	struct ring *ring = kzalloc_node(sizeof(*ring), RING_GFP, node);
 	unsigned int count;
@@ -31,12 +35,12 @@ struct ring *ring_create(u32 bytes, int node, wait_queue_head_t *readers)
 	if (!ring)
 		return NULL;
 	ring->bytes = bytes;
-	ring->readers = readers;
-	ring->next_wakeup = watermark(ring);
-	/* Not a hard irq_work: with PREEMPT_RT a wait queue's lock sleeps. */
-	init_irq_work(&ring->wakeup, wake_reader);
+	ring->wakeup = wakeup;
+	ring->next_wakeup = wakeup_bytes(ring);
 
 	count = page_total(ring);
+	if (atomic_long_add_return(count, &pages_in_rings) > totalram_pages() / MEMORY_DIVISOR)
+		goto destroy;
 	ring->control = (void *)get_zeroed_page(RING_GFP);
 	ring->pages = kvcalloc(2 * count, sizeof(*ring->pages), RING_GFP);
 	if (!ring->control || !ring->pages)
@@ -63,7 +67,7 @@ void ring_destroy(struct ring *ring)
 	if (!ring)
 		return;
 
-	irq_work_sync(&ring->wakeup);
+	atomic_long_sub(page_total(ring), &pages_in_rings);
 	vunmap(ring->data);
 	for (unsigned int i = 0; ring->pages && i < page_total(ring) && ring->pages[i]; i++)
 		__free_page(ring->pages[i]);
@@ -131,8 +135,8 @@ static void publish(struct ring *ring, u64 head)
 	smp_store_release(&ring->control->head, head);
 
 	if (unlikely(head >= ring->next_wakeup)) {
-		ring->next_wakeup = head + watermark(ring);
-		irq_work_queue(&ring->wakeup);
+		ring->next_wakeup = head + wakeup_bytes(ring);
+		irq_work_queue(ring->wakeup);
 	}
 }
 

@@ -23,12 +23,14 @@ struct ring {
 	struct kstrobe_ring_control *control;
 	atomic64_t bad_tails;
 	struct page **pages; /* those of data, so each is there twice */
-	struct irq_work wakeup;
-	wait_queue_head_t *readers;
+	struct irq_work *wakeup;
 };
 
-/* @bytes is a power of two, and whole pages. */
-struct ring *ring_create(u32 bytes, int node, wait_queue_head_t *readers);
+/*
+ * @bytes is a power of two, and whole pages. @wakeup is queued each time that an eighth of them has been written. All
+ * rings together may take an eighth of the machine's memory.
+ */
+struct ring *ring_create(u32 bytes, int node, struct irq_work *wakeup);
 /* All writers must have finished. Takes NULL. */
 void ring_destroy(struct ring *ring);
 

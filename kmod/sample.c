@@ -28,28 +28,33 @@ static u32 current_image_id(void)
 	return hash_64(current->group_leader->start_time + current->self_exec_id, 32) ?: 1;
 }
 
-/* Returns the end of the frames. */
-static u64 *add_stacks(const struct source *source, struct kstrobe_sample *sample, struct pt_regs *regs)
+static void add_kernel_stack(const struct source *source, struct kstrobe_sample *sample, struct pt_regs *regs)
 {
-	bool in_user_mode = regs && user_mode(regs);
-	struct stack kernel = { .frames = (u64 *)(sample + 1), .limit = KSTROBE_MAX_KERNEL_FRAMES };
-	struct stack user = { .limit = source->capture->user_frames };
+	struct stack stack = { .frames = (u64 *)(sample + 1), .limit = KSTROBE_MAX_KERNEL_FRAMES };
 
 	/* A counter of user mode can overflow so late that its interrupt lands in the kernel. */
-	if (!in_user_mode && !(source->request.flags & KSTROBE_SOURCE_EXCLUDE_KERNEL))
-		arch_walk_kernel_stack(regs, &kernel);
+	if (!(regs && user_mode(regs)) && !(source->request.flags & KSTROBE_SOURCE_EXCLUDE_KERNEL))
+		arch_walk_kernel_stack(regs, &stack);
+	sample->kernel_frames = stack.count;
+	sample->flags = stack.flags;
+}
 
-	user.frames = kernel.frames + kernel.count;
+/* Returns the end of the frames. */
+static u64 *add_user_stack(const struct sampler *sampler, struct kstrobe_sample *sample, bool same_task)
+{
+	struct stack stack = { .frames = (u64 *)(sample + 1) + sample->kernel_frames,
+			       .limit = sampler->source->capture->user_frames };
+
 	sample->image_id = 0;
-	if (stack_user_exists()) {
-		stack_user_walk(in_user_mode ? regs : task_pt_regs(current), &user);
+	if (unlikely(!same_task)) {
+		stack.flags = KSTROBE_SAMPLE_INCOMPLETE;
+	} else if (stack_user_exists()) {
+		stack_user_walk(sampler->user_regs, &stack);
 		sample->image_id = current_image_id();
 	}
-
-	sample->kernel_frames = kernel.count;
-	sample->user_frames = user.count;
-	sample->flags = kernel.flags | user.flags;
-	return user.frames + user.count;
+	sample->user_frames = stack.count;
+	sample->flags |= stack.flags;
+	return stack.frames + stack.count;
 }
 
 static void write_record(struct sampler *sampler, const struct kstrobe_sample *sample)
@@ -69,16 +74,14 @@ static void write_record(struct sampler *sampler, const struct kstrobe_sample *s
 		WRITE_ONCE(sampler->throttled, sampler->throttled + 1);
 }
 
-void sample_take(struct sampler *sampler, struct pt_regs *regs, u64 weight, u64 now_ns,
-		 const struct kstrobe_section *section)
+bool sample_begin(struct sampler *sampler, struct pt_regs *regs, u64 weight, u64 now_ns)
 {
 	const struct source *source = sampler->source;
 	struct kstrobe_sample *sample = sampler->scratch;
-	void *end;
 
 	if (unlikely(sampler->busy)) {
 		sample_count(&sampler->lost[KSTROBE_LOSS_NESTED], weight);
-		return;
+		return false;
 	}
 	WRITE_ONCE(sampler->busy, true);
 	barrier();
@@ -89,8 +92,16 @@ void sample_take(struct sampler *sampler, struct pt_regs *regs, u64 weight, u64 
 	sample->weight = weight;
 	sample->cgroup_id = cgroup_id(task_dfl_cgroup(current));
 	sample_describe_task(source->capture, current, &sample->task);
+	add_kernel_stack(source, sample, regs);
+	sampler->user_regs = task_pt_regs(current);
+	return true;
+}
 
-	end = add_stacks(source, sample, regs);
+void sample_finish(struct sampler *sampler, bool same_task, const struct kstrobe_section *section)
+{
+	struct kstrobe_sample *sample = sampler->scratch;
+	void *end = add_user_stack(sampler, sample, same_task);
+
 	if (section) {
 		memcpy(end, section, section->size);
 		end += section->size;
@@ -102,13 +113,24 @@ void sample_take(struct sampler *sampler, struct pt_regs *regs, u64 weight, u64 
 	WRITE_ONCE(sampler->busy, false);
 }
 
+void sample_take(struct sampler *sampler, struct pt_regs *regs, u64 weight, u64 now_ns,
+		 const struct kstrobe_section *section)
+{
+	if (!sample_begin(sampler, regs, weight, now_ns))
+		return;
+	/* An NMI from user mode keeps its registers on a stack of its own. */
+	if (regs && user_mode(regs))
+		sampler->user_regs = regs;
+	sample_finish(sampler, true, section);
+}
+
 void sample_take_counted(struct sampler *sampler, struct pt_regs *regs, const struct kstrobe_section *section)
 {
 	u64 now_ns = ktime_get_mono_fast_ns();
 	u64 weight = sampler->pacer.block;
 
 	sample_take(sampler, regs, weight, now_ns, section);
+	pacer_adapt(&sampler->pacer, weight, sampler->budget.shift, now_ns);
 	sample_charge(sampler, now_ns, 0);
-	pacer_adapt(&sampler->pacer, weight, now_ns);
 	sampler->countdown = pacer_next_block(&sampler->pacer, sampler->budget.shift);
 }

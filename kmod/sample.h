@@ -22,6 +22,13 @@ static inline u32 sample_max_bytes(u32 user_frames)
 void sample_take(struct sampler *sampler, struct pt_regs *regs, u64 weight, u64 now_ns,
 		 const struct kstrobe_section *section);
 
+/*
+ * sample_take() in two halves, between which the sampler takes no other. The first has the ids and the kernel stack,
+ * and returns false if it counted a loss. The second reads user memory, if @same_task says that it still can.
+ */
+bool sample_begin(struct sampler *sampler, struct pt_regs *regs, u64 weight, u64 now_ns);
+void sample_finish(struct sampler *sampler, bool same_task, const struct kstrobe_section *section);
+
 /* Follows sample_is_due(): takes the sample, charges for it and picks the next. */
 void sample_take_counted(struct sampler *sampler, struct pt_regs *regs, const struct kstrobe_section *section);
 
@@ -37,7 +44,8 @@ static inline bool sample_is_wanted(const struct sampler *sampler)
 {
 	const struct source *source = sampler->source;
 
-	if (is_idle_task(current) && (source->request.flags & KSTROBE_SOURCE_EXCLUDE_IDLE) && !in_serving_softirq())
+	if (is_idle_task(current) && (source->request.flags & KSTROBE_SOURCE_EXCLUDE_IDLE) && !in_serving_softirq() &&
+	    hardirq_count() <= HARDIRQ_OFFSET)
 		return false;
 	return filter_passes_current(&source->capture->filter);
 }

@@ -14,7 +14,8 @@ struct sampler {
 	struct ring *ring;
 	struct kstrobe_sample *scratch; /* the record is put together here, since its size is known only at the end */
 	bool active;			/* the CPU is online, and the three above are set */
-	bool busy;			/* inside sample_take() */
+	bool busy;			/* a sample has begun and not finished */
+	struct pt_regs *user_regs;	/* of that sample */
 	struct pacer pacer;
 	struct budget budget;
 	u64 countdown; /* events until the next sample, where we count them ourselves */
@@ -31,6 +32,8 @@ struct sampler {
 			struct perf_event *event; /* under the capture's lock, as is generation */
 			u32 generation;		  /* of the CPU, when the event was made */
 			u64 last_count;
+			struct irq_work finish;
+			const struct task_struct *task; /* of the sample to finish; only compared */
 		} counter;
 	};
 };

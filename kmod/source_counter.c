@@ -2,18 +2,26 @@
 /* A perf event on each CPU: overflow of a PMU's counter, or a software event such as a page fault. */
 #include <linux/perf_event.h>
 
+#include "arch/arch.h"
 #include "sample.h"
+#include "stack_user.h"
 
 /* Short enough that a rare event reaches it. A frequent one doubles it to its own rate within a few samples. */
 #define FIRST_PMU_PERIOD 10000
 /* For taking the interrupt, which the handler cannot time. */
-#define PMU_ENTRY_COST_NS 2000
+#define INTERRUPT_COST_NS 1500
 /* What perf puts in hw.interrupts when it pauses an event until the next tick. */
 #define PERF_PAUSED U64_MAX
 
 static bool is_software(const struct source *source)
 {
 	return source->request.event_type == PERF_TYPE_SOFTWARE;
+}
+
+/* Intel takes a period of 1 on branches as a request to trace them all, with no handler called. */
+static u64 pmu_period(u64 wanted)
+{
+	return max_t(u64, wanted, KSTROBE_MIN_PMU_PERIOD);
 }
 
 /* Called for every event, so that the filter comes before the counting and no task is charged with another's. */
@@ -23,6 +31,29 @@ static void on_software_event(struct perf_event *event, struct perf_sample_data 
 
 	if (sample_is_due(sampler))
 		sample_take_counted(sampler, regs, NULL);
+}
+
+static void finish_sample(struct irq_work *work)
+{
+	struct sampler *sampler = container_of(work, struct sampler, counter.finish);
+	u64 now_ns = ktime_get_mono_fast_ns();
+
+	sample_finish(sampler, sampler->counter.task == current, NULL);
+	sample_charge(sampler, now_ns, INTERRUPT_COST_NS);
+}
+
+/*
+ * If PMU handlers are slow on average, perf lowers perf_event_max_sample_rate for the whole host, for good. So user
+ * memory is read in an interrupt that follows at once. With interrupts off it could come too late, after a switch.
+ */
+static void take_sample(struct sampler *sampler, struct pt_regs *regs, u64 weight, u64 now_ns)
+{
+	if (!stack_user_exists() || !arch_had_interrupts_on(regs)) {
+		sample_take(sampler, regs, weight, now_ns, NULL);
+	} else if (sample_begin(sampler, regs, weight, now_ns)) {
+		sampler->counter.task = current;
+		irq_work_queue(&sampler->counter.finish);
+	}
 }
 
 /* In an NMI on x86. */
@@ -36,14 +67,14 @@ static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 
 	sampler->counter.last_count = count;
 	if (sample_is_wanted(sampler))
-		sample_take(sampler, regs, weight, now_ns, NULL);
+		take_sample(sampler, regs, weight, now_ns);
 	if (unlikely(event->hw.interrupts == PERF_PAUSED))
 		sample_count(&sampler->lost[KSTROBE_LOSS_PMU_LIMIT], 0);
-	sample_charge(sampler, now_ns, PMU_ENTRY_COST_NS);
+	pacer_adapt(&sampler->pacer, weight, sampler->budget.shift, now_ns);
+	sample_charge(sampler, now_ns, INTERRUPT_COST_NS);
 
 	/* perf_event_period() sleeps. This is the field that perf's own frequency mode sets from here. */
-	pacer_adapt(&sampler->pacer, weight, now_ns);
-	event->hw.sample_period = pacer_next_overflow(&sampler->pacer, sampler->budget.shift);
+	event->hw.sample_period = pmu_period(pacer_next_overflow(&sampler->pacer, sampler->budget.shift));
 }
 
 /* The event is disabled. */
@@ -54,7 +85,7 @@ static struct perf_event *create_event(const struct source *source, unsigned int
 		.size = sizeof(attributes),
 		.type = request->event_type,
 		.config = request->event_config,
-		.sample_period = is_software(source) ? 1 : request->period ?: source->first_period,
+		.sample_period = is_software(source) ? 1 : pmu_period(request->period ?: source->first_period),
 		.exclude_user = !!(request->flags & KSTROBE_SOURCE_EXCLUDE_USER),
 		.exclude_kernel = !!(request->flags & KSTROBE_SOURCE_EXCLUDE_KERNEL),
 		.exclude_hv = !!(request->flags & KSTROBE_SOURCE_EXCLUDE_KERNEL),
@@ -75,6 +106,12 @@ static void release_event(struct sampler *sampler)
 	sampler->counter.event = NULL;
 }
 
+/* A pinned event that finds no counter says so only through its state. */
+static bool is_evicted(const struct sampler *sampler)
+{
+	return sampler->counter.event && READ_ONCE(sampler->counter.event->state) == PERF_EVENT_STATE_ERROR;
+}
+
 /* Makes sure that @cpu counts, if it is online. */
 static int arm_cpu(struct source *source, unsigned int cpu)
 {
@@ -87,8 +124,8 @@ static int arm_cpu(struct source *source, unsigned int cpu)
 	if (!smp_load_acquire(&state->online))
 		return 0;
 
-	/* Going offline detached the CPU's event for good. */
-	generation = READ_ONCE(state->generation);
+	/* Going offline, or a suspend, ended the CPU's event for good. */
+	generation = READ_ONCE(state->generation) + READ_ONCE(source->capture->resumes);
 	if (sampler->counter.generation != generation)
 		release_event(sampler);
 
@@ -101,16 +138,18 @@ static int arm_cpu(struct source *source, unsigned int cpu)
 		sampler->counter.last_count = 0;
 	}
 
-	/* A pinned event that finds no counter says so only through its state. */
 	if (READ_ONCE(sampler->counter.event->state) <= PERF_EVENT_STATE_OFF)
 		perf_event_enable(sampler->counter.event);
-	return READ_ONCE(sampler->counter.event->state) == PERF_EVENT_STATE_ERROR ? -EBUSY : 0;
+	return is_evicted(sampler) ? -EBUSY : 0;
 }
 
 static int counter_init(struct source *source)
 {
 	struct perf_event *trial;
+	int cpu;
 
+	for_each_possible_cpu(cpu)
+		per_cpu_ptr(source->samplers, cpu)->counter.finish = IRQ_WORK_INIT_HARD(finish_sample);
 	if (!is_software(source))
 		source->first_period = FIRST_PMU_PERIOD;
 
@@ -141,8 +180,7 @@ static void counter_repair(struct source *source)
 
 	for_each_possible_cpu(cpu) {
 		struct sampler *sampler = per_cpu_ptr(source->samplers, cpu);
-		struct perf_event *event = sampler->counter.event;
-		bool evicted = event && READ_ONCE(event->state) == PERF_EVENT_STATE_ERROR;
+		bool evicted = is_evicted(sampler);
 
 		/* No handler writes to this tally. */
 		if (arm_cpu(source, cpu) || evicted)
@@ -154,8 +192,14 @@ static void counter_stop(struct source *source)
 {
 	int cpu;
 
-	for_each_possible_cpu(cpu)
-		release_event(per_cpu_ptr(source->samplers, cpu));
+	for_each_possible_cpu(cpu) {
+		struct sampler *sampler = per_cpu_ptr(source->samplers, cpu);
+
+		if (is_evicted(sampler))
+			sample_count(&sampler->lost[KSTROBE_LOSS_NO_PMU], 0);
+		release_event(sampler);
+		irq_work_sync(&sampler->counter.finish);
+	}
 
 	/* Some kernels let the release of a software event overtake its handler, which runs with preemption off. */
 	if (is_software(source))

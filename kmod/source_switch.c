@@ -11,7 +11,7 @@ static u32 switch_reason(bool preempted, const struct task_struct *task, unsigne
 		return KSTROBE_SWITCH_PREEMPTED;
 	if (state & TASK_DEAD)
 		return KSTROBE_SWITCH_EXIT;
-	if (state & (__TASK_STOPPED | __TASK_TRACED | TASK_PARKED | TASK_FROZEN))
+	if ((state & (__TASK_STOPPED | __TASK_TRACED | TASK_PARKED | TASK_FROZEN)) || task->frozen)
 		return KSTROBE_SWITCH_STOPPED;
 	if (task->in_iowait)
 		return KSTROBE_SWITCH_IO;

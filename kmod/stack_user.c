@@ -29,8 +29,13 @@ static __always_inline struct chain follow_frames(unsigned long address, unsigne
 	unsigned long last = 0;
 	struct user_frame frame;
 
-	while (!(address & bad_bits) && arch_read_user_frame(address, word_bytes, &frame) && frame.return_address) {
-		if (unlikely(frame.caller == address))
+	while (!(address & bad_bits)) {
+		/* The program chose this address, so even a mispredicted read of it must stay out of the kernel. */
+		OPTIMIZER_HIDE_VAR(address);
+		address &= ~bad_bits;
+
+		if (!arch_read_user_frame(address, word_bytes, &frame) || !frame.return_address ||
+		    unlikely(frame.caller == address))
 			break;
 		if (unlikely(out == end)) {
 			stack->flags = KSTROBE_SAMPLE_TRUNCATED;

@@ -238,6 +238,7 @@ const char *capture_loss_name(guint cause)
 		[KSTROBE_LOSS_NESTED] = "nested",
 		[KSTROBE_LOSS_NO_PMU] = "no_counter",
 		[KSTROBE_LOSS_PMU_LIMIT] = "perf_rate_limit",
+		[KSTROBE_LOSS_NO_MEMORY] = "no_memory",
 	};
 
 	return names[cause] ?: "other";

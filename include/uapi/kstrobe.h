@@ -26,6 +26,7 @@
 #define KSTROBE_MAX_CGROUPS	   16
 #define KSTROBE_MAX_FREQUENCY_HZ   50000
 #define KSTROBE_MAX_PERIOD	   (1ULL << 40)
+#define KSTROBE_MIN_PMU_PERIOD	   128 /* a shorter one is raised to this */
 #define KSTROBE_MAX_KERNEL_FRAMES  256
 #define KSTROBE_MAX_USER_FRAMES	   8192
 #define KSTROBE_MIN_RING_BYTES	   (64U << 10)
@@ -79,7 +80,8 @@ struct kstrobe_config {
 
 /*
  * ADD_SOURCE returns the source's index. It refuses a counter that this machine cannot sample with ENOENT, and one
- * source too many with ENOSPC. START fails with EBUSY if the PMU has no counter left; a failed START is like STOP.
+ * source too many with ENOSPC. START fails with EBUSY if the PMU has no counter left, and with ENOMEM if the rings of
+ * all captures would pass an eighth of the memory. Either is like STOP.
  */
 struct kstrobe_source {
 	__u32 size;
@@ -92,9 +94,10 @@ struct kstrobe_source {
 	__u64 event_config;
 };
 
-#define KSTROBE_FILTER_PROCESS 1 /* a pid in the opener's namespace: its threads and descendants, present and future \
-				  */
-#define KSTROBE_FILTER_CGROUP 2	 /* a descriptor of a cgroup2 folder: that cgroup and those below it */
+#define KSTROBE_FILTER_PROCESS                                                                                      \
+	1			/* a pid in the opener's namespace: its threads and descendants, present and future \
+				 */
+#define KSTROBE_FILTER_CGROUP 2 /* a descriptor of a cgroup2 folder: that cgroup and those below it */
 
 /* A task is sampled if it passes any one filter, or if there is none. */
 struct kstrobe_filter {
@@ -106,9 +109,10 @@ struct kstrobe_filter {
 
 #define KSTROBE_LOSS_RING_FULL 0
 #define KSTROBE_LOSS_BAD_TAIL  1 /* the ring was full, and its tail held a value that no reader can have reached */
-#define KSTROBE_LOSS_NESTED    2 /* the source fired inside its own handler */
+#define KSTROBE_LOSS_NESTED    2 /* the source fired before its last sample was written */
 #define KSTROBE_LOSS_NO_PMU    3 /* times that a CPU was found without its counter; the weight is unknown */
 #define KSTROBE_LOSS_PMU_LIMIT 4 /* times that perf_event_max_sample_rate paused the counter; the weight is unknown */
+#define KSTROBE_LOSS_NO_MEMORY 5 /* times that a CPU came online and got no ring; the weight is unknown */
 #define KSTROBE_LOSS_CAUSES    8
 
 struct kstrobe_tally {

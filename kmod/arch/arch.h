@@ -2,6 +2,7 @@
 /*
  * What each architecture provides to the sample path. Its header defines these, inline:
  *
+ *   arch_had_interrupts_on(regs)
  *   arch_user_word_bytes(regs)      8 or 4, or 0 if the task's frames cannot be followed
  *   arch_user_frame_pointer(regs)
  *   arch_user_address_mask()        the bits that a user address may have

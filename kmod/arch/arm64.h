@@ -2,6 +2,11 @@
 #ifndef KSTROBE_ARCH_ARM64_H
 #define KSTROBE_ARCH_ARM64_H
 
+static inline bool arch_had_interrupts_on(struct pt_regs *regs)
+{
+	return interrupts_enabled(regs);
+}
+
 /* 32-bit Arm code has no one frame layout. */
 static __always_inline unsigned int arch_user_word_bytes(struct pt_regs *regs)
 {

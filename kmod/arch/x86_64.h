@@ -2,6 +2,11 @@
 #ifndef KSTROBE_ARCH_X86_64_H
 #define KSTROBE_ARCH_X86_64_H
 
+static inline bool arch_had_interrupts_on(struct pt_regs *regs)
+{
+	return regs->flags & X86_EFLAGS_IF;
+}
+
 static __always_inline unsigned int arch_user_word_bytes(struct pt_regs *regs)
 {
 	return user_64bit_mode(regs) ? 8 : 4;

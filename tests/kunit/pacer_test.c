@@ -78,9 +78,9 @@ static void fixed_period_does_not_adapt(struct kunit *test)
 {
 	struct pacer pacer;
 
-	pacer_init(&pacer, 1234, 1);
-	pacer_adapt(&pacer, 1234, 1);
-	pacer_adapt(&pacer, 1234, NSEC_PER_SEC);
+	pacer_init(&pacer, 1234, 0, 1);
+	pacer_adapt(&pacer, 1234, 0, 1);
+	pacer_adapt(&pacer, 1234, 0, NSEC_PER_SEC);
 	KUNIT_EXPECT_EQ(test, pacer.period, 1234);
 }
 
@@ -93,7 +93,7 @@ static s64 run_at(struct pacer *pacer, u64 events_per_ms, u32 samples, u64 *now_
 		u64 events = pacer_next_overflow(pacer, 0);
 
 		*now_ns += events * NSEC_PER_MSEC / events_per_ms;
-		pacer_adapt(pacer, events, *now_ns);
+		pacer_adapt(pacer, events, 0, *now_ns);
 	}
 	return samples * NSEC_PER_SEC / (*now_ns - start_ns);
 }
@@ -113,6 +113,23 @@ static void period_follows_the_rate_of_events(struct kunit *test)
 	}
 }
 
+static void budget_does_not_feed_back_into_the_period(struct kunit *test)
+{
+	struct pacer pacer;
+	u64 now_ns = 0;
+
+	/* An event each microsecond, so 1,000 Hz means a period of 1,000. */
+	pacer_init(&pacer, 1, 1);
+	pacer_aim_at_frequency(&pacer, 1000, now_ns);
+	for (int i = 0; i < 500; i++) {
+		u64 events = pacer_next_overflow(&pacer, 6);
+
+		now_ns += events * NSEC_PER_USEC;
+		pacer_adapt(&pacer, events, 6, now_ns);
+	}
+	KUNIT_EXPECT_LE(test, abs((s64)pacer.period - 1000), 20);
+}
+
 static void period_stays_in_range_whatever_the_clock_and_counts_do(struct kunit *test)
 {
 	static const u32 frequencies_hz[] = { 1, 99, KSTROBE_MAX_FREQUENCY_HZ };
@@ -128,7 +145,7 @@ static void period_stays_in_range_whatever_the_clock_and_counts_do(struct kunit 
 			u64 before = pacer.period;
 
 			now_ns += pacer_random_below(&dice, BIT_ULL(sample / 100)) - 100;
-			pacer_adapt(&pacer, U64_MAX >> pacer_random_below(&dice, 64), now_ns);
+			pacer_adapt(&pacer, U64_MAX >> pacer_random_below(&dice, 64), 0, now_ns);
 			KUNIT_ASSERT_GE(test, pacer.period, 1);
 			KUNIT_ASSERT_LE(test, pacer.period, min(2 * before, KSTROBE_MAX_PERIOD));
 		}
@@ -142,6 +159,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(longest_period_fully_throttled_stays_positive),
 	KUNIT_CASE(fixed_period_does_not_adapt),
 	KUNIT_CASE(period_follows_the_rate_of_events),
+	KUNIT_CASE(budget_does_not_feed_back_into_the_period),
 	KUNIT_CASE(period_stays_in_range_whatever_the_clock_and_counts_do),
 	{},
 };

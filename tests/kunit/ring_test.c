@@ -27,7 +27,8 @@ struct writer {
 
 struct fixture {
 	struct ring *ring;
-	wait_queue_head_t readers;
+	struct irq_work wakeup;
+	atomic_t wakeups;
 	struct writer writer;
 	struct tally read;
 	u64 tail;
@@ -191,33 +192,33 @@ static void scribbled_head_is_never_read_back(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, fixture->ring->control->head, 32);
 }
 
-static int count_wakeup(struct wait_queue_entry *entry, unsigned int mode, int flags, void *key)
+static void count_wakeup(struct irq_work *work)
 {
-	atomic_inc(entry->private);
-	return 0;
+	atomic_inc(&container_of(work, struct fixture, wakeup)->wakeups);
 }
 
-static void reader_is_woken_at_a_quarter(struct kunit *test)
+static int wakeups_after(struct fixture *fixture, u32 bytes)
+{
+	write_entry(&fixture->writer, bytes, 1);
+	irq_work_sync(&fixture->wakeup);
+	return atomic_read(&fixture->wakeups);
+}
+
+static void reader_is_woken_each_eighth_and_has_work_at_a_quarter(struct kunit *test)
 {
 	struct fixture *fixture = test->priv;
 	struct ring *ring = fixture->ring;
-	atomic_t wakeups = ATOMIC_INIT(0);
-	struct wait_queue_entry waiter = { .private = &wakeups, .func = count_wakeup };
 
-	add_wait_queue(&fixture->readers, &waiter);
 	KUNIT_EXPECT_FALSE(test, ring_poll(ring, true));
+	KUNIT_EXPECT_EQ(test, wakeups_after(fixture, RING_BYTES / 8 - 16), 0);
+	KUNIT_EXPECT_EQ(test, wakeups_after(fixture, 16), 1);
 
-	write_entry(&fixture->writer, RING_BYTES / 4 - 16, 1);
-	irq_work_sync(&ring->wakeup);
-	KUNIT_EXPECT_EQ(test, atomic_read(&wakeups), 0);
+	KUNIT_EXPECT_EQ(test, wakeups_after(fixture, RING_BYTES / 8 - 16), 1);
 	KUNIT_EXPECT_FALSE(test, ring_poll(ring, false));
 	KUNIT_EXPECT_TRUE(test, ring_poll(ring, true) & EPOLLIN);
 
-	write_entry(&fixture->writer, 16, 1);
-	irq_work_sync(&ring->wakeup);
-	KUNIT_EXPECT_EQ(test, atomic_read(&wakeups), 1);
+	KUNIT_EXPECT_EQ(test, wakeups_after(fixture, 16), 2);
 	KUNIT_EXPECT_TRUE(test, ring_poll(ring, false) & EPOLLIN);
-	remove_wait_queue(&fixture->readers, &waiter);
 }
 
 static void expect_balance(struct kunit *test, const struct writer *second)
@@ -312,8 +313,8 @@ static int ring_test_init(struct kunit *test)
 
 	KUNIT_ASSERT_NOT_NULL(test, fixture);
 	test->priv = fixture;
-	init_waitqueue_head(&fixture->readers);
-	fixture->ring = ring_create(RING_BYTES, NUMA_NO_NODE, &fixture->readers);
+	init_irq_work(&fixture->wakeup, count_wakeup);
+	fixture->ring = ring_create(RING_BYTES, NUMA_NO_NODE, &fixture->wakeup);
 	fixture->writer.ring = fixture->ring;
 	return fixture->ring ? 0 : -ENOMEM;
 }
@@ -322,8 +323,10 @@ static void ring_test_exit(struct kunit *test)
 {
 	struct fixture *fixture = test->priv;
 
-	if (fixture)
-		ring_destroy(fixture->ring);
+	if (!fixture)
+		return;
+	irq_work_sync(&fixture->wakeup);
+	ring_destroy(fixture->ring);
 }
 
 static struct kunit_case cases[] = {
@@ -334,7 +337,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(inner_writer_that_finds_no_room_publishes_nothing),
 	KUNIT_CASE(scribbled_tail_gives_no_room_and_can_be_mended),
 	KUNIT_CASE(scribbled_head_is_never_read_back),
-	KUNIT_CASE(reader_is_woken_at_a_quarter),
+	KUNIT_CASE(reader_is_woken_each_eighth_and_has_work_at_a_quarter),
 	KUNIT_CASE(kept_plus_lost_is_produced),
 	KUNIT_CASE(real_interrupts_tear_nothing),
 	{},
