@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* split SECONDS: spends 60%, 30% and 10% of that much CPU time in three functions, and prints the total. */
+/* shares SECONDS: spends 60%, 30% and 10% of that much CPU time in three functions, and prints the total. */
 #include "work.h"
 
 #define CYCLE_SECONDS 0.1

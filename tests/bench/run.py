@@ -1,0 +1,15 @@
+# SPDX-License-Identifier: GPL-2.0
+"""run.py [NAME...]: measures kstrobe beside its peers. A missed target is reported, and is not an error."""
+
+import sys
+
+import file_size
+import sample_cost
+
+BENCHMARKS = {"sample-cost": sample_cost.run, "file-size": file_size.run}
+
+if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():
+    sys.exit(f"no benchmark is named {', '.join(unknown)}; there are {', '.join(BENCHMARKS)}")
+for name in sys.argv[1:] or BENCHMARKS:
+    print(f"Measuring {name}", file=sys.stderr, flush=True)
+    BENCHMARKS[name]()
