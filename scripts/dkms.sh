@@ -33,7 +33,7 @@ explain_failure() {
 	if [[ $2 == "$running" ]]; then
 		"$1" doctor >&2 || true
 	elif [[ -f $log ]]; then
-		tail -n 15 "$log" >&2
+		head -n 20 "$log" >&2
 	fi
 	die "DKMS could not build the module for $2"
 }

@@ -8,8 +8,7 @@ install_doc = $(DESTDIR)$(PREFIX)/share/doc/kstrobe
 # DKMS looks here, whatever the prefix.
 install_source = $(DESTDIR)/usr/src/kstrobe-$(VERSION)
 
-module_sources = dkms.conf VERSION COPYING \
-	$(shell find kmod include -type f \( -name Kbuild -o -name '*.[ch]' -o -name '*.sh' \) ! -name '*.mod.c')
+module_sources = dkms.conf VERSION COPYING kmod include
 
 # $(call install_tree,FROM,PATHS,TO): copies PATHS, which are below FROM, and makes them readable by all.
 install_tree = mkdir -p "$(3)" && tar -c -C $(1) --exclude=__pycache__ --mode=u=rwX,go=rX $(2) | \
