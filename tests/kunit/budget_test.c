@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <kunit/test.h>
 
-#include "budget.c" /* NOLINT(bugprone-suspicious-include) */
+#include "budget.c"
 
 #define SHARE_PPM 50000
 #define PERIOD_NS (100 * NSEC_PER_USEC)

@@ -2,7 +2,7 @@
 #include <kunit/test.h>
 
 #include "budget.h"
-#include "pacer.c" /* NOLINT(bugprone-suspicious-include) */
+#include "pacer.c"
 
 static void weights_add_up_to_the_axis(struct kunit *test)
 {
@@ -78,7 +78,7 @@ static void fixed_period_does_not_adapt(struct kunit *test)
 {
 	struct pacer pacer;
 
-	pacer_init(&pacer, 1234, 0, 1);
+	pacer_init(&pacer, 1234, 1);
 	pacer_adapt(&pacer, 1234, 0, 1);
 	pacer_adapt(&pacer, 1234, 0, NSEC_PER_SEC);
 	KUNIT_EXPECT_EQ(test, pacer.period, 1234);

@@ -3,7 +3,7 @@
 #include <linux/mman.h>
 #include <linux/prandom.h>
 
-#include "request.c" /* NOLINT(bugprone-suspicious-include) */
+#include "request.c"
 
 #define AREA_BYTES (2 * PAGE_SIZE)
 
@@ -66,7 +66,7 @@ static void unknown_flags_and_types(struct kunit *test)
 			      .flags = flag);
 	}
 
-	EXPECT_CHECK(-EINVAL, KSTROBE_IOC_HELLO, hello, .reserved = 1);
+	EXPECT_CHECK(-EINVAL, KSTROBE_IOC_HELLO, hello, .api_major = KSTROBE_API_MAJOR, .reserved = 1);
 	EXPECT_CHECK(-EINVAL, KSTROBE_IOC_ADD_SOURCE, source, .type = 0, .period = 1);
 	EXPECT_CHECK(-EINVAL, KSTROBE_IOC_ADD_SOURCE, source, .type = KSTROBE_SOURCE_SWITCH + 1, .period = 1);
 	EXPECT_FILTER(-EINVAL, .type = 0, .value = 1);

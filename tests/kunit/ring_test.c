@@ -2,7 +2,7 @@
 #include <kunit/test.h>
 #include <linux/prandom.h>
 
-#include "ring.c" /* NOLINT(bugprone-suspicious-include) */
+#include "ring.c"
 
 #define RING_BYTES KSTROBE_MIN_RING_BYTES
 

@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Stands in for source_counter.c on a machine with no PMU. Whatever counter is asked for, each NMI is one event and
- * gives one sample, as an overflow would. It serves one source at a time.
+ * Drives source_counter.c on a machine with no PMU. Whatever counter is asked for, each NMI is one event, and takes
+ * a sample the way that an overflow does. It serves one source at a time.
  */
 #include <linux/module.h>
 #include <asm/nmi.h>
 
-#include "sample.h"
+#include "source.h"
+
+#define counter_operations replaced_operations
+extern const struct source_operations replaced_operations;
+#include "source_counter.c"
+#undef counter_operations
 
 #define HANDLER_NAME "kstrobe"
 
@@ -28,15 +33,19 @@ static int on_nmi(unsigned int type, struct pt_regs *regs)
 
 	taken += !!in_nmi();
 	for_each_source(other, listener->capture)
-		inside_another_sample += READ_ONCE(this_cpu_ptr(other->samplers)->busy);
+		inside_another_sample += other != listener && READ_ONCE(this_cpu_ptr(other->samplers)->busy);
 
-	sample_take(sampler, regs, 1, now_ns, NULL);
+	take_sample(sampler, regs, 1, now_ns);
 	sample_charge(sampler, now_ns, 0);
 	return NMI_HANDLED;
 }
 
 static int nmi_start(struct source *source)
 {
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		per_cpu_ptr(source->samplers, cpu)->counter.finish = IRQ_WORK_INIT_HARD(finish_sample);
 	if (cmpxchg(&listener, NULL, source))
 		return -EBUSY;
 	return register_nmi_handler(NMI_LOCAL, on_nmi, 0, HANDLER_NAME);
@@ -47,6 +56,7 @@ static void nmi_stop(struct source *source)
 	if (listener != source)
 		return;
 	unregister_nmi_handler(NMI_LOCAL, HANDLER_NAME);
+	counter_stop(source);
 	WRITE_ONCE(listener, NULL);
 }
 

@@ -4,7 +4,7 @@
 #include <linux/mman.h>
 #include <linux/prandom.h>
 
-#include "stack_user.c" /* NOLINT(bugprone-suspicious-include) */
+#include "stack_user.c"
 
 #define AREA	   0x10000000UL /* low enough for 32-bit frames */
 #define AREA_BYTES SZ_256K

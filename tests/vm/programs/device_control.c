@@ -91,6 +91,18 @@ static void hello_of_another_major_is_refused_but_answered(void **)
 	assert_refused(CALL(ADD_SOURCE, TIMER(1)), EPROTO);
 }
 
+static void longer_hello_of_another_major_is_answered_too(void **)
+{
+	struct {
+		struct kstrobe_hello hello;
+		uint64_t later_field;
+	} greeting = { { .size = sizeof(greeting), .api_major = KSTROBE_API_MAJOR + 1, .reserved = 1 }, 7 };
+
+	assert_refused(CALL(HELLO, &greeting), EPROTO);
+	assert_int_equal(greeting.hello.api_major, KSTROBE_API_MAJOR);
+	assert_int_equal(greeting.later_field, 7);
+}
+
 static void nothing_works_before_hello(void **)
 {
 	uint64_t place[32];
@@ -351,6 +363,7 @@ int main(void)
 	const struct CMUnitTest cases[] = {
 		CASE(hello_says_what_the_module_speaks),
 		CASE(hello_of_another_major_is_refused_but_answered),
+		CASE(longer_hello_of_another_major_is_answered_too),
 		CASE(nothing_works_before_hello),
 		CASE(other_calls_are_refused),
 		CASE(short_argument_is_refused),

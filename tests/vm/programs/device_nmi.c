@@ -52,6 +52,7 @@ static void count_sample(const struct kstrobe_sample *sample)
 int main(void)
 {
 	struct kstrobe_source *timer = TIMER(5000);
+	struct kstrobe_stats stats;
 	struct client client;
 
 	timer->budget_ppm = KSTROBE_MAX_BUDGET_PPM;
@@ -70,8 +71,11 @@ int main(void)
 
 	for (int source = 0; source < SOURCES; source++)
 		assert_int_equal(client_stats(&client, source).kept.samples, read_by_source[source]);
+
+	stats = client_stats(&client, NMI);
 	printf("{\"read\": %llu, \"lost\": %llu, \"whole_in_user\": %llu, \"whole_in_kernel\": %llu}\n",
-	       read_by_source[NMI], client_stats(&client, NMI).lost[KSTROBE_LOSS_RING_FULL].samples, in_user,
+	       read_by_source[NMI],
+	       stats.lost[KSTROBE_LOSS_RING_FULL].samples + stats.lost[KSTROBE_LOSS_NESTED].samples, in_user,
 	       in_kernel);
 	return 0;
 }
