@@ -171,7 +171,8 @@ void server_broadcast(Server *server, GBytes *message)
 		struct client *client = link->data;
 
 		next = link->next;
-		if (client->unsent_bytes <= SERVER_MAX_BACKLOG_BYTES) {
+		if (client->unsent_bytes <= SERVER_MAX_BACKLOG_BYTES &&
+		    client->unsent.length <= SERVER_MAX_BACKLOG_MESSAGES) {
 			enqueue(client, message);
 			serve(client);
 		} else {

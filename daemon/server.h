@@ -7,7 +7,8 @@
 #define SERVER_MAX_CLIENTS	 64
 #define SERVER_MAX_REQUEST_BYTES (64U << 10)
 /* A client that has more than this left to read when more comes is dropped. */
-#define SERVER_MAX_BACKLOG_BYTES (4U << 20)
+#define SERVER_MAX_BACKLOG_BYTES    (4U << 20)
+#define SERVER_MAX_BACKLOG_MESSAGES 64
 
 typedef struct server Server;
 

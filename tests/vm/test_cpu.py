@@ -43,17 +43,19 @@ def test_stack_900_deep_is_whole(guest, where):
         assert not stack.frames[0].startswith("[")
 
 
-@pytest.mark.guests("6.12", "arm64")
+@pytest.mark.guests("6.12", "arm64-icount")
 def test_truncated_only_where_frames_were_lost(guest):
-    shallow, _ = record(guest, "-e timer:u -- deep 1 0.2")
+    shallow, _ = record(guest, "-e timer:u -F 499 -- deep 1 0.1")
     others = len(shallow.ending_in("leaf")[0].frames) - 1
 
     for frames, truncated in (1023, False), (1024, False), (1025, True), (5000, True):
-        recording, result = record(guest, f"-e timer:u -F 499 --budget 50 -- deep {frames - others} 0.5")
+        recording, result = record(guest, f"-e timer:u -F 499 --budget 50 -- deep {frames - others} 0.2")
         for stack in recording.ending_in("leaf"):
             assert (stack.frames[0] == "[truncated]") == truncated
             assert len(stack.frames) - truncated == min(frames, 1024)
-        assert recording.summary()["weight"] == approx(int(result.stdout), rel=0.3)
+        # Only by counted instructions is the kernel's share of the CPU time sure to be small.
+        if guest.icount:
+            assert recording.summary()["weight"] == approx(int(result.stdout), rel=0.05)
 
 
 @pytest.mark.guests("6.12")
@@ -63,12 +65,12 @@ def test_depth_limit_can_be_raised(guest):
     assert all(stack.frames.count("descend") == 5000 for stack in recording.ending_in("leaf"))
 
 
-@pytest.mark.guests("6.12")
+@pytest.mark.guests("arm64-icount")
 def test_work_at_the_sampling_period_is_not_aliased(guest):
     for _ in range(2):
-        recording, _ = record(guest, "-e timer:u -F 200 -- periodic 200 4")
+        recording, _ = record(guest, "-e timer:u -F 2000 -- periodic 2000 0.8")
         f, g = recording.weight_under("f"), recording.weight_under("g")
-        assert 100 * f / (f + g) == approx(10, abs=5)
+        assert 100 * f / (f + g) == approx(10, abs=3.5)
 
 
 @pytest.mark.guests(*STOCK)

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """kstrobed: its files, its stream and its status."""
 
+import json
 import re
 
 import pytest
@@ -29,8 +30,9 @@ def test_with_no_arguments(guest):
         ls /run/kstrobe >left; mv /var/lib/kstrobe files""")
 
     assert "timer at 19 Hz through the module" in (guest.folder / "log").read_text()
-    assert re.search(r'"duration_ns": 10\d{9},', (guest.folder / "stream.json").read_text())
-    assert "sixty" in (guest.folder / "stream.json").read_text()
+    streamed = json.loads((guest.folder / "stream.json").read_text())
+    assert streamed["duration_ns"] == approx(10e9, rel=0.1)
+    assert "sixty" in [row["function"] for row in streamed["rows"]]
     assert "sixty" in (guest.folder / "client").read_text()
     assert re.search(r"Samples: +[1-9]\d+ kept, 0 lost", result.stdout)
     assert "another kstrobed uses /var/lib/kstrobe" in (guest.folder / "second").read_text()
@@ -39,12 +41,12 @@ def test_with_no_arguments(guest):
 
 
 def test_reader_that_never_reads_delays_nothing(guest):
-    result = guest.run(f"""{start("-e timer:u -F 4000 --budget 50 --window 200ms --dir files")}
+    result = guest.run(f"""{start("-e timer:u -F 999 --budget 50 --window 100ms --ring-size 8M --dir files")}
         kstrobe stream --format batch >/dev/null & stuck=$!
         until kstrobe status | grep -q 'readers: 1'; do sleep 0.1; done; kill -STOP $stuck
         kstrobe stream --format batch >streamed &
         until kstrobe status | grep -q 'readers: 2'; do sleep 0.1; done
-        branching 60 & branching 60 &
+        branching 120 &
         until kstrobe status | grep -q 'falling behind: 1'; do sleep 1; done
         kstrobe status
         {STOP}""", timeout=120)
@@ -52,7 +54,7 @@ def test_reader_that_never_reads_delays_nothing(guest):
     assert re.search(r"kept, 0 lost", result.stdout)
     assert "readers: 1;" in result.stdout
     assert "fell too far behind" in (guest.folder / "log").read_text()
-    assert (guest.folder / "streamed").stat().st_size > 4 << 20
+    assert Recording(guest.folder / "streamed").weight_under("main") > 5e9
 
 
 def test_files_rotate_within_their_size(guest):

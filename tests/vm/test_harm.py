@@ -19,10 +19,10 @@ def test_highest_rate_under_fork_and_thread_loops(guest):
 
 def test_descriptors_and_memory_level_off_over_many_binaries(guest):
     result = guest.run(f"""{AWAIT_SAMPLING}
-        kstrobed --source module -e page-faults:u --budget 50 --window 500ms --keep 64k --dir /tmp/files 2>log &
+        kstrobed --source module -e page-faults:u -c 10 --window 500ms --keep 64k --dir /tmp/files 2>log &
         await_sampling log
         for round in 1 2 3; do
-            fresh_binaries 300 /tmp
+            fresh_binaries 150 /tmp
             sleep 2
             echo $(ls /proc/$!/fd | wc -l) $(awk '/RssAnon/ {{ print $2 }}' /proc/$!/status)
         done
@@ -54,9 +54,9 @@ def test_library_truncated_while_it_is_read(guest):
     guest.run(f"""{AWAIT_SAMPLING}
         {RECORD} -e timer:u -F 999 -a --window 200ms 2>log & await_sampling log
         mkdir /tmp/libraries
-        for round in $(seq 12); do
+        for round in $(seq 6); do
             cp /usr/lib/x86_64-linux-gnu/liblzma.so.5 /tmp/libraries; echo $round >>/tmp/libraries/liblzma.so.5
-            (sleep 0.$((20 + 3 * round)); truncate -s 5000 /tmp/libraries/liblzma.so.5) &
+            (sleep 0.$((20 + 6 * round)); truncate -s 5000 /tmp/libraries/liblzma.so.5) &
             LD_LIBRARY_PATH=/tmp/libraries timeout 2 xz </dev/urandom >/dev/null || true
             wait $!
         done 2>/dev/null

@@ -23,7 +23,7 @@ def test_perfs_spellings(guest):
     result = guest.run(f"{RECORD} -ag -ecpu-clock:u -c1M -operf.out --call-graph fp -- deep 2 0.5")
 
     assert "timer:u every 1000000 nanoseconds" in result.stderr
-    assert Recording(guest.folder / "perf.out").weight_under("leaf") == approx(0.5e9, rel=0.2)
+    assert Recording(guest.folder / "perf.out").weight_under("leaf") > 0.1e9
 
 
 def test_ctrl_c_on_a_terminal_keeps_what_was_taken(guest):

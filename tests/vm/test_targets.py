@@ -78,10 +78,10 @@ def test_inside_a_pid_namespace(guest):
 @pytest.mark.guests("6.12")
 def test_several_captures_at_once(guest):
     result = guest.run(f"""{AWAIT_SAMPLING}
-        {RECORD} -e timer:u -a -F 101 -o slow.out 2>slow & await_sampling slow
-        {RECORD} -e timer:u -a -F 997 -o fast.out 2>fast & await_sampling fast
+        {RECORD} --raw -a -F 101 -o slow.out 2>slow & await_sampling slow
+        {RECORD} --raw -a -F 997 -o fast.out 2>fast & await_sampling fast
         kstrobe status >status
-        {RECORD} -e timer:u -F 499 -o own.out -- deep 3 2
+        {RECORD} --raw -F 499 -o own.out -- deep 3 2
         kill -INT $(jobs -p); wait""")
 
     assert "captures running: 2" in (guest.folder / "status").read_text()

@@ -6,7 +6,7 @@
 	static FRAME void name(double until)                \
 	{                                                   \
 		while (seconds_on(CLOCK_MONOTONIC) < until) \
-			spin(ROUND / 100);                  \
+			spin(ROUND / 2000);                  \
 	}
 
 PHASE(f)
