@@ -128,14 +128,23 @@ static void parse_symbol(KernelSymbols *symbols, char *line)
 	g_array_append_val(symbols->functions, symbol);
 }
 
-/* Of aliases, the one with the fewest underscores in front comes last, where a search ends. Section marks have most. */
+/* Among aliases: a function before the linker's mark of a section's edge, and then the fewest underscores in front. */
+static int rank(const char *name)
+{
+	gboolean is_mark = *name == '_' && (g_str_has_suffix(name, "text") || g_str_has_suffix(name, "_start") ||
+					    g_str_has_suffix(name, "_end") || g_str_has_prefix(name, "__start_"));
+
+	return (int)MIN(strspn(name, "_"), 3) + 4 * is_mark;
+}
+
+/* The best alias comes last, where a search ends. */
 static int compare_symbols(const void *left, const void *right)
 {
 	const struct symbol *a = left, *b = right;
 
 	if (a->address != b->address)
 		return a->address < b->address ? -1 : 1;
-	return (int)strspn(b->name, "_") - (int)strspn(a->name, "_");
+	return rank(b->name) - rank(a->name);
 }
 
 static void load(KernelSymbols *symbols, GHashTable *modules)

@@ -94,10 +94,8 @@ struct kstrobe_source {
 	__u64 event_config;
 };
 
-#define KSTROBE_FILTER_PROCESS                                                                                      \
-	1			/* a pid in the opener's namespace: its threads and descendants, present and future \
-				 */
-#define KSTROBE_FILTER_CGROUP 2 /* a descriptor of a cgroup2 folder: that cgroup and those below it */
+#define KSTROBE_FILTER_PROCESS 1 /* a pid of the opener's: its threads and descendants, present and future */
+#define KSTROBE_FILTER_CGROUP  2 /* a descriptor of a cgroup2 folder: that cgroup and those below it */
 
 /* A task is sampled if it passes any one filter, or if there is none. */
 struct kstrobe_filter {

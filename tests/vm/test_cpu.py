@@ -12,7 +12,7 @@ def record(guest, arguments):
     return Recording(guest.folder / "kstrobe.out"), result
 
 
-@pytest.mark.guests(*STOCK, "debug")
+@pytest.mark.guests(*STOCK)
 def test_shares_and_total_are_true(guest):
     recording, result = record(guest, "-e timer -F 499 -- shares 4")
 
@@ -22,6 +22,16 @@ def test_shares_and_total_are_true(guest):
     assert shares == approx({"sixty": 60, "thirty": 30, "ten": 10}, abs=3)
     assert total == approx(int(result.stdout), rel=0.03)
     assert all(stack.frames[-2:] == ("main", "sixty") for stack in recording.ending_in("sixty"))
+
+
+@pytest.mark.guests("debug")
+def test_whole_recording_with_no_bpf_syscall(guest):
+    guest.run("[ ! -e /proc/sys/kernel/unprivileged_bpf_disabled ]")
+    recording, result = record(guest, "--budget 50 -- shares 3")
+
+    assert recording.weight_under("sixty") > recording.weight_under("thirty") > recording.weight_under("ten") > 0
+    assert recording.summary()["weight"] == approx(int(result.stdout), rel=0.15)
+    assert recording.weight_under("do_syscall_64_[k]") > 0
 
 
 @pytest.mark.guests("6.1", "6.12")
@@ -106,7 +116,7 @@ def test_raw_recording_has_identities_and_no_names(guest):
 
     build_id = guest.run("readelf -n $(type -p shares) | sed -n 's/.*Build ID: //p'").stdout.strip()
     assert len(build_id) == 40
-    guest.run(f"zstd -dc kstrobe.out | grep -qa {build_id}; ! zstd -dc kstrobe.out | grep -qa sixty")
+    guest.run(f"zstd -dc kstrobe.out | grep -qa {build_id}; [ $(zstd -dc kstrobe.out | grep -ca sixty) = 0 ]")
 
 
 @pytest.mark.guests("6.12")

@@ -25,7 +25,7 @@ def test_with_no_arguments(guest):
         kstrobe stream --count 1 --format json >stream.json
         wait $!
         kstrobe status
-        ! kstrobed 2>second
+        kstrobed 2>second || [ $? = 1 ]
         {STOP}
         ls /run/kstrobe >left; mv /var/lib/kstrobe files""")
 

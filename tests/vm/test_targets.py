@@ -32,7 +32,7 @@ def test_process_with_present_and_future_threads_and_children(guest, source):
     assert Recording(guest.folder / "kstrobe.out").weights("function")["work"] > 1e9
 
 
-@pytest.mark.guests("6.1", "debug")
+@pytest.mark.guests("6.1", "arm64-6.12")
 def test_cgroup_and_those_below_it(guest):
     guest.run(f"""cd /sys/fs/cgroup; mkdir -p wanted/below other; cd - >/dev/null
         for group in wanted wanted/below other; do

@@ -7,7 +7,8 @@
 
 #include <glib.h>
 
-#define COMMAND_ERROR 1
+#define COMMAND_ERROR	  1
+#define DEFAULT_RECORDING "kstrobe.out"
 
 int command_doctor(int argc, char **argv, GError **error);
 int command_record(int argc, char **argv, GError **error);

@@ -17,7 +17,6 @@
 
 #define DEFAULT_FREQUENCY_HZ 99
 #define DEFAULT_WINDOW_NS    (10 * NS_PER_SECOND)
-#define DEFAULT_OUTPUT	     "kstrobe.out"
 #define TICK_NS		     (500 * NS_PER_MS)
 #define CLEAR_LINE	     "\r\033[K"
 
@@ -192,7 +191,7 @@ int command_record(int argc G_GNUC_UNUSED, char **argv, GError **error)
 	const GOptionEntry own[] = {
 		{ "duration", 'd', 0, G_OPTION_ARG_STRING, &duration, "Stop after this long, and end the command",
 		  "DURATION" },
-		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "The default is " DEFAULT_OUTPUT, "FILE" },
+		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "The default is " DEFAULT_RECORDING, "FILE" },
 		{ 0 },
 	};
 
@@ -202,5 +201,5 @@ int command_record(int argc G_GNUC_UNUSED, char **argv, GError **error)
 	command = sampling_flags_parse(&flags, context, own, argv, error);
 	if (!command || (duration && !quantity_parse_duration("-d", duration, &duration_ns, error)))
 		return COMMAND_ERROR;
-	return record(&flags, command, duration_ns, output ?: DEFAULT_OUTPUT, error);
+	return record(&flags, command, duration_ns, output ?: DEFAULT_RECORDING, error);
 }

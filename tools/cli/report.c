@@ -8,8 +8,6 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/presenter.h"
 
-#define DEFAULT_FILE "kstrobe.out"
-
 static gboolean check_inputs(const char *const *paths, const char *output, GError **error)
 {
 	struct stat written, read;
@@ -44,7 +42,7 @@ static gboolean report(const Presenter *presenter, const char *const *paths, con
 
 int command_report(int argc, char **argv, GError **error)
 {
-	static const char *const default_paths[] = { DEFAULT_FILE, NULL };
+	static const char *const default_paths[] = { DEFAULT_RECORDING, NULL };
 	g_autoptr(GOptionContext) context = g_option_context_new("report [FILE...]");
 	g_auto(Presenter) presenter = { 0 };
 	g_autofree char *output = NULL;
@@ -55,18 +53,18 @@ int command_report(int argc, char **argv, GError **error)
 		{ 0 },
 	};
 
-	g_option_context_set_summary(context,
-				     "Shows the sum of profiles: kstrobe's own files, pprof or folded stacks.\n"
-				     "FILE is " DEFAULT_FILE " unless named. \"-\" is standard input, and a folder "
-				     "stands for its *" BATCH_FILE_SUFFIX " files.");
+	g_option_context_set_summary(
+		context, "Shows the sum of profiles: kstrobe's own files, pprof or folded stacks.\n"
+			 "FILE is " DEFAULT_RECORDING " unless named. \"-\" is standard input, and a folder "
+			 "stands for its *" BATCH_FILE_SUFFIX " files.");
 	presenter_add_options(&presenter, context);
 	g_option_context_add_main_entries(context, options, NULL);
 	if (!g_option_context_parse(context, &argc, &argv, error) || !presenter_prepare(&presenter, error))
 		return COMMAND_ERROR;
 
-	if (!paths && !g_file_test(DEFAULT_FILE, G_FILE_TEST_EXISTS)) {
+	if (!paths && !g_file_test(DEFAULT_RECORDING, G_FILE_TEST_EXISTS)) {
 		error_failed(error,
-			     "there is no " DEFAULT_FILE " here; name a file, or make one with `kstrobe record`");
+			     "there is no " DEFAULT_RECORDING " here; name a file, or make one with `kstrobe record`");
 		return COMMAND_ERROR;
 	}
 	return report(&presenter, paths ? (const char *const *)paths : default_paths, output, error) ? 0
