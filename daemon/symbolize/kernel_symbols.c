@@ -108,7 +108,7 @@ static void parse_symbol(KernelSymbols *symbols, char *line)
 	struct symbol symbol = { .address = strtoull(line, &line, 16), .binary = &symbols->core };
 	char *name, *owner;
 
-	if (!symbol.address || line[0] != ' ' || !line[1] || !strchr("tTwW", line[1]) || line[2] != ' ')
+	if (!symbol.address || line[0] != ' ' || !line[1] || line[2] != ' ')
 		return;
 	name = g_strchomp(line + 3);
 	owner = strchr(name, '\t');
@@ -121,8 +121,8 @@ static void parse_symbol(KernelSymbols *symbols, char *line)
 		symbols->core.end = symbol.address;
 	}
 
-	/* Padding before a function, and Arm's marks of code and data. */
-	if (g_str_has_prefix(name, "__pfx_") || *name == '$')
+	/* Data, which _etext can count as; padding before a function; and Arm's marks of code and data. */
+	if (!strchr("tTwW", line[1]) || g_str_has_prefix(name, "__pfx_") || *name == '$')
 		return;
 	symbol.name = g_string_chunk_insert(symbols->names, name);
 	g_array_append_val(symbols->functions, symbol);

@@ -85,7 +85,7 @@ def test_work_at_the_sampling_period_is_not_aliased(guest):
 
 @pytest.mark.guests(*STOCK)
 def test_kernel_frames_follow_user_frames(guest):
-    recording, _ = record(guest, "-e timer -F 499 -- ping_pong 8000")
+    recording, _ = record(guest, "-e timer -F 999 -- taskset 1 ping_pong 4000")
 
     in_write = [stack.frames for stack in recording.stacks() if "vfs_write_[k]" in stack.frames]
     assert in_write
@@ -107,7 +107,7 @@ def test_program_without_frame_pointers_is_marked_incomplete(guest):
 
 @pytest.mark.guests("6.12")
 def test_raw_recording_has_identities_and_no_names(guest):
-    recording, _ = record(guest, "--raw -F 499 -- sh -c 'shares 0.3; ping_pong 2000'")
+    recording, _ = record(guest, "--raw -F 499 -- sh -c 'shares 0.3; taskset 1 ping_pong 2000'")
 
     frames = {frame for stack in recording.stacks() for frame in stack.frames}
     assert any(frame.startswith("shares+0x") for frame in frames)
@@ -123,7 +123,7 @@ def test_raw_recording_has_identities_and_no_names(guest):
 def test_hidden_kernel_addresses_give_no_wrong_name(guest):
     guest.run("sysctl -q kernel.kptr_restrict=2")
     try:
-        recording, _ = record(guest, "-F 499 -- ping_pong 3000")
+        recording, _ = record(guest, "-F 499 -- taskset 1 ping_pong 2000")
         assert guest.run("sysctl -n kernel.kptr_restrict").stdout == "2\n"
     finally:
         guest.run("sysctl -q kernel.kptr_restrict=0")

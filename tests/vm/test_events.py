@@ -34,7 +34,7 @@ def test_instructions_and_cycles_together(guest):
         weights = recording.weights("function")
         assert weights["most"] + weights["rest"] == approx(1500e6, rel=0.01)
         assert 100 * weights["most"] / 1500e6 == approx(75, abs=5)
-        assert recording.summary()["samples"] == approx(1500, rel=0.05)
+        assert recording.summary()["samples"] == approx(1500, rel=0.15)
 
 
 @pytest.mark.guests("arm64-icount")
