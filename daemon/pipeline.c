@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "daemon/capture/clock.h"
+#include "daemon/unwind/unwinder.h"
 #include "daemon/window_profile.h"
 #include "lib/batch.h"
 #include "lib/error.h"
@@ -33,6 +34,7 @@ struct pipeline {
 	/* The drain thread's. */
 	Capture *capture;
 	Processes *processes;
+	Unwinder *unwinder; /* NULL where frame pointers must do */
 	Window *window;
 	struct kstrobe_stats reported[KSTROBE_MAX_SOURCES]; /* as of the last window that was queued */
 	guint64 dropped_samples;
@@ -41,12 +43,22 @@ struct pipeline {
 	struct pipeline_totals totals;
 };
 
-static void on_sample(void *data, const struct kstrobe_sample *sample, guint cpu)
+static void add_to_window(void *data, const struct kstrobe_sample *sample, guint cpu, const struct process *process)
 {
 	Pipeline *pipeline = data;
 
-	window_add(pipeline->window, sample, pipeline->setting.label_cpus ? cpu : 0, pipeline->processes,
-		   pipeline->setting.finder);
+	window_add(pipeline->window, sample, pipeline->setting.label_cpus ? cpu : 0, process, pipeline->setting.finder);
+}
+
+static void on_sample(void *data, const struct kstrobe_sample *sample, guint cpu)
+{
+	Pipeline *pipeline = data;
+	const struct process *process = sample->user_frames ? processes_find(pipeline->processes, sample) : NULL;
+
+	if (process && pipeline->unwinder)
+		unwinder_add(pipeline->unwinder, sample, cpu, process);
+	else
+		add_to_window(pipeline, sample, cpu, process);
 }
 
 static void update_totals(Pipeline *pipeline, guint64 now_ns)
@@ -137,6 +149,8 @@ static void *drain_windows(void *data)
 
 	while (capture_wait(pipeline->capture, milliseconds_until(window_end_ns, now_ns), pipeline->stop_fd)) {
 		now_ns = capture_drain(pipeline->capture);
+		if (pipeline->unwinder)
+			unwinder_retry(pipeline->unwinder, now_ns);
 		if (now_ns >= window_end_ns || pipeline->window->bytes >= MAX_WINDOW_BYTES) {
 			close_window(pipeline, now_ns, FALSE);
 			window_end_ns = now_ns + pipeline->window_ns;
@@ -149,6 +163,8 @@ static void *drain_windows(void *data)
 
 	capture_stop(pipeline->capture);
 	now_ns = capture_drain(pipeline->capture);
+	if (pipeline->unwinder)
+		unwinder_flush(pipeline->unwinder);
 	close_window(pipeline, now_ns, TRUE);
 	update_totals(pipeline, now_ns);
 	g_async_queue_push(pipeline->closed, pipeline);
@@ -215,7 +231,11 @@ Pipeline *pipeline_create(const struct pipeline_options *options, GError **error
 	pipeline->processes = processes_create();
 	pipeline->symbolizer = options->raw ? NULL : symbolizer_create();
 	pipeline->setting.label_cpus = options->label_cpus;
-	pipeline->setting.finder = file_finder_create(pipeline->symbolizer);
+	pipeline->setting.finder = file_finder_create(pipeline->symbolizer, options->capture.copy_stacks);
+	if (options->capture.copy_stacks)
+		pipeline->unwinder = unwinder_create(pipeline->setting.finder,
+						     options->capture.user_frames ?: KSTROBE_DEFAULT_USER_FRAMES,
+						     add_to_window, pipeline);
 	pipeline->setting.kernel = kernel_symbols_create("/proc", "/sys");
 	pipeline->stop_fd = eventfd(0, EFD_CLOEXEC);
 	if (pipeline->stop_fd < 0) {
@@ -256,6 +276,7 @@ void pipeline_destroy(Pipeline *pipeline)
 {
 	pipeline_finish(pipeline);
 	g_clear_pointer(&pipeline->capture, capture_destroy);
+	g_clear_pointer(&pipeline->unwinder, unwinder_destroy);
 	g_clear_pointer(&pipeline->window, window_destroy);
 	g_clear_pointer(&pipeline->symbolizer, symbolizer_unref);
 	file_finder_destroy(pipeline->setting.finder);

@@ -140,9 +140,12 @@ static gboolean on_source(const char *flag, const char *value, void *flags, GErr
 	return choice >= 0;
 }
 
-static gboolean on_unwind(const char *flag, const char *value, void *flags G_GNUC_UNUSED, GError **error)
+static gboolean on_unwind(const char *flag, const char *value, void *flags, GError **error)
 {
-	return choose(flag, value, "auto|fp", error) >= 0;
+	int choice = choose(flag, value, "auto|fp", error);
+
+	capture_of(flags)->copy_stacks = choice == 0;
+	return choice >= 0;
 }
 
 static gboolean on_profiler(const char *flag, const char *value, void *flags G_GNUC_UNUSED, GError **error)
@@ -152,7 +155,7 @@ static gboolean on_profiler(const char *flag, const char *value, void *flags G_G
 
 static gboolean on_call_graph(const char *flag G_GNUC_UNUSED, const char *value, void *flags, GError **error)
 {
-	return on_unwind("--unwind", !value || g_str_has_prefix(value, "dwarf") ? "auto" : value, flags, error);
+	return !value || on_unwind("--unwind", g_str_has_prefix(value, "dwarf") ? "auto" : value, flags, error);
 }
 
 static GOptionGroup *make_group(SamplingFlags *flags, const GOptionEntry *own)
@@ -239,6 +242,7 @@ GStrv sampling_flags_parse(SamplingFlags *flags, GOptionContext *context, const 
 void sampling_flags_init(SamplingFlags *flags, guint32 frequency_hz, guint64 window_ns)
 {
 	*flags = (SamplingFlags){ .options.window_ns = window_ns };
+	capture_of(flags)->copy_stacks = TRUE;
 	capture_of(flags)->default_frequency_hz = frequency_hz;
 	capture_of(flags)->events = g_array_new(FALSE, FALSE, sizeof(struct event));
 	capture_of(flags)->pids = g_array_new(FALSE, FALSE, sizeof(pid_t));

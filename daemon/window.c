@@ -6,6 +6,9 @@
 #include "daemon/capture/capture.h"
 #include "daemon/capture/clock.h"
 
+#define ANY_TRUNCATED  (KSTROBE_SAMPLE_TRUNCATED | KSTROBE_SAMPLE_KERNEL_TRUNCATED)
+#define ANY_INCOMPLETE (KSTROBE_SAMPLE_INCOMPLETE | KSTROBE_SAMPLE_KERNEL_INCOMPLETE)
+
 Window *window_create(guint64 start_ns)
 {
 	static guint64 last_serial;
@@ -99,28 +102,24 @@ static void add_user_frames(Window *window, struct window_entry *entry, const st
 	g_array_set_size(window->frames, entry->first_frame + count);
 }
 
-static G_GNUC_NO_INLINE void add_entry(Window *window, const struct kstrobe_sample *sample, struct process *process,
-				       Processes *processes, FileFinder *finder)
+static G_GNUC_NO_INLINE void add_entry(Window *window, const struct kstrobe_sample *sample,
+				       const struct process *process, FileFinder *finder)
 {
 	struct window_entry entry = {
 		.first_frame = window->frames->len,
-		.flags = sample->flags & (KSTROBE_SAMPLE_TRUNCATED | KSTROBE_SAMPLE_INCOMPLETE),
+		.flags = (sample->flags & ANY_TRUNCATED ? KSTROBE_SAMPLE_TRUNCATED : 0) |
+			 (sample->flags & ANY_INCOMPLETE ? KSTROBE_SAMPLE_INCOMPLETE : 0),
 	};
 
-	if (process) {
-		/* Where the thread stopped is surely code, so we have missed a mapping: mremap() is not reported. */
-		if (!address_space_find(process->space, *sample_user_frames(sample)))
-			processes_refresh(processes, process, sample);
+	if (process)
 		add_user_frames(window, &entry, sample, process, finder);
-	}
 	g_array_append_val(window->entries, entry);
 	window->bytes += sample->record.size + 2 * sizeof(entry) + entry.frame_count * sizeof(struct user_frame);
 }
 
-void window_add(Window *window, const struct kstrobe_sample *sample, guint cpu, Processes *processes,
+void window_add(Window *window, const struct kstrobe_sample *sample, guint cpu, const struct process *process,
 		FileFinder *finder)
 {
-	struct process *process = sample->user_frames ? processes_find(processes, sample) : NULL;
 	struct window_entry *entry;
 	struct kstrobe_sample *key;
 	guint32 id;
@@ -133,7 +132,7 @@ void window_add(Window *window, const struct kstrobe_sample *sample, guint cpu, 
 
 	id = intern_add(window->keys, key, sample->record.size);
 	if (G_UNLIKELY(id > window->entries->len))
-		add_entry(window, sample, process, processes, finder);
+		add_entry(window, sample, process, finder);
 
 	entry = &g_array_index(window->entries, struct window_entry, id - 1);
 	entry->weight += sample->weight;

@@ -48,8 +48,8 @@ Window *window_create(guint64 start_ns);
 void window_destroy(Window *window);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Window, window_destroy)
 
-/* Samples from different values of @cpu are kept apart. */
-void window_add(Window *window, const struct kstrobe_sample *sample, guint cpu, Processes *processes,
+/* Samples from different values of @cpu are kept apart. @process is NULL if there are no user frames. */
+void window_add(Window *window, const struct kstrobe_sample *sample, guint cpu, const struct process *process,
 		FileFinder *finder);
 
 /* The key of the entry with this index. */

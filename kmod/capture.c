@@ -69,6 +69,7 @@ int capture_configure(struct capture *capture, const struct kstrobe_config *conf
 		return -EBUSY;
 	capture->ring_bytes = config->ring_bytes;
 	capture->user_frames = config->user_frames;
+	capture->copies_stacks = config->flags & KSTROBE_CONFIG_COPY_STACK;
 	return 0;
 }
 

@@ -39,6 +39,7 @@ struct capture {
 	struct pid_namespace *pid_namespace;
 	u32 user_frames;
 	u32 ring_bytes;
+	bool copies_stacks;
 
 	struct mutex lock;
 	enum capture_state state;

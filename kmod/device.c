@@ -15,7 +15,7 @@
 
 #define FEATURES                                                                                                     \
 	(KSTROBE_FEATURE_TIMER | KSTROBE_FEATURE_COUNTER | KSTROBE_FEATURE_SWITCH | KSTROBE_FEATURE_PROCESS_FILTER | \
-	 KSTROBE_FEATURE_CGROUP_FILTER)
+	 KSTROBE_FEATURE_CGROUP_FILTER | KSTROBE_FEATURE_COPY_STACK)
 
 static int device_open(struct inode *inode, struct file *file)
 {

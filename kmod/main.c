@@ -7,7 +7,7 @@
  *   source*.c               what causes a sample
  *   pacer.c, budget.c       when the next one is due
  *   filter.c                which tasks are sampled
- *   sample.c, stack_user.c  what a sample holds; arch/ has the parts that differ by machine
+ *   sample.c, stack*.c      what a sample holds; arch/ has the parts that differ by machine
  *   ring.c                  how it reaches the reader
  */
 #include <linux/module.h>

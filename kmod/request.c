@@ -5,6 +5,7 @@
 
 #include "request.h"
 #include "sample.h"
+#include "stack_copy.h"
 
 #define EXCLUDE_MODES (KSTROBE_SOURCE_EXCLUDE_USER | KSTROBE_SOURCE_EXCLUDE_KERNEL)
 #define SOURCE_FLAGS  (EXCLUDE_MODES | KSTROBE_SOURCE_EXCLUDE_IDLE)
@@ -21,11 +22,13 @@ static bool check_config(union request *request)
 	config->ring_bytes = config->ring_bytes ?: KSTROBE_DEFAULT_RING_BYTES;
 	config->user_frames = config->user_frames ?: KSTROBE_DEFAULT_USER_FRAMES;
 
-	if (config->flags || config->user_frames > KSTROBE_MAX_USER_FRAMES)
+	if ((config->flags & ~KSTROBE_CONFIG_COPY_STACK) || config->user_frames > KSTROBE_MAX_USER_FRAMES)
 		return false;
 	if (config->ring_bytes < KSTROBE_MIN_RING_BYTES || config->ring_bytes > KSTROBE_MAX_RING_BYTES)
 		return false;
-	return is_power_of_2(config->ring_bytes) && config->ring_bytes >= 2 * sample_max_bytes(config->user_frames);
+	return is_power_of_2(config->ring_bytes) &&
+	       config->ring_bytes >=
+		       2 * (sample_max_bytes(config->user_frames) + (config->flags ? STACK_COPY_MAX_BYTES : 0));
 }
 
 /* Kernel counters skip the checks of perf_event_open(), so only these reach one. The PMU's driver checks the rest. */

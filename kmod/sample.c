@@ -5,6 +5,7 @@
 
 #include "arch/arch.h"
 #include "sample.h"
+#include "stack_copy.h"
 #include "stack_user.h"
 
 void sample_describe_task(const struct capture *capture, struct task_struct *task, struct kstrobe_task *description)
@@ -40,25 +41,30 @@ static void add_kernel_stack(const struct source *source, struct kstrobe_sample 
 }
 
 /* Returns the end of the frames. */
-static u64 *add_user_stack(const struct sampler *sampler, struct kstrobe_sample *sample, bool same_task)
+static u64 *add_user_stack(const struct sampler *sampler, struct kstrobe_sample *sample, bool same_task,
+			   struct stack_copy *copy)
 {
 	struct stack stack = { .frames = (u64 *)(sample + 1) + sample->kernel_frames,
 			       .limit = sampler->source->capture->user_frames };
 
 	sample->image_id = 0;
+	copy->bytes = 0;
 	if (unlikely(!same_task)) {
 		stack.flags = KSTROBE_SAMPLE_INCOMPLETE;
 	} else if (stack_user_exists()) {
 		stack_user_walk(sampler->user_regs, &stack);
 		sample->image_id = current_image_id();
+		if (sampler->source->capture->copies_stacks)
+			stack_copy_plan(copy, sampler->user_regs, &stack);
 	}
 	sample->user_frames = stack.count;
 	sample->flags |= stack.flags;
 	return stack.frames + stack.count;
 }
 
-static void write_record(struct sampler *sampler, const struct kstrobe_sample *sample)
+static void write_record(struct sampler *sampler, const struct kstrobe_sample *sample, const struct stack_copy *copy)
 {
+	u32 front_bytes = sample->record.size - copy->bytes;
 	unsigned int cause;
 	void *room = ring_reserve(sampler->ring, sample->record.size, &cause);
 
@@ -66,7 +72,9 @@ static void write_record(struct sampler *sampler, const struct kstrobe_sample *s
 		sample_count(&sampler->lost[cause], sample->weight);
 		return;
 	}
-	memcpy(room, sample, sample->record.size);
+	memcpy(room, sample, front_bytes);
+	if (copy->bytes)
+		stack_copy_write(copy, room + front_bytes);
 	ring_commit(sampler->ring);
 
 	sample_count(&sampler->kept, sample->weight);
@@ -100,14 +108,15 @@ bool sample_begin(struct sampler *sampler, struct pt_regs *regs, u64 weight, u64
 void sample_finish(struct sampler *sampler, bool same_task, const struct kstrobe_section *section)
 {
 	struct kstrobe_sample *sample = sampler->scratch;
-	void *end = add_user_stack(sampler, sample, same_task);
+	struct stack_copy copy;
+	void *end = add_user_stack(sampler, sample, same_task, &copy);
 
 	if (section) {
 		memcpy(end, section, section->size);
 		end += section->size;
 	}
-	sample->record.size = end - (void *)sample;
-	write_record(sampler, sample);
+	sample->record.size = end - (void *)sample + copy.bytes;
+	write_record(sampler, sample, &copy);
 
 	barrier();
 	WRITE_ONCE(sampler->busy, false);

@@ -10,7 +10,7 @@
 
 #include "source.h"
 
-/* The largest record, with a section. */
+/* The largest record, with a section but no copy of the stack. */
 static inline u32 sample_max_bytes(u32 user_frames)
 {
 	return sizeof(struct kstrobe_sample) + (KSTROBE_MAX_KERNEL_FRAMES + user_frames) * sizeof(u64) +

@@ -9,8 +9,6 @@
 #define MAX_STACK_CHANGES 2
 #define MIN_STACK_BYTES	  SZ_2K
 
-/* The kernel keeps other mappings at least this far below the main stack. */
-#define MAIN_STACK_BYTES SZ_128M
 /* The C library's start-up code may keep no frame pointers, but uses less stack than this before main(). */
 #define START_UP_BYTES 384
 
@@ -79,6 +77,7 @@ void stack_user_walk(struct pt_regs *regs, struct stack *stack)
 		arch_user_close();
 	}
 
+	stack->last_frame = chain.last;
 	if (!stack->flags && !reached_first_frame(chain))
 		stack->flags = KSTROBE_SAMPLE_INCOMPLETE;
 }

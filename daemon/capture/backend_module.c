@@ -14,7 +14,8 @@
 
 /* A ring holds about a second of samples of this size. */
 #define TYPICAL_SAMPLE_BYTES  512
-#define MAX_CHOSEN_RING_BYTES (2U << 20)
+#define TYPICAL_COPY_BYTES    8192
+#define MAX_CHOSEN_RING_BYTES (4U << 20)
 
 struct module {
 	int fd;
@@ -29,15 +30,17 @@ struct module {
 static guint32 choose_ring_bytes(const Capture *capture)
 {
 	guint32 user_frames = capture->options->user_frames ?: KSTROBE_DEFAULT_USER_FRAMES;
+	guint64 sample_bytes = TYPICAL_SAMPLE_BYTES + (capture->options->copy_stacks ? TYPICAL_COPY_BYTES : 0);
 	/* Several of the deepest stacks, in any case. */
-	guint64 bytes = (guint64)(user_frames + KSTROBE_MAX_KERNEL_FRAMES) * sizeof(guint64) * 8;
+	guint64 bytes = 4 * ((user_frames + KSTROBE_MAX_KERNEL_FRAMES) * sizeof(guint64) +
+			     (capture->options->copy_stacks ? KSTROBE_MAX_STACK_BYTES : 0));
 
 	if (capture->options->ring_bytes)
 		return capture->options->ring_bytes;
 	for (guint i = 0; i < capture->events->len; i++) {
 		guint32 frequency_hz = g_array_index(capture->events, struct event, i).source.frequency_hz;
 
-		bytes += frequency_hz ? frequency_hz * TYPICAL_SAMPLE_BYTES : MAX_CHOSEN_RING_BYTES;
+		bytes += frequency_hz ? frequency_hz * sample_bytes : MAX_CHOSEN_RING_BYTES;
 	}
 	return 1U << g_bit_storage(CLAMP(bytes, KSTROBE_MIN_RING_BYTES, MAX_CHOSEN_RING_BYTES) - 1);
 }
@@ -47,6 +50,7 @@ static gboolean configure(Capture *capture, GError **error)
 	struct module *module = capture->state;
 	struct kstrobe_config config = {
 		.size = sizeof(config),
+		.flags = capture->options->copy_stacks ? KSTROBE_CONFIG_COPY_STACK : 0,
 		.ring_bytes = choose_ring_bytes(capture),
 		.user_frames = capture->options->user_frames,
 	};

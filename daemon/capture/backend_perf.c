@@ -4,14 +4,16 @@
 #include <string.h>
 
 #include "daemon/capture/clock.h"
+#include "daemon/capture/perf_sample.h"
 #include "daemon/capture/side_band.h"
 #include "daemon/capture/thread_names.h"
 #include "daemon/maps/procfs.h"
 #include "lib/error.h"
 
 /* With the side band's, this is within what an unprivileged user may lock. */
-#define DEFAULT_RING_BYTES (256U << 10)
-#define MAX_FRAMES	   (G_MAXUINT16 / sizeof(guint64))
+#define SMALL_RING_BYTES (256U << 10)
+/* perf gives each copy of a stack its full room, however little is used. */
+#define COPYING_RING_BYTES (4U << 20)
 
 struct perf_event {
 	struct perf *perf;
@@ -29,10 +31,8 @@ struct perf {
 	guint64 max_frames;
 	gboolean *online; /* by CPU */
 	guint64 checked_cpus_ns;
-	struct {
-		struct kstrobe_sample header;
-		guint64 frames[MAX_FRAMES];
-	} sample;
+	gboolean copy_stacks;
+	guint64 sample[PERF_SAMPLE_MAX_BYTES / sizeof(guint64)];
 };
 
 static guint64 read_number(const char *path, guint64 otherwise)
@@ -42,35 +42,10 @@ static guint64 read_number(const char *path, guint64 otherwise)
 	return g_file_get_contents(path, &text, NULL, NULL) ? g_ascii_strtoull(text, NULL, 10) : otherwise;
 }
 
-/* @chain is a count, and then addresses among marks that say whose they are. */
-static void copy_frames(struct perf *perf, const guint64 *chain)
-{
-	struct kstrobe_sample *sample = &perf->sample.header;
-	guint64 context = 0, count = 0;
-
-	for (guint64 i = 1; i <= chain[0]; i++) {
-		if (chain[i] >= (guint64)PERF_CONTEXT_MAX) {
-			context = chain[i];
-		} else if (context == (guint64)PERF_CONTEXT_KERNEL) {
-			perf->sample.frames[count++] = chain[i];
-			sample->kernel_frames++;
-		} else if (context == (guint64)PERF_CONTEXT_USER) {
-			perf->sample.frames[count++] = chain[i];
-			sample->user_frames++;
-		}
-	}
-
-	sample->record.size = sizeof(*sample) + count * sizeof(guint64);
-	if (count >= perf->max_frames)
-		sample->flags = KSTROBE_SAMPLE_TRUNCATED;
-	else if (sample->user_frames)
-		sample->flags = SAMPLE_END_UNKNOWN;
-}
-
 static void on_sample(struct perf_event *event, const struct perf_identity *identity, guint cpu)
 {
 	struct perf *perf = event->perf;
-	struct kstrobe_sample *sample = &perf->sample.header;
+	struct kstrobe_sample *sample = (struct kstrobe_sample *)perf->sample;
 	const guint64 *field = (const guint64 *)(identity + 1);
 	gboolean visible = (pid_t)identity->pid > 0;
 
@@ -82,7 +57,7 @@ static void on_sample(struct perf_event *event, const struct perf_identity *iden
 		.task = { .pid = visible ? identity->pid : 0, .tid = visible ? identity->tid : 0 },
 	};
 	g_strlcpy(sample->task.name, thread_names_get(perf->names, identity->tid), sizeof(sample->task.name));
-	copy_frames(perf, field);
+	perf_sample_convert(sample, field, perf->copy_stacks, perf->max_frames);
 
 	event->stats.kept.samples++;
 	event->stats.kept.weight += sample->weight;
@@ -117,7 +92,7 @@ static struct perf_event_attr describe(const struct kstrobe_source *source)
 		.freq = source->frequency_hz != 0,
 		.sample_period = source->frequency_hz ?: source->period,
 		/* Asked for its period, a software event with a fixed one would sample every event. */
-		.sample_type = PERF_SAMPLE_CALLCHAIN | (source->frequency_hz ? PERF_SAMPLE_PERIOD : 0),
+		.sample_type = source->frequency_hz ? PERF_SAMPLE_PERIOD : 0,
 		.exclude_user = !!(source->flags & KSTROBE_SOURCE_EXCLUDE_USER),
 		.exclude_kernel = !!(source->flags & KSTROBE_SOURCE_EXCLUDE_KERNEL),
 		.exclude_hv = !!(source->flags & KSTROBE_SOURCE_EXCLUDE_KERNEL),
@@ -144,13 +119,26 @@ static gboolean open_refused(const struct event *event, int code, GError **error
 	return event_refused(event, code, error);
 }
 
+/* An unprivileged user may lock only so much. */
+static PerfRings *open_rings(const struct perf *perf, struct perf_rings_options options)
+{
+	PerfRings *rings;
+
+	while (!(rings = perf_rings_open(perf->capture, &options)) && errno == EPERM &&
+	       options.ring_bytes > SMALL_RING_BYTES)
+		options.ring_bytes = MAX(options.ring_bytes / 4, SMALL_RING_BYTES);
+	return rings;
+}
+
 static gboolean open_event(struct perf *perf, guint index, GError **error)
 {
 	struct event *event = &g_array_index(perf->capture->events, struct event, index);
 	struct perf_event *opened = &perf->events[index];
 	struct perf_rings_options options = {
 		.attributes = describe(&event->source),
-		.ring_bytes = perf->capture->options->ring_bytes ?: DEFAULT_RING_BYTES,
+		.ring_bytes = perf->capture->options->ring_bytes
+				      ?: perf->copy_stacks ? COPYING_RING_BYTES
+							   : SMALL_RING_BYTES,
 		.handler = on_record,
 		.handler_data = opened,
 	};
@@ -162,11 +150,12 @@ static gboolean open_event(struct perf *perf, guint index, GError **error)
 	*opened = (struct perf_event){
 		.perf = perf, .index = index, .weight = event->source.period, .has_weights = options.attributes.freq
 	};
-	opened->rings = perf_rings_open(perf->capture, &options);
+	perf_sample_ask(&options.attributes, perf->copy_stacks);
+	opened->rings = open_rings(perf, options);
 	if (!opened->rings && errno == EACCES && !options.attributes.exclude_kernel &&
 	    !options.attributes.exclude_user) {
 		options.attributes.exclude_kernel = options.attributes.exclude_hv = 1;
-		opened->rings = perf_rings_open(perf->capture, &options);
+		opened->rings = open_rings(perf, options);
 		if (opened->rings)
 			g_strlcat(event->name, ":u", sizeof(event->name));
 	}
@@ -186,6 +175,7 @@ static gboolean perf_start(Capture *capture, GError **error)
 	const GArray *pids = capture->options->pids;
 
 	perf->capture = capture;
+	perf->copy_stacks = capture->options->copy_stacks;
 	perf->names = thread_names_create();
 	perf->max_frames = read_number("/proc/sys/kernel/perf_event_max_stack", PERF_MAX_STACK_DEPTH);
 	perf->online = g_new(gboolean, perf_cpu_count());

@@ -10,9 +10,6 @@
 #define SOURCE_MODULE "module"
 #define SOURCE_PERF   "perf"
 
-/* A flag of samples from perf, which does not say whether a walk reached the stack's first frame. */
-#define SAMPLE_END_UNKNOWN (1U << 31)
-
 struct capture_options {
 	const char *source; /* NULL: the module or, where there is none, perf */
 	GArray *events;	    /* of struct event; if empty, cycles where there is a PMU, and else the timer */
@@ -26,6 +23,8 @@ struct capture_options {
 	gboolean await_exec; /* the one pid is our own child, which has yet to exec */
 	char *cgroup;	     /* a folder of the cgroup2 file system */
 	gboolean idle;	     /* the timer samples idle CPUs too */
+
+	gboolean copy_stacks; /* for the unwinder */
 
 	/* Zero for the defaults. */
 	guint32 user_frames;

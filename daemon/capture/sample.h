@@ -6,6 +6,10 @@
 
 #include "uapi/kstrobe.h"
 
+/* A flag of samples from perf, which does not say whether a walk reached the stack's first frame. */
+#define SAMPLE_END_UNKNOWN (1U << 31)
+#define SAMPLE_USER_FLAGS  (KSTROBE_SAMPLE_TRUNCATED | KSTROBE_SAMPLE_INCOMPLETE | SAMPLE_END_UNKNOWN)
+
 static inline const guint64 *sample_kernel_frames(const struct kstrobe_sample *sample)
 {
 	return (const guint64 *)(sample + 1);
@@ -14,6 +18,20 @@ static inline const guint64 *sample_kernel_frames(const struct kstrobe_sample *s
 static inline const guint64 *sample_user_frames(const struct kstrobe_sample *sample)
 {
 	return sample_kernel_frames(sample) + sample->kernel_frames;
+}
+
+/* The section after @section, or the first if that is NULL. */
+static inline const struct kstrobe_section *sample_next_section(const struct kstrobe_sample *sample,
+								const struct kstrobe_section *section)
+{
+	const guint8 *end = (const guint8 *)sample + sample->record.size;
+	const guint8 *at = section ? (const guint8 *)section + section->size
+				   : (const guint8 *)(sample_user_frames(sample) + sample->user_frames);
+
+	section = (const struct kstrobe_section *)at;
+	return at < end && section->size >= sizeof(*section) && !(section->size % 8) && section->size <= end - at
+		       ? section
+		       : NULL;
 }
 
 /* The first section of @type, if it has at least @size bytes. */

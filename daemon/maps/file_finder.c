@@ -10,7 +10,9 @@
 #define THREADS		3
 #define MAX_WAITING	8192
 #define MAX_KNOWN_FILES 8192
-#define DEADLINE_US	(20 * G_TIME_SPAN_SECOND)
+#define DEADLINE_US	(FILE_FINDER_DEADLINE_S * G_TIME_SPAN_SECOND)
+/* Of rules that are kept for processes to come. Those of files that are mapped now stay in any case. */
+#define MAX_KEPT_RULES_BYTES ((gsize)16 << 20)
 
 /* It changes whenever the content can have. */
 struct file_version {
@@ -22,12 +24,15 @@ struct file_version {
 struct file_finder {
 	Symbolizer *symbolizer;
 	GThreadPool *threads;
+	gboolean reads_rules;
 	gint closing;
 
 	GMutex lock; /* guards all below, and the finder's part of each MappedFile */
 	GCond finished;
 	Intern *versions;
 	GArray *identities; /* by version id - 1 */
+	GHashTable *rules;  /* by file id */
+	gsize rules_bytes;
 };
 
 struct request {
@@ -43,6 +48,7 @@ static void clear_finder(void *data)
 	g_clear_pointer(&finder->symbolizer, symbolizer_unref);
 	intern_destroy(finder->versions);
 	g_array_unref(finder->identities);
+	g_hash_table_unref(finder->rules);
 	g_cond_clear(&finder->finished);
 	g_mutex_clear(&finder->lock);
 }
@@ -87,6 +93,32 @@ static gboolean identify(FileFinder *finder, int fd, struct identity *identity)
 	return TRUE;
 }
 
+/* Returns a reference to the rules that are kept under @file_id, which are @offered if there were none. */
+static EhFrame *share_rules(FileFinder *finder, const char *file_id, EhFrame *offered)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&finder->lock);
+	EhFrame *rules = g_hash_table_lookup(finder->rules, file_id);
+
+	if (!rules && offered) {
+		if (finder->rules_bytes > MAX_KEPT_RULES_BYTES || g_hash_table_size(finder->rules) == MAX_KNOWN_FILES) {
+			g_hash_table_remove_all(finder->rules);
+			finder->rules_bytes = 0;
+		}
+		rules = eh_frame_ref(offered);
+		g_hash_table_insert(finder->rules, g_strdup(file_id), rules);
+		finder->rules_bytes += eh_frame_bytes(rules);
+	}
+	return rules ? eh_frame_ref(rules) : NULL;
+}
+
+static EhFrame *obtain_rules(FileFinder *finder, const struct identity *identity, int fd)
+{
+	EhFrame *known = share_rules(finder, identity->file_id, NULL);
+	g_autoptr(EhFrame) read = known ? NULL : eh_frame_read(fd);
+
+	return known ?: share_rules(finder, identity->file_id, read);
+}
+
 static void serve(void *data, void *unused G_GNUC_UNUSED)
 {
 	g_autofree struct request *request = data;
@@ -96,6 +128,9 @@ static void serve(void *data, void *unused G_GNUC_UNUSED)
 	struct identity identity;
 	gboolean found = fd >= 0 && identify(finder, fd, &identity);
 
+	if (found && finder->reads_rules && !mapped_file_rules(file))
+		g_atomic_pointer_set(&file->rules, obtain_rules(finder, &identity, fd));
+	g_atomic_int_set(&file->settled, TRUE);
 	if (found && finder->symbolizer)
 		symbolizer_add_file(finder->symbolizer, &identity, fd);
 	if (fd >= 0)
@@ -110,12 +145,14 @@ static void serve(void *data, void *unused G_GNUC_UNUSED)
 	g_atomic_rc_box_release_full(finder, clear_finder);
 }
 
-FileFinder *file_finder_create(Symbolizer *symbolizer)
+FileFinder *file_finder_create(Symbolizer *symbolizer, gboolean reads_rules)
 {
 	FileFinder *finder = g_atomic_rc_box_new0(FileFinder);
 
 	finder->symbolizer = symbolizer ? symbolizer_ref(symbolizer) : NULL;
 	finder->threads = g_thread_pool_new(serve, NULL, THREADS, TRUE, NULL);
+	finder->reads_rules = reads_rules;
+	finder->rules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)eh_frame_unref);
 	g_mutex_init(&finder->lock);
 	g_cond_init(&finder->finished);
 	finder->versions = intern_create();
@@ -135,16 +172,16 @@ static gboolean needs_search(const FileFinder *finder, const MappedFile *file)
 {
 	if (file->state == FILE_FOUND)
 		return finder->symbolizer && !symbolizer_keep_file(finder->symbolizer, &file->identity);
-	return file->state != FILE_SOUGHT && file->inode;
+	return file->state == FILE_NEW || file->state == FILE_MISSING;
 }
 
-void file_finder_request(FileFinder *finder, MappedFile *file, const struct process *process, pid_t tid)
+gboolean file_finder_request(FileFinder *finder, MappedFile *file, const struct process *process, pid_t tid)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&finder->lock);
 	struct request *request;
 
 	if (!needs_search(finder, file) || g_thread_pool_unprocessed(finder->threads) >= MAX_WAITING)
-		return;
+		return FALSE;
 	file->state = FILE_SOUGHT;
 	file->sought_us = g_get_monotonic_time();
 
@@ -153,6 +190,7 @@ void file_finder_request(FileFinder *finder, MappedFile *file, const struct proc
 		(struct request){ g_atomic_rc_box_acquire(finder), mapped_file_ref(file), { { tid, process->pid } } };
 	memcpy(request->witnesses.tasks + 2, process->ancestors, sizeof(process->ancestors));
 	g_thread_pool_push(finder->threads, request, NULL);
+	return TRUE;
 }
 
 gboolean file_finder_await(FileFinder *finder, MappedFile *file, struct identity *identity)

@@ -8,16 +8,18 @@
 #include "daemon/maps/file_open.h"
 #include "daemon/symbolize/symbolizer.h"
 
+#define FILE_FINDER_DEADLINE_S 20
+
 typedef struct file_finder FileFinder;
 
-/* Without a symbolizer, files are only identified. */
-FileFinder *file_finder_create(Symbolizer *symbolizer);
+/* Without a symbolizer, no names are learnt. @reads_rules gives each file its unwind rules. */
+FileFinder *file_finder_create(Symbolizer *symbolizer, gboolean reads_rules);
 
 /* Threads that a file system holds up are left behind, and clean up after themselves. */
 void file_finder_destroy(FileFinder *finder);
 
-/* A window has begun to use @file. Never waits. */
-void file_finder_request(FileFinder *finder, MappedFile *file, const struct process *process, pid_t tid);
+/* A sample needs @file. Returns whether that began a search. Never waits. */
+gboolean file_finder_request(FileFinder *finder, MappedFile *file, const struct process *process, pid_t tid);
 
 /* Waits for a request's result, but only until a deadline counted from the request. FALSE if it is unknown. */
 gboolean file_finder_await(FileFinder *finder, MappedFile *file, struct identity *identity);

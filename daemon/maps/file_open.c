@@ -10,6 +10,7 @@
 
 #include "daemon/capture/clock.h"
 #include "daemon/maps/procfs.h"
+#include "daemon/maps/vdso.h"
 
 static gboolean is_same_inode(int fd, const struct stat *status, const MappedFile *file)
 {
@@ -56,6 +57,8 @@ int file_open(const MappedFile *file, const struct file_witnesses *witnesses)
 	gsize count = procfs_is_ours() ? G_N_ELEMENTS(witnesses->tasks) : 0;
 	int fd = -1;
 
+	if (!file->inode)
+		return vdso_open(file, witnesses->tasks[0]);
 	for (gsize i = 0; i < count && fd < 0; i++) {
 		pid_t task = witnesses->tasks[i];
 		g_autofree char *mapping = NULL, *rooted = NULL;

@@ -27,7 +27,8 @@ MappedFile *mapped_file_create(const struct mapping_report *report)
 	file->device = report->device;
 	file->inode = anonymous ? 0 : report->inode;
 	file->mapped_ns = report->time_ns;
-	file->state = file->inode ? FILE_NEW : FILE_MISSING;
+	file->state = file->inode || g_str_equal(path, PATH_VDSO) ? FILE_NEW : FILE_NONE;
+	file->settled = file->state == FILE_NONE;
 	memcpy(file->path, path, length);
 	return file;
 }
@@ -37,7 +38,14 @@ MappedFile *mapped_file_ref(MappedFile *file)
 	return g_atomic_rc_box_acquire(file);
 }
 
+static void clear_file(void *data)
+{
+	MappedFile *file = data;
+
+	g_clear_pointer(&file->rules, eh_frame_unref);
+}
+
 void mapped_file_unref(MappedFile *file)
 {
-	g_atomic_rc_box_release(file);
+	g_atomic_rc_box_release_full(file, clear_file);
 }

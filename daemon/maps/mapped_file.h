@@ -9,8 +9,10 @@
 #include <sys/types.h>
 
 #include "daemon/symbolize/identity.h"
+#include "daemon/unwind/eh_frame.h"
 
 #define PATH_ANONYMOUS "[anon]"
+#define PATH_VDSO      "[vdso]"
 
 /* An executable mapping, as perf or /proc tells of it. */
 struct mapping_report {
@@ -25,7 +27,8 @@ enum file_state {
 	FILE_NEW,
 	FILE_SOUGHT,
 	FILE_FOUND,
-	FILE_MISSING, /* or never a file */
+	FILE_MISSING,
+	FILE_NONE, /* anonymous memory */
 };
 
 typedef struct mapped_file {
@@ -42,6 +45,10 @@ typedef struct mapped_file {
 	gint64 sought_us;
 	struct identity identity;
 
+	/* Written once by the file finder, and read atomically. */
+	EhFrame *rules;
+	gint settled; /* it has been looked for */
+
 	char path[];
 } MappedFile;
 
@@ -50,3 +57,13 @@ MappedFile *mapped_file_create(const struct mapping_report *report);
 MappedFile *mapped_file_ref(MappedFile *file);
 void mapped_file_unref(MappedFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MappedFile, mapped_file_unref)
+
+static inline gboolean mapped_file_is_settled(const MappedFile *file)
+{
+	return g_atomic_int_get(&file->settled);
+}
+
+static inline const EhFrame *mapped_file_rules(const MappedFile *file)
+{
+	return g_atomic_pointer_get(&file->rules);
+}

@@ -4,10 +4,12 @@
 #include <string.h>
 
 #include "daemon/capture/clock.h"
+#include "daemon/capture/sample.h"
 #include "daemon/maps/procfs.h"
 
 /* Nothing reports munmap, so a space is read afresh once it has doubled and grown by this many more. */
-#define MAPPING_SLACK 4096
+#define MAPPING_SLACK	   4096
+#define REREAD_INTERVAL_NS (NS_PER_SECOND / 4)
 
 struct processes {
 	GHashTable *by_pid;
@@ -168,12 +170,10 @@ struct process *processes_find(Processes *processes, const struct kstrobe_sample
 		process = processes->last = obtain(processes, (pid_t)sample->task.pid);
 	if (G_UNLIKELY(process->image_id != sample->image_id || process->trust != processes->trust))
 		catch_up(processes, process, sample);
-	return process;
-}
 
-gboolean processes_refresh(Processes *processes, struct process *process, const struct kstrobe_sample *sample)
-{
-	if (process->read_ns && sample->record.time_ns < process->read_ns + NS_PER_SECOND / 4)
-		return FALSE;
-	return read_from_proc(processes, process, (pid_t)sample->task.tid);
+	/* Where the thread stopped is surely code, so we have missed a mapping: mremap() is not reported. */
+	if (G_UNLIKELY(!address_space_find(process->space, *sample_user_frames(sample))) &&
+	    sample->record.time_ns >= process->read_ns + REREAD_INTERVAL_NS)
+		read_from_proc(processes, process, (pid_t)sample->task.tid);
+	return process;
 }

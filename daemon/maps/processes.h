@@ -41,6 +41,3 @@ void processes_sweep(Processes *processes);
 
 /* The process of a sample with user frames. Its space is empty if nothing can be learnt. */
 struct process *processes_find(Processes *processes, const struct kstrobe_sample *sample);
-
-/* A sample's address was in no mapping. Reads /proc again, unless it did so lately, and says whether it has. */
-gboolean processes_refresh(Processes *processes, struct process *process, const struct kstrobe_sample *sample);

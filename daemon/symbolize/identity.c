@@ -2,17 +2,17 @@
 /* This runs with the daemon's privileges on anyone's files, so it reads only a few fixed fields of them. */
 #include "daemon/symbolize/identity.h"
 
-#include <elf.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "daemon/symbolize/elf_layout.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #define HASHED_END_BYTES ((off_t)8 << 20)
 #define CHUNK_BYTES	 (64 << 10)
-#define MAX_SEGMENTS	 64
 #define MAX_NOTES_BYTES	 2048
 
 static void write_hex(char *text, const guint8 *bytes, gsize count)
@@ -52,31 +52,13 @@ static void read_notes(int fd, guint64 offset, guint64 size, struct identity *id
 
 static void read_build_id(int fd, struct identity *identity)
 {
-	union {
-		Elf32_Ehdr narrow;
-		Elf64_Ehdr wide;
-	} header;
-	union {
-		Elf32_Phdr narrow[MAX_SEGMENTS];
-		Elf64_Phdr wide[MAX_SEGMENTS];
-	} segments = {};
-	gboolean wide;
-	guint count;
+	struct elf_layout layout;
 
-	if (pread(fd, &header, sizeof(header), 0) != sizeof(header) ||
-	    memcmp(header.wide.e_ident, ELFMAG, SELFMAG) != 0)
+	if (!elf_layout_read(fd, &layout))
 		return;
-	wide = header.wide.e_ident[EI_CLASS] == ELFCLASS64;
-	count = MIN(wide ? header.wide.e_phnum : header.narrow.e_phnum, MAX_SEGMENTS);
-	if (pread(fd, &segments, sizeof(segments), (off_t)(wide ? header.wide.e_phoff : header.narrow.e_phoff)) <= 0)
-		return;
-
-	for (guint i = 0; i < count && !*identity->build_id; i++) {
-		if (wide && segments.wide[i].p_type == PT_NOTE)
-			read_notes(fd, segments.wide[i].p_offset, segments.wide[i].p_filesz, identity);
-		else if (!wide && segments.narrow[i].p_type == PT_NOTE)
-			read_notes(fd, segments.narrow[i].p_offset, segments.narrow[i].p_filesz, identity);
-	}
+	for (guint i = 0; i < layout.segment_count && !*identity->build_id; i++)
+		if (layout.segments[i].p_type == PT_NOTE)
+			read_notes(fd, layout.segments[i].p_offset, layout.segments[i].p_filesz, identity);
 }
 
 /* By reading, not mapping: a file may be cut short under us. */

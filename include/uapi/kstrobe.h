@@ -29,6 +29,8 @@
 #define KSTROBE_MIN_PMU_PERIOD	   128 /* a shorter one is raised to this */
 #define KSTROBE_MAX_KERNEL_FRAMES  256
 #define KSTROBE_MAX_USER_FRAMES	   8192
+#define KSTROBE_MAX_STACK_BYTES	   (64U << 10) /* copied for one sample */
+#define KSTROBE_MAX_REGISTERS	   32
 #define KSTROBE_MIN_RING_BYTES	   (64U << 10)
 #define KSTROBE_MAX_RING_BYTES	   (256U << 20)
 #define KSTROBE_MAX_BUDGET_PPM	   500000
@@ -45,6 +47,7 @@
 #define KSTROBE_FEATURE_SWITCH	       (1ULL << 2)
 #define KSTROBE_FEATURE_PROCESS_FILTER (1ULL << 3)
 #define KSTROBE_FEATURE_CGROUP_FILTER  (1ULL << 4)
+#define KSTROBE_FEATURE_COPY_STACK     (1ULL << 5)
 
 /*
  * Must succeed before any other ioctl, or they fail with EPROTO. If the caller's major version is not the module's, it
@@ -62,10 +65,12 @@ struct kstrobe_hello {
 	char version[32]; /* of the kstrobe release */
 };
 
+#define KSTROBE_CONFIG_COPY_STACK (1U << 0) /* samples get the registers and the used part of the user stack */
+
 /* Zero in any field asks for its default. */
 struct kstrobe_config {
 	__u32 size;
-	__u32 flags;	   /* none yet */
+	__u32 flags;
 	__u32 ring_bytes;  /* for each CPU; a power of two that holds two of the largest samples */
 	__u32 user_frames; /* the depth limit */
 };
@@ -183,8 +188,10 @@ struct kstrobe_task {
 	char name[16]; /* any bytes, ended by a zero */
 };
 
-#define KSTROBE_SAMPLE_TRUNCATED  (1U << 0) /* frames beyond a depth limit were left out */
-#define KSTROBE_SAMPLE_INCOMPLETE (1U << 1) /* a walk broke off before the stack's first frame */
+#define KSTROBE_SAMPLE_TRUNCATED	 (1U << 0) /* user frames beyond the depth limit were left out */
+#define KSTROBE_SAMPLE_INCOMPLETE	 (1U << 1) /* the user walk broke off before the stack's first frame */
+#define KSTROBE_SAMPLE_KERNEL_TRUNCATED	 (1U << 2)
+#define KSTROBE_SAMPLE_KERNEL_INCOMPLETE (1U << 3)
 
 /*
  * Followed by kernel_frames and then user_frames addresses of 64 bits, each stack innermost first: where it stopped,
@@ -202,7 +209,11 @@ struct kstrobe_sample {
 	__u32 reserved;
 };
 
-#define KSTROBE_SECTION_SWITCH 1
+#define KSTROBE_SECTION_SWITCH	  1
+#define KSTROBE_SECTION_REGISTERS 2
+#define KSTROBE_SECTION_STACK	  3
+#define KSTROBE_SECTION_INTERRUPTED_STACK \
+	4 /* where a signal handler runs on an alternate stack, the one that it left */
 
 struct kstrobe_section {
 	__u32 size; /* a multiple of 8, this header included */
@@ -224,6 +235,23 @@ struct kstrobe_switch {
 	__u32 reserved;
 };
 
+#define KSTROBE_MACHINE_X86_64 1 /* 16 registers */
+#define KSTROBE_MACHINE_X86_32 2 /* 8 */
+#define KSTROBE_MACHINE_ARM64  3 /* 32 */
+
+/* Followed by the general registers of user mode, 64 bits each, by DWARF number. The first user frame is the pc. */
+struct kstrobe_registers {
+	struct kstrobe_section section;
+	__u32 machine;
+	__u32 reserved;
+};
+
+/* Followed by the bytes from address on. Pages that were not in memory are zeros. */
+struct kstrobe_stack {
+	struct kstrobe_section section;
+	__u64 address;
+};
+
 #ifndef __cplusplus
 _Static_assert(sizeof(struct kstrobe_hello) == 64, "layout");
 _Static_assert(sizeof(struct kstrobe_config) == 16, "layout");
@@ -234,6 +262,8 @@ _Static_assert(sizeof(struct kstrobe_cpu_state) == 16, "layout");
 _Static_assert(sizeof(struct kstrobe_ring_control) == 136, "layout");
 _Static_assert(sizeof(struct kstrobe_sample) == 72, "layout");
 _Static_assert(sizeof(struct kstrobe_switch) == 40, "layout");
+_Static_assert(sizeof(struct kstrobe_registers) == 16, "layout");
+_Static_assert(sizeof(struct kstrobe_stack) == 16, "layout");
 #endif
 
 #endif

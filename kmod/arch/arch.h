@@ -5,6 +5,10 @@
  *   arch_had_interrupts_on(regs)
  *   arch_user_word_bytes(regs)      8 or 4, or 0 if the task's frames cannot be followed
  *   arch_user_frame_pointer(regs)
+ *   arch_user_thread_pointer(regs)  as of the task's last switch
+ *   arch_user_register_count(regs)
+ *   arch_copy_from_user(to, address, bytes)    without page faults; false unless it copied all
+ *   ARCH_RED_ZONE_BYTES             what a function may use below the stack pointer
  *   arch_user_address_mask()        the bits that a user address may have
  *   arch_user_open(address)         makes user memory readable without page faults, if that is safe now and
  *                                   the address is worth trying; no function may be called until
@@ -26,6 +30,9 @@ struct user_frame {
 
 /* Walks the current task's kernel stack from @regs or, without them, from the call into this module. */
 void arch_walk_kernel_stack(struct pt_regs *regs, struct stack *stack);
+
+/* Returns a KSTROBE_MACHINE_ value. Only for a task whose frames can be followed. */
+u32 arch_save_user_registers(struct pt_regs *regs, u64 *to);
 
 #ifdef CONFIG_X86_64
 #include "arch/x86_64.h"

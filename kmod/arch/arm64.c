@@ -16,14 +16,21 @@ void arch_walk_kernel_stack(struct pt_regs *regs, struct stack *stack)
 		first++;
 
 	if (first == count) {
-		stack->flags = KSTROBE_SAMPLE_INCOMPLETE;
+		stack->flags = KSTROBE_SAMPLE_KERNEL_INCOMPLETE;
 		if (regs)
 			frames[stack->count++] = regs->pc;
 		return;
 	}
 
 	if (count == stack->limit)
-		stack->flags = KSTROBE_SAMPLE_TRUNCATED;
+		stack->flags = KSTROBE_SAMPLE_KERNEL_TRUNCATED;
 	stack->count = count - first;
 	memmove(frames, frames + first, stack->count * sizeof(*frames));
+}
+
+u32 arch_save_user_registers(struct pt_regs *regs, u64 *to)
+{
+	memcpy(to, regs->regs, sizeof(regs->regs));
+	to[ARRAY_SIZE(regs->regs)] = regs->sp;
+	return KSTROBE_MACHINE_ARM64;
 }

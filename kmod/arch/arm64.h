@@ -2,6 +2,29 @@
 #ifndef KSTROBE_ARCH_ARM64_H
 #define KSTROBE_ARCH_ARM64_H
 
+#define ARCH_RED_ZONE_BYTES 0
+
+static inline unsigned long arch_user_thread_pointer(struct pt_regs *regs)
+{
+	return current->thread.uw.tp_value;
+}
+
+static inline unsigned int arch_user_register_count(struct pt_regs *regs)
+{
+	return ARRAY_SIZE(regs->regs) + 1;
+}
+
+static inline bool arch_copy_from_user(void *to, unsigned long address, unsigned long bytes)
+{
+	const void __user *pointer = (const void __user *)address;
+	bool copied;
+
+	pagefault_disable();
+	copied = access_ok(pointer, bytes) && !raw_copy_from_user(to, pointer, bytes);
+	pagefault_enable();
+	return copied;
+}
+
 static inline bool arch_had_interrupts_on(struct pt_regs *regs)
 {
 	return interrupts_enabled(regs);

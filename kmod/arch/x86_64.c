@@ -27,12 +27,30 @@ void arch_walk_kernel_stack(struct pt_regs *regs, struct stack *stack)
 		if (!stack->count && within_module(address, THIS_MODULE))
 			continue;
 		if (stack->count == stack->limit) {
-			stack->flags = KSTROBE_SAMPLE_TRUNCATED;
+			stack->flags = KSTROBE_SAMPLE_KERNEL_TRUNCATED;
 			return;
 		}
 		stack->frames[stack->count++] = address;
 	}
 
 	if (unwind_error(&state))
-		stack->flags = KSTROBE_SAMPLE_INCOMPLETE;
+		stack->flags = KSTROBE_SAMPLE_KERNEL_INCOMPLETE;
+}
+
+u32 arch_save_user_registers(struct pt_regs *regs, u64 *to)
+{
+	if (user_64bit_mode(regs)) {
+		const u64 values[] = { regs->ax,  regs->dx,  regs->cx,	regs->bx, regs->si,  regs->di,
+				       regs->bp,  regs->sp,  regs->r8,	regs->r9, regs->r10, regs->r11,
+				       regs->r12, regs->r13, regs->r14, regs->r15 };
+
+		memcpy(to, values, sizeof(values));
+		return KSTROBE_MACHINE_X86_64;
+	} else {
+		const u32 values[] = { regs->ax, regs->cx, regs->dx, regs->bx, regs->sp, regs->bp, regs->si, regs->di };
+
+		for (size_t i = 0; i < ARRAY_SIZE(values); i++)
+			to[i] = values[i];
+		return KSTROBE_MACHINE_X86_32;
+	}
 }

@@ -2,6 +2,26 @@
 #ifndef KSTROBE_ARCH_X86_64_H
 #define KSTROBE_ARCH_X86_64_H
 
+#include <asm/desc.h>
+
+#define ARCH_RED_ZONE_BYTES 128
+
+static inline unsigned long arch_user_thread_pointer(struct pt_regs *regs)
+{
+	return user_64bit_mode(regs) ? current->thread.fsbase : get_desc_base(&current->thread.tls_array[0]);
+}
+
+static inline unsigned int arch_user_register_count(struct pt_regs *regs)
+{
+	return user_64bit_mode(regs) ? 16 : 8;
+}
+
+static inline bool arch_copy_from_user(void *to, unsigned long address, unsigned long bytes)
+{
+	/* Newer kernels leave the check for non-canonical addresses to a fault, which warns. */
+	return address < TASK_SIZE_MAX && !copy_from_user_nmi(to, (const void __user *)address, bytes);
+}
+
 static inline bool arch_had_interrupts_on(struct pt_regs *regs)
 {
 	return regs->flags & X86_EFLAGS_IF;

@@ -1,0 +1,7 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "daemon/maps/mapped_file.h"
+
+/* A file in memory that holds the vDSO which @tid had mapped, or -1. */
+int vdso_open(const MappedFile *file, pid_t tid);

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Where things are in an ELF file of either width. This runs with the daemon's privileges on anyone's files, so it
+ * reads a bounded number of fixed fields, and by reading, since a mapped file may be cut short under us.
+ */
+#pragma once
+
+#include <elf.h>
+#include <glib.h>
+
+#define ELF_MAX_SEGMENTS 64
+
+struct elf_layout {
+	int fd;
+	guint word_bytes;
+	Elf64_Ehdr header;
+	guint segment_count;
+	Elf64_Phdr segments[ELF_MAX_SEGMENTS];
+};
+
+gboolean elf_layout_read(int fd, struct elf_layout *layout);
+
+typedef void (*section_handler)(void *data, const char *name, const Elf64_Shdr *section);
+
+/* Calls @handler for each of the first sections that has content in memory. */
+void elf_layout_each_section(const struct elf_layout *layout, section_handler handler, void *data);

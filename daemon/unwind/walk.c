@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "daemon/unwind/walk.h"
+
+#include "daemon/unwind/step.h"
+#include "lib/intern.h"
+
+#define CACHE_BITS 15
+#define MAX_RULES  65536
+
+struct cached_rule {
+	guint64 key;		 /* the table's serial, and the offset in its file */
+	const struct rule *rule; /* NULL if there is none */
+};
+
+struct walker {
+	Intern *rules;
+	struct cached_rule cache[1 << CACHE_BITS];
+};
+
+enum outcome {
+	STEPPED,
+	INTERRUPTED, /* stepped into a frame that a signal stopped, so its address is no return address */
+	REACHED_FIRST,
+	BROKE,
+	LEFT_COPY, /* the frame pointer is this frame's own, but could not be followed */
+};
+
+Walker *walker_create(void)
+{
+	Walker *walker = g_new0(Walker, 1);
+
+	walker->rules = intern_create();
+	return walker;
+}
+
+void walker_destroy(Walker *walker)
+{
+	intern_destroy(walker->rules);
+	g_free(walker);
+}
+
+static G_GNUC_NO_INLINE const struct rule *compute_rule(Walker *walker, const EhFrame *table,
+							const struct machine *machine, guint64 offset)
+{
+	struct rule rule;
+
+	if (!rule_compute(table, machine, offset, &rule))
+		return NULL;
+	if (intern_count(walker->rules) == MAX_RULES) {
+		intern_destroy(walker->rules);
+		walker->rules = intern_create();
+		memset(walker->cache, 0, sizeof(walker->cache));
+	}
+	return intern_key(walker->rules, intern_add(walker->rules, &rule, rule_bytes(&rule)), NULL);
+}
+
+static const struct rule *find_rule(Walker *walker, const EhFrame *table, const struct machine *machine, guint64 offset)
+{
+	guint64 key = (guint64)eh_frame_serial(table) << 32 | offset;
+	struct cached_rule *slot = &walker->cache[key * G_GUINT64_CONSTANT(0x9e3779b97f4a7c15) >> (64 - CACHE_BITS)];
+
+	if (offset > G_MAXUINT32)
+		return NULL;
+	if (G_UNLIKELY(slot->key != key))
+		*slot = (struct cached_rule){ key, compute_rule(walker, table, machine, offset) };
+	return slot->rule;
+}
+
+static struct stack_bytes find_stack(const struct kstrobe_sample *sample, guint32 type)
+{
+	const struct kstrobe_stack *stack = sample_section(sample, type, sizeof(*stack));
+
+	if (!stack)
+		return (struct stack_bytes){};
+	return (struct stack_bytes){ stack->address, stack->section.size - sizeof(*stack),
+				     (const guint8 *)(stack + 1) };
+}
+
+static gboolean load_thread(const struct kstrobe_sample *sample, struct thread_state *thread)
+{
+	const struct kstrobe_registers *saved = sample_section(sample, KSTROBE_SECTION_REGISTERS, sizeof(*saved));
+	const struct machine *machine = saved ? machine_find(saved->machine) : NULL;
+
+	if (!machine || saved->section.size < sizeof(*saved) + machine->register_count * sizeof(guint64))
+		return FALSE;
+	*thread = (struct thread_state){
+		.machine = machine,
+		.stacks = { find_stack(sample, KSTROBE_SECTION_STACK),
+			    find_stack(sample, KSTROBE_SECTION_INTERRUPTED_STACK) },
+		.pc = *sample_user_frames(sample),
+		.known = G_MAXUINT32 >> (32 - machine->register_count),
+	};
+	memcpy(thread->registers, saved + 1, machine->register_count * sizeof(guint64));
+	return TRUE;
+}
+
+/* A function that has made a call has a link into its own code. Else, unless its frame record has that link, it has
+ * none. */
+static gboolean caller_is_in_link_register(const struct thread_state *thread, const struct mapping *mapping)
+{
+	const struct machine *machine = thread->machine;
+	guint64 link = thread->registers[machine->return_address] & machine->code_mask, stored;
+
+	return thread_knows(thread, machine->return_address) && g_str_equal(mapping->file->path, PATH_VDSO) &&
+	       !mapping_contains(mapping, link) &&
+	       thread_read(thread, thread->registers[machine->fp] + machine->word_bytes, &stored) &&
+	       (stored & machine->code_mask) != link;
+}
+
+/* @is_vouched says that the frame was reached soundly, so that a null frame pointer in it can be believed. */
+static enum outcome step_without_rule(struct thread_state *thread, const struct mapping *mapping, gboolean is_vouched)
+{
+	const struct machine *machine = thread->machine;
+
+	if (machine->has_link_register && g_str_equal(mapping->file->path, PATH_VDSO) && step_over_arm64_signal(thread))
+		return INTERRUPTED;
+	if (machine->has_link_register && caller_is_in_link_register(thread, mapping)) {
+		step_by_link_register(thread);
+		return STEPPED;
+	}
+
+	if (!thread_knows(thread, machine->fp))
+		return BROKE;
+	if (!thread->registers[machine->fp])
+		return is_vouched ? REACHED_FIRST : BROKE;
+	return step_by_frame_pointer(thread) ? STEPPED : LEFT_COPY;
+}
+
+static enum outcome step_with_rule(struct thread_state *thread, const struct rule *rule, const EhFrame *table)
+{
+	if (G_UNLIKELY(rule->is_first_frame))
+		return REACHED_FIRST;
+	if (G_LIKELY(step_by_rule(thread, rule, table)))
+		return rule->is_signal_frame ? INTERRUPTED : STEPPED;
+	return step_keeps_frame_pointer(thread, rule) ? LEFT_COPY : BROKE;
+}
+
+static gboolean add_frame(struct walk *walk, guint64 address)
+{
+	if (G_UNLIKELY(walk->count == walk->limit)) {
+		walk->flags = KSTROBE_SAMPLE_TRUNCATED;
+		return FALSE;
+	}
+	walk->frames[walk->count++] = address;
+	return TRUE;
+}
+
+/* The module's frame N + 1 came from the Nth record of the chain, which we can retrace as far as the copy goes. */
+static void join_chain(const struct kstrobe_sample *sample, const struct thread_state *thread, struct walk *walk)
+{
+	const struct kstrobe_registers *saved = sample_section(sample, KSTROBE_SECTION_REGISTERS, sizeof(*saved));
+	guint64 record = ((const guint64 *)(saved + 1))[thread->machine->fp];
+	guint index = 1;
+
+	while (record != thread->registers[thread->machine->fp])
+		if (++index >= sample->user_frames || !thread_read(thread, record, &record))
+			return;
+	if (index >= sample->user_frames)
+		return;
+
+	walk->flags =
+		sample->flags & SAMPLE_END_UNKNOWN ? KSTROBE_SAMPLE_INCOMPLETE : sample->flags & SAMPLE_USER_FLAGS;
+	while (index < sample->user_frames && add_frame(walk, sample_user_frames(sample)[index++]))
+		continue;
+}
+
+gboolean walker_walk(Walker *walker, const struct kstrobe_sample *sample, const AddressSpace *space, struct walk *walk)
+{
+	enum outcome outcome = INTERRUPTED;
+	const struct mapping *mapping = NULL;
+	const EhFrame *table = NULL;
+	const struct rule *rule = NULL;
+	struct thread_state thread;
+
+	if (!load_thread(sample, &thread))
+		return FALSE;
+	walk->count = 0;
+	walk->flags = KSTROBE_SAMPLE_INCOMPLETE;
+	walk->awaited = NULL;
+
+	while (outcome == STEPPED || outcome == INTERRUPTED) {
+		guint64 address = thread.pc - (outcome == STEPPED);
+		gboolean came_by_chain = walk->count && !rule;
+
+		if (!add_frame(walk, address + (walk->count > 0)))
+			return TRUE;
+		if (!mapping || !mapping_contains(mapping, address)) {
+			mapping = address_space_find(space, address);
+			if (!mapping)
+				return TRUE;
+			if (walk->can_wait && !mapped_file_is_settled(mapping->file)) {
+				walk->awaited = mapping->file;
+				return TRUE;
+			}
+			table = mapped_file_rules(mapping->file);
+		}
+
+		rule = table ? find_rule(walker, table, thread.machine, address - mapping->start + mapping->offset)
+			     : NULL;
+		outcome = rule ? step_with_rule(&thread, rule, table)
+			       : step_without_rule(&thread, mapping, came_by_chain || (table && walk->count > 1));
+
+		/* A handler returns to the first byte of its trampoline, not to just after a call. */
+		if (G_UNLIKELY(outcome == INTERRUPTED) && walk->count > 1)
+			walk->frames[walk->count - 1]++;
+	}
+
+	if (outcome == REACHED_FIRST)
+		walk->flags = 0;
+	else if (outcome == LEFT_COPY)
+		join_chain(sample, &thread, walk);
+	return TRUE;
+}
