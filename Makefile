@@ -14,7 +14,7 @@ O ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 PYTHON := /usr/bin/python3
-LIBRARIES := glib-2.0 gio-unix-2.0 libprotobuf-c libzstd zlib libxxhash jansson libelf libkmod
+LIBRARIES := glib-2.0 gio-unix-2.0 libprotobuf-c libzstd zlib libxxhash jansson libelf libdw liblzma libkmod
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DEFAULT_GOAL := all
@@ -36,7 +36,7 @@ JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 library_flags = $(shell $(PKG_CONFIG) $(1) $(LIBRARIES))$(if $(filter 0,$(.SHELLSTATUS)),,\
 	$(error Libraries are missing; `make deps` installs them))
 LIBRARY_CFLAGS = $(eval LIBRARY_CFLAGS := $$(patsubst -I%,-isystem%,$$(call library_flags,--cflags)))$(LIBRARY_CFLAGS)
-LIBS = -Wl,--as-needed $(call library_flags,--libs) -lm
+LIBS = -Wl,--as-needed $(call library_flags,--libs) -liberty -lm
 WARNINGS := -Wall -Wextra -Werror
 ALL_CFLAGS = -std=gnu11 $(WARNINGS) -fno-omit-frame-pointer -D_GNU_SOURCE -DKSTROBE_VERSION='"$(VERSION)"' \
 	-I. -Iinclude -I$(O)/gen $(LIBRARY_CFLAGS) $(CPPFLAGS) $(CFLAGS)

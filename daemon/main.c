@@ -8,6 +8,7 @@
 #include "daemon/folder_lock.h"
 #include "daemon/sampling_flags.h"
 #include "daemon/sinks/stream.h"
+#include "daemon/symbolize/indexer/main.h"
 #include "lib/error.h"
 #include "lib/quantity.h"
 #include "lib/unix_socket.h"
@@ -111,10 +112,11 @@ static gboolean run(char **argv, GError **error)
 	       serve(&settings, error);
 }
 
-int main(int argc G_GNUC_UNUSED, char **argv)
+int main(int argc, char **argv)
 {
 	g_autoptr(GError) error = NULL;
 
+	indexer_main(argc, argv);
 	setlocale(LC_CTYPE, "");
 	g_set_prgname("kstrobed");
 	signal(SIGPIPE, SIG_IGN);

@@ -140,7 +140,7 @@ static void name_location(struct builder *builder, guint32 id)
 	known->first = builder->location_frames->len;
 	do {
 		g_autofree char *name =
-			builder->by_function ? frame_name(profile, location, line, builder->view->lines) : g_strdup("");
+			builder->by_function ? frame_name(profile, location, line, builder->view) : g_strdup("");
 		guint32 frame = add_frame(builder->tree, location->kind, name, binary, "");
 
 		g_array_append_val(builder->location_frames, frame);

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "lib/short_name.h"
 #include "lib/text.h"
 
 static char *name_by_offset(const Profile *profile, const struct location *location)
@@ -15,16 +16,23 @@ static char *name_by_offset(const Profile *profile, const struct location *locat
 	return g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x", slash ? slash + 1 : path, location->offset);
 }
 
-char *frame_name(const Profile *profile, const struct location *location, guint32 line, gboolean with_source)
+static char *function_name(const Profile *profile, const struct function *function, const struct view *view)
+{
+	const char *name = profile_string(profile, function->name ?: function->linkage_name);
+
+	if (!*name)
+		return NULL;
+	return view->short_names ? short_name(name, profile_string(profile, function->linkage_name)) : g_strdup(name);
+}
+
+char *frame_name(const Profile *profile, const struct location *location, guint32 line, const struct view *view)
 {
 	const struct line *place = profile_line(profile, line);
 	const struct function *function = profile_function(profile, place->function);
-	guint32 name_id = function->name ? function->name : function->linkage_name;
-	g_autofree char *name =
-		name_id ? g_strdup(profile_string(profile, name_id)) : name_by_offset(profile, location);
+	g_autofree char *name = function_name(profile, function, view) ?: name_by_offset(profile, location);
 	const char *file = profile_string(profile, function->file);
 
-	if (!with_source || !*file)
+	if (!view->lines || !*file)
 		return g_steal_pointer(&name);
 	if (!place->number)
 		return g_strdup_printf("%s (%s)", name, file);

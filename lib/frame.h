@@ -2,7 +2,7 @@
 /* A frame as reports show it: a function, or a label's value that stands above the stacks. */
 #pragma once
 
-#include "lib/profile.h"
+#include "lib/view.h"
 
 #define FRAME_UNKNOWN  "[unknown]"
 #define FRAME_NO_STACK "[no stack]"
@@ -31,7 +31,7 @@ struct frame {
 };
 
 /* The function of @line, which is @location's line or one of its callers, or else "file+0xoffset". */
-char *frame_name(const Profile *profile, const struct location *location, guint32 line, gboolean with_source);
+char *frame_name(const Profile *profile, const struct location *location, guint32 line, const struct view *view);
 
 /* Its path. A marker, which is in no binary, gives its own name. */
 const char *frame_binary_name(const Profile *profile, const struct location *location);

@@ -141,6 +141,46 @@ guint32 profile_add_named_line(Profile *profile, const char *name)
 	return profile_add_line(profile, (struct line){ .function = profile_add_function(profile, function) });
 }
 
+static void renumber_stacks(Profile *profile, const guint32 *locations)
+{
+	g_autoptr(Intern) old = g_steal_pointer(&profile->stacks);
+	g_autofree guint32 *stacks = g_new0(guint32, intern_count(old) + 1);
+
+	profile->stacks = intern_create();
+	for (guint32 id = 1; id <= intern_count(old); id++) {
+		const struct stack *stack = intern_key(old, id, NULL);
+
+		stacks[id] = profile_add_stack(profile, stacks[stack->caller], locations[stack->location]);
+	}
+
+	for (guint i = 0; i < profile->series->len; i++) {
+		g_autoptr(GArray) entries = series_take_entries(profile->series->pdata[i]);
+
+		for (guint j = 0; j < entries->len; j++) {
+			struct entry *entry = &g_array_index(entries, struct entry, j);
+
+			entry->stack = stacks[entry->stack];
+			series_add_entry(profile->series->pdata[i], *entry);
+		}
+	}
+}
+
+void profile_set_lines(Profile *profile, const guint32 *lines)
+{
+	g_autoptr(Intern) old = g_steal_pointer(&profile->locations);
+	g_autofree guint32 *locations = g_new0(guint32, intern_count(old) + 1);
+
+	profile->locations = intern_create();
+	for (guint32 id = 1; id <= intern_count(old); id++) {
+		struct location location = *(const struct location *)intern_key(old, id, NULL);
+
+		location.line = lines[id];
+		locations[id] = profile_add_location(profile, location);
+	}
+	if (intern_count(profile->locations) < intern_count(old))
+		renumber_stacks(profile, locations);
+}
+
 static const void *entry_or_zeros(const Intern *table, guint32 id)
 {
 	static const struct location zeros; /* the largest kind of entry */

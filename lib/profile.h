@@ -135,6 +135,9 @@ guint32 profile_add_label_set(Profile *profile, const struct label *labels, gsiz
 /* The line of a function that is known by its name alone. */
 guint32 profile_add_named_line(Profile *profile, const char *name);
 
+/* Gives each location the line that @lines has for its id. Ids change only if that makes two locations equal. */
+void profile_set_lines(Profile *profile, const guint32 *lines);
+
 const char *profile_string(const Profile *profile, guint32 id);
 const struct binary *profile_binary(const Profile *profile, guint32 id);
 const struct function *profile_function(const Profile *profile, guint32 id);

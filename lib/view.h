@@ -17,6 +17,7 @@ struct view {
 	enum measure measure;
 	gboolean lines;		 /* tell a function's source lines apart */
 	const char *const *keys; /* NULL-terminated, or NULL for the function alone */
+	gboolean short_names;	 /* of C++ functions, whose overloads and instances then count as one */
 };
 
 struct amount {

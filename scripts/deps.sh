@@ -10,7 +10,7 @@ set -euo pipefail
 declare -A needs=(
 	# What the programs link. The arm64 root is unpacked from these two lists as well.
 	[libraries]="libc6-dev libglib2.0-dev libprotobuf-c-dev libzstd-dev zlib1g-dev libxxhash-dev libjansson-dev
-		libelf-dev libdw-dev libkmod-dev"
+		libelf-dev libdw-dev libdebuginfod-dev libiberty-dev liblzma-dev libkmod-dev"
 	[test-libraries]="libcmocka-dev"
 
 	[web]="nodejs:node npm:npm"
@@ -19,13 +19,14 @@ declare -A needs=(
 	[guest]="@module qemu-system-x86:qemu-system-x86_64 cpio python3"
 	[cross]="gcc-aarch64-linux-gnu"
 	[debug-kernel]="bc bison flex libelf-dev"
+	[toolchains]="g++ clang:clang lld:ld.lld mold:mold dwz:dwz rustc:rustc golang-go lib32gcc-12-dev libc6-dev-i386"
 	[workload]="python3 sqlite3 xz-utils"
 
 	[demo]="@build @guest @workload"
-	[bench]="@demo @test-libraries linux-perf bpftrace"
+	[bench]="@demo @test-libraries linux-perf bpftrace llvm:llvm-symbolizer"
 	[test]="@demo @test-libraries @cross @debug-kernel qemu-system-arm:qemu-system-aarch64 python3-pytest
 		python3-protobuf protobuf-compiler:protoc zstd dkms openssl
-		@web chromium:chromium fonts-dejavu-core golang-go"
+		@web chromium:chromium fonts-dejavu-core @toolchains"
 	[lint]="@build @module @test-libraries @cross clang-format clang-tidy sparse shellcheck flake8 mypy
 		python3-pytest git @web"
 )

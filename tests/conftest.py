@@ -10,6 +10,16 @@ from checkout import BUILD, make
 pytest_plugins = ["cmocka_cases", "guest_fixture", "tally", "pytester"]
 
 
+@pytest.fixture(scope="session", autouse=True)
+def symbols_apart_from_the_machine(tmp_path_factory):
+    """No test touches the real symbol cache, or sees the machine's debug files or debuginfod servers."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("KSTROBE_SYMBOL_CACHE", str(tmp_path_factory.mktemp("symbol-cache")))
+        patch.setenv("KSTROBE_DEBUG_PATH", "")
+        patch.delenv("DEBUGINFOD_URLS", raising=False)
+        yield
+
+
 @pytest.fixture(scope="session")
 def kstrobe():
     """

@@ -12,11 +12,11 @@ Symbolizer *symbolizer_ref(Symbolizer *symbolizer);
 void symbolizer_unref(Symbolizer *symbolizer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbolizer, symbolizer_unref)
 
-/* Learns a file's names, unless it has them. The caller may close @fd afterwards. */
+/* Queues a file to be indexed, unless it is known, and returns at once. The caller may close @fd afterwards. */
 void symbolizer_add_file(Symbolizer *symbolizer, const struct identity *identity, int fd);
 
 /* Marks a file as in use, so that others are forgotten first. FALSE if it must be added again. It does no I/O. */
 gboolean symbolizer_keep_file(Symbolizer *symbolizer, const struct identity *identity);
 
-/* Names those of @profile's locations that it can. Their ids stay as they are. */
+/* Names those of @profile's locations that it can. It waits for files in the queue, but not for ever. */
 void symbolizer_name(Symbolizer *symbolizer, KernelSymbols *kernel, Profile *profile);

@@ -217,7 +217,7 @@ static Pprof__Line *line_message(struct writer *writer, const struct location *l
 	Pprof__Line *message = message_pool_message(writer->pool, &pprof__line__descriptor);
 	const struct line *line = profile_line(writer->profile, id);
 	struct function function = *profile_function(writer->profile, line->function);
-	g_autofree char *name = frame_name(writer->profile, location, id, FALSE);
+	g_autofree char *name = frame_name(writer->profile, location, id, &(struct view){});
 
 	function.name = add_string(writer, name);
 	function.linkage_name = copy_string(writer, function.linkage_name);

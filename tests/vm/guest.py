@@ -167,6 +167,8 @@ class Guest:
             "LANG": "C.UTF-8",
             "KSTROBE_KO": self.module,
             "KSTROBE_TOP": TOP,
+            "KSTROBE_DEBUG_PATH": "/run/debug",
+            "KSTROBE_SYMBOL_CACHE": "/run/symbol-cache",
         }
         return f"export {_assignments(environment)}; cd {shlex.quote(str(self.guest_folder))}"
 

@@ -2,6 +2,7 @@
 #include <locale.h>
 #include <stdio.h>
 
+#include "daemon/symbolize/indexer/main.h"
 #include "lib/error.h"
 #include "tools/cli/commands.h"
 
@@ -55,6 +56,7 @@ int main(int argc, char **argv)
 	g_autoptr(GError) error = NULL;
 	int status;
 
+	indexer_main(argc, argv);
 	setlocale(LC_CTYPE, "");
 	g_set_prgname("kstrobe");
 

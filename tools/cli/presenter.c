@@ -34,6 +34,8 @@ void presenter_add_options(Presenter *presenter, GOptionContext *context)
 		  "Group by function, binary, or labels such as thread and pid", "KEY,..." },
 		{ "lines", 0, 0, G_OPTION_ARG_NONE, &presenter->lines, "Add (file:line) to frames that have them",
 		  NULL },
+		{ "full-names", 0, 0, G_OPTION_ARG_NONE, &presenter->full_names,
+		  "Keep the types in C++ names in top, tree and html too", NULL },
 		{ "event", 'e', 0, G_OPTION_ARG_FILENAME, &presenter->event, "Show this event alone", "NAME" },
 		{ "rows", 0, 0, G_OPTION_ARG_INT, &presenter->rows,
 		  "Rows of top, or 0 for all; the default is " G_STRINGIFY(TERMINAL_ROWS) " on a terminal, else all",
@@ -258,7 +260,8 @@ gboolean presenter_show(const Presenter *presenter, Profile *profile, FILE *out,
 	for (guint i = 0; i < profile->notices->len; i++)
 		notice("%s", (char *)profile->notices->pdata[i]);
 
-	report.view = (struct view){ presenter->measure, presenter->lines, (const char *const *)keys->pdata };
+	report.view = (struct view){ presenter->measure, presenter->lines, (const char *const *)keys->pdata,
+				     presenter->format->flags & FORMAT_FOR_PEOPLE && !presenter->full_names };
 	if (presenter->rows >= 0)
 		report.max_rows = presenter->rows;
 	else if (isatty(fileno(out)))

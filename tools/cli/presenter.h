@@ -11,6 +11,7 @@ typedef struct presenter {
 	GStrv by;
 	char *event;
 	gboolean lines;
+	gboolean full_names;
 	int rows; /* G_MININT if not given */
 
 	/* Set by the command. */

@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "daemon/symbolize/offline.h"
 #include "lib/error.h"
 #include "lib/output.h"
 #include "lib/read/files.h"
@@ -22,7 +23,8 @@ static gboolean check_inputs(const char *const *paths, const char *output, GErro
 	return TRUE;
 }
 
-static gboolean report(const Presenter *presenter, const char *const *paths, const char *output_path, GError **error)
+static gboolean report(const Presenter *presenter, const char *const *paths, char **symbols, const char *output_path,
+		       GError **error)
 {
 	g_autoptr(Profile) profile = NULL;
 	g_autoptr(Output) output = NULL;
@@ -30,7 +32,9 @@ static gboolean report(const Presenter *presenter, const char *const *paths, con
 	if (!check_inputs(paths, output_path, error))
 		return FALSE;
 	profile = read_files(paths, error);
-	output = profile ? output_open(output_path, error) : NULL;
+	if (!profile || (symbols && !offline_name(profile, (const char *const *)symbols, error)))
+		return FALSE;
+	output = output_open(output_path, error);
 	if (!output)
 		return FALSE;
 
@@ -46,9 +50,11 @@ int command_report(int argc, char **argv, GError **error)
 	g_autoptr(GOptionContext) context = g_option_context_new("report [FILE...]");
 	g_auto(Presenter) presenter = { 0 };
 	g_autofree char *output = NULL;
-	g_auto(GStrv) paths = NULL;
+	g_auto(GStrv) paths = NULL, symbols = NULL;
 	const GOptionEntry options[] = {
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "Write here, not to standard output", "FILE" },
+		{ "symbols", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &symbols,
+		  "Name frames from the binaries and debug files in this folder", "DIR" },
 		{ G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &paths, NULL, NULL },
 		{ 0 },
 	};
@@ -67,6 +73,7 @@ int command_report(int argc, char **argv, GError **error)
 			     "there is no " DEFAULT_RECORDING " here; name a file, or make one with `kstrobe record`");
 		return COMMAND_ERROR;
 	}
-	return report(&presenter, paths ? (const char *const *)paths : default_paths, output, error) ? 0
-												     : COMMAND_ERROR;
+	if (!report(&presenter, paths ? (const char *const *)paths : default_paths, symbols, output, error))
+		return COMMAND_ERROR;
+	return 0;
 }

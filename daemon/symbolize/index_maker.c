@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "daemon/symbolize/index_maker.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "daemon/symbolize/index_cache.h"
+#include "daemon/symbolize/indexer_process.h"
+
+#define DEFAULT_ROOTS	  "/usr/lib/debug"
+#define QUICK_DWARF_BYTES (1U << 20)
+#define QUICK_CPU_SECONDS 20
+#define FULL_CPU_SECONDS  120
+/* A job may take this many times its CPU limit by the clock. */
+#define CLOCK_FACTOR	3
+#define MAX_TRAIL_BYTES (16U << 20)
+/* How long servers that have failed are left alone, and how long their "not found" is believed. */
+#define FETCH_PAUSE_US	 (10 * G_TIME_SPAN_MINUTE)
+#define FETCH_REFUSAL_US G_TIME_SPAN_HOUR
+
+struct index_maker {
+	const Catalogue *catalogue;
+	struct indexer_process indexer, fetcher;
+	gint64 fetch_after_us;
+	const char *fetch_failure;
+};
+
+struct attempt {
+	IndexMaker *maker;
+	const HeldFile *file;
+	GString *trail;
+	gboolean fetch_failed;
+};
+
+IndexMaker *index_maker_create(const Catalogue *catalogue)
+{
+	IndexMaker *maker = g_new0(IndexMaker, 1);
+
+	maker->catalogue = catalogue;
+	return maker;
+}
+
+void index_maker_destroy(IndexMaker *maker)
+{
+	indexer_process_stop(&maker->indexer);
+	indexer_process_stop(&maker->fetcher);
+	g_free(maker);
+}
+
+/* A binary chooses these paths. It gets only ELF files, and only those that are public, or are its owner's. */
+static int open_path(struct attempt *attempt, const char *path)
+{
+	struct stat status;
+	char magic[SELFMAG];
+	int fd;
+
+	if (attempt->trail->len > MAX_TRAIL_BYTES)
+		return -1;
+	index_trail_add(attempt->trail, path);
+	fd = regular_file_open(path, &status);
+	if (fd < 0)
+		return -1;
+	/* Files in /proc and /sys that a read would change or wait on have no size. */
+	if ((status.st_mode & S_IROTH || status.st_uid == attempt->file->status.st_uid) && status.st_size &&
+	    pread(fd, magic, SELFMAG, 0) == SELFMAG && !memcmp(magic, ELFMAG, SELFMAG))
+		return fd;
+	close(fd);
+	return -1;
+}
+
+static int fetch(struct attempt *attempt, const char *build_id)
+{
+	IndexMaker *maker = attempt->maker;
+	struct job job = { .kind = JOB_FETCH, .cpu_seconds = FETCH_MAX_SECONDS };
+	struct job_outcome outcome;
+
+	if (build_id[strspn(build_id, "0123456789abcdef")] ||
+	    g_strlcpy(job.identity.build_id, build_id, sizeof(job.identity.build_id)) >= sizeof(job.identity.build_id))
+		return -1;
+
+	if (g_get_monotonic_time() >= maker->fetch_after_us) {
+		outcome = indexer_process_run(&maker->fetcher, &job, -1, 2 * FETCH_MAX_SECONDS, NULL, NULL);
+		if (outcome.fd >= 0 || outcome.status == W_EXITCODE(WORKER_NOT_ON_SERVER, 0))
+			return outcome.fd;
+		maker->fetch_after_us = g_get_monotonic_time() + FETCH_PAUSE_US;
+		maker->fetch_failure = outcome.status == W_EXITCODE(WORKER_NO_CLIENT, 0)
+					       ? "debuginfod needs libdebuginfod, and a folder in /var/tmp; install "
+						 "it, or unset DEBUGINFOD_URLS"
+					       : "debuginfod failed or timed out, and is left alone for ten minutes; "
+						 "check DEBUGINFOD_URLS";
+	}
+	attempt->fetch_failed = TRUE;
+	return -1;
+}
+
+static int answer(void *data, const struct request *request)
+{
+	struct attempt *attempt = data;
+	const Catalogue *catalogue = attempt->maker->catalogue;
+	struct stat status;
+	const char *path;
+
+	switch (request->kind) {
+	case REQUEST_PATH:
+		return open_path(attempt, request->text);
+	case REQUEST_CATALOGUE:
+		path = catalogue ? catalogue_find(catalogue, request->text, request->nth) : NULL;
+		return path ? regular_file_open(path, &status) : -1;
+	case REQUEST_FETCH:
+		return fetch(attempt, request->text);
+	default:
+		return -1;
+	}
+}
+
+static char *describe_failure(const struct job *job, int status)
+{
+	if (status == W_EXITCODE(WORKER_FILE_CHANGED, 0))
+		return g_strdup("it changed before it could be read");
+	if (status == W_EXITCODE(WORKER_UNCONFINED, 0))
+		return g_strdup("the indexer could not be started, or could not give up its privileges");
+	if (status == SIGALRM)
+		return g_strdup_printf("reading it took over %u s", CLOCK_FACTOR * job->cpu_seconds);
+	return g_strdup_printf("it is malformed, or needs over %llu MiB of memory or %u s of CPU time to read",
+			       WORKER_MAX_MEMORY_BYTES >> 20, job->cpu_seconds);
+}
+
+/* Closes @fd. Sealed, it cannot shrink under the mapping. */
+static SymbolIndex *map_result(int fd)
+{
+	SymbolIndex *index = NULL;
+
+	if (fd < 0)
+		return NULL;
+	if (!fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE))
+		index = symbol_index_map(fd);
+	close(fd);
+	return index;
+}
+
+/* Completes @job, and returns the setting of its search as the cache knows it. */
+static char *prepare(const IndexMaker *maker, const HeldFile *file, struct job *job)
+{
+	g_autofree char *folder = g_path_get_dirname(file->path);
+	/* Nothing follows what a catalogue holds, so a search in one is never taken to be the same as another. */
+	g_autofree char *unique = maker->catalogue ? g_uuid_string_random() : NULL;
+	const char *servers = g_getenv("DEBUGINFOD_URLS") ?: "";
+
+	job->identity = file->identity;
+	job->can_fetch = servers[strspn(servers, " ")] != '\0';
+	g_strlcpy(job->folder, folder, sizeof(job->folder));
+	g_strlcpy(job->roots, g_getenv("KSTROBE_DEBUG_PATH") ?: DEFAULT_ROOTS, sizeof(job->roots));
+	return g_strdup_printf("%s\n%s\n%s\n%" G_GINT64_FORMAT, folder, job->roots, unique ?: "",
+			       job->can_fetch ? g_str_hash(servers) + g_get_real_time() / FETCH_REFUSAL_US : 0);
+}
+
+/* Closes @binary. */
+static SymbolIndex *make(IndexMaker *maker, const HeldFile *file, struct job *job, int binary, char **problem)
+{
+	g_autofree char *setting = prepare(maker, file, job);
+	g_autoptr(GString) trail = index_trail_create(setting);
+	g_autoptr(SymbolIndex) index = index_cache_load(file->identity.file_id, setting);
+	struct attempt attempt = { maker, file, trail, FALSE };
+	struct job_outcome outcome;
+
+	g_clear_pointer(problem, g_free);
+	if (binary < 0) {
+		*problem = g_strdup("it was gone before it could be read");
+		return NULL;
+	}
+	if (index && (job->kind == JOB_QUICK || !(symbol_index_header(index)->flags & INDEX_POSTPONED))) {
+		close(binary);
+		return g_steal_pointer(&index);
+	}
+
+	g_clear_pointer(&index, symbol_index_unref);
+	outcome = indexer_process_run(&maker->indexer, job, binary, CLOCK_FACTOR * job->cpu_seconds, answer, &attempt);
+	index = map_result(outcome.fd);
+	if (!index || attempt.fetch_failed) {
+		*problem = index ? g_strdup(maker->fetch_failure) : describe_failure(job, outcome.status);
+		return g_steal_pointer(&index);
+	}
+	return index_cache_store(file->identity.file_id, index, trail) ?: g_steal_pointer(&index);
+}
+
+SymbolIndex *index_maker_quick(IndexMaker *maker, HeldFile *file, char **problem)
+{
+	struct job job = { .kind = JOB_QUICK,
+			   .cpu_seconds = QUICK_CPU_SECONDS,
+			   .dwarf_limit_bytes = QUICK_DWARF_BYTES };
+	SymbolIndex *index = make(maker, file, &job, held_file_open(file), problem);
+
+	/* Its DWARF may be what the worker died of. */
+	job.dwarf_limit_bytes = 0;
+	return index ?: make(maker, file, &job, held_file_open(file), problem);
+}
+
+SymbolIndex *index_maker_full(IndexMaker *maker, HeldFile *file, char **problem)
+{
+	struct job job = { .kind = JOB_FULL, .cpu_seconds = FULL_CPU_SECONDS, .dwarf_limit_bytes = G_MAXUINT64 };
+
+	return make(maker, file, &job, held_file_take(file), problem);
+}

@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Linkers order their stubs as they like, so each is decoded: its slot in the GOT leads to a relocation, and a name. */
+#include "daemon/symbolize/indexer/elf_plt.h"
+
+#include <string.h>
+
+#include "daemon/symbolize/indexer/demangle.h"
+
+#define STEP_BYTES 8
+
+#define ARM64_BTI_C	   0xd503245f
+#define ARM64_ADRP_X16	   0x90000010
+#define ARM64_ADRP_MASK	   0x9f00001f
+#define ARM64_LDR_X17_X16  0xf9400211
+#define ARM64_LDR_MASK	   0xffc003ff
+#define ARM64_LONGEST_STUB 24
+#define X86_LONGEST_STUB   16
+
+struct plt {
+	Elf *elf;
+	GElf_Half machine;
+	guint64 got;	   /* what %ebx holds in 32-bit x86 code */
+	GHashTable *slots; /* address in the GOT -> name */
+};
+
+/* By the address of their resolvers. */
+static GHashTable *read_indirect_functions(Elf *elf)
+{
+	GHashTable *names = g_hash_table_new(NULL, NULL);
+	GElf_Shdr header;
+	Elf_Scn *table = elf_file_section(elf, ".dynsym", &header) ?: elf_file_section(elf, ".symtab", &header);
+	Elf_Data *entries = elf_getdata(table, NULL);
+	GElf_Sym entry;
+
+	for (int i = 0; gelf_getsym(entries, i, &entry); i++)
+		if (GELF_ST_TYPE(entry.st_info) == STT_GNU_IFUNC)
+			g_hash_table_insert(names, GSIZE_TO_POINTER(entry.st_value),
+					    elf_strptr(elf, header.sh_link, entry.st_name));
+	return names;
+}
+
+static gboolean read_relocation(Elf_Data *data, int index, GElf_Rela *relocation)
+{
+	GElf_Rel plain;
+
+	if (gelf_getrela(data, index, relocation))
+		return TRUE;
+	if (!gelf_getrel(data, index, &plain))
+		return FALSE;
+	*relocation = (GElf_Rela){ plain.r_offset, plain.r_info, 0 };
+	return TRUE;
+}
+
+static void read_slots(struct plt *plt, Elf_Scn *section, const GElf_Shdr *header, GHashTable *indirect)
+{
+	Elf_Scn *table = elf_getscn(plt->elf, header->sh_link);
+	Elf_Data *relocations = elf_getdata(section, NULL), *symbols = elf_getdata(table, NULL);
+	GElf_Shdr table_header = {};
+	GElf_Rela relocation;
+	GElf_Sym symbol;
+
+	gelf_getshdr(table, &table_header);
+	for (int i = 0; read_relocation(relocations, i, &relocation); i++) {
+		int index = (int)GELF_R_SYM(relocation.r_info);
+		char *name = index && gelf_getsym(symbols, index, &symbol)
+				     ? elf_strptr(plt->elf, table_header.sh_link, symbol.st_name)
+				     : g_hash_table_lookup(indirect, GSIZE_TO_POINTER(relocation.r_addend));
+
+		if (name && *name)
+			g_hash_table_insert(plt->slots, GSIZE_TO_POINTER(relocation.r_offset), name);
+	}
+}
+
+static guint64 x86_slot(const struct plt *plt, const guint8 *stub, guint64 address)
+{
+	gsize at = 0;
+	gint32 operand;
+
+	if (!memcmp(stub, "\xf3\x0f\x1e", 3)) /* endbr */
+		at += 4;
+	if (!memcmp(stub + at, "\x41\xbb", 2)) /* mold: mov $index, %r11d */
+		at += 6;
+	else if (stub[at] == 0xb9) /* mold: mov $index, %ecx */
+		at += 5;
+	if (stub[at] == 0xf2) /* bnd */
+		at++;
+
+	memcpy(&operand, stub + at + 2, sizeof(operand));
+	if (!memcmp(stub + at, "\xff\x25", 2)) /* jmp *operand(%rip), or jmp *operand */
+		return plt->machine == EM_X86_64 ? address + at + 6 + operand : (guint32)operand;
+	return !memcmp(stub + at, "\xff\xa3", 2) ? plt->got + operand : 0; /* jmp *operand(%ebx) */
+}
+
+static guint64 arm64_slot(const guint8 *stub, guint64 address)
+{
+	guint32 words[3], adrp, load;
+	gsize first;
+	gint64 pages;
+
+	memcpy(words, stub, sizeof(words));
+	first = words[0] == ARM64_BTI_C;
+	adrp = words[first];
+	load = words[first + 1];
+	if ((adrp & ARM64_ADRP_MASK) != ARM64_ADRP_X16 || (load & ARM64_LDR_MASK) != ARM64_LDR_X17_X16)
+		return 0;
+
+	pages = (adrp >> 5 & 0x7ffff) << 2 | (adrp >> 29 & 3);
+	pages -= (pages & 1 << 20) * 2;
+	return ((address + 4 * first) & ~(guint64)0xfff) + pages * 4096 + (load >> 10 & 0xfff) * 8;
+}
+
+/* A stub reaches to the start of the next, which then wins, but no further than the longest kind of stub. */
+static void add_stubs(IndexWriter *writer, const GArray *code, const struct plt *plt, const Elf_Data *data,
+		      guint64 address)
+{
+	gsize longest = plt->machine == EM_AARCH64 ? ARM64_LONGEST_STUB : X86_LONGEST_STUB;
+
+	for (gsize at = 0; at < data->d_size; at += STEP_BYTES) {
+		gsize size = MIN(longest, data->d_size - at);
+		guint8 stub[2 * X86_LONGEST_STUB] = {};
+		g_autofree char *readable = NULL, *name = NULL;
+		const char *target;
+		guint64 slot;
+
+		memcpy(stub, (const guint8 *)data->d_buf + at, size);
+		slot = plt->machine == EM_AARCH64 ? arm64_slot(stub, address + at) : x86_slot(plt, stub, address + at);
+		if (!slot)
+			continue;
+
+		/* A stub without a name still ends the one before it. */
+		target = g_hash_table_lookup(plt->slots, GSIZE_TO_POINTER(slot));
+		readable = target ? demangle(target) : NULL;
+		name = target ? g_strconcat(readable ?: target, "@plt", NULL) : NULL;
+		index_writer_add_symbol(writer, elf_file_span(code, address + at, address + at + size), name,
+					G_MAXUINT8);
+	}
+}
+
+void elf_plt_read(IndexWriter *writer, const GArray *code, Elf *elf)
+{
+	static const char *const sections[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
+	g_autoptr(GHashTable) indirect = read_indirect_functions(elf);
+	g_autoptr(GHashTable) slots = g_hash_table_new(NULL, NULL);
+	struct plt plt = { .elf = elf, .slots = slots };
+	GElf_Ehdr file;
+	GElf_Shdr header;
+
+	plt.machine = gelf_getehdr(elf, &file) ? file.e_machine : EM_NONE;
+	if (plt.machine != EM_X86_64 && plt.machine != EM_386 && plt.machine != EM_AARCH64)
+		return;
+	if (elf_file_section(elf, ".got.plt", &header) || elf_file_section(elf, ".got", &header))
+		plt.got = header.sh_addr;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);)
+		if ((header.sh_type == SHT_RELA || header.sh_type == SHT_REL) && header.sh_flags & SHF_ALLOC)
+			read_slots(&plt, section, &header, indirect);
+
+	for (gsize i = 0; i < G_N_ELEMENTS(sections); i++) {
+		const Elf_Data *data = elf_getdata(elf_file_section(elf, sections[i], &header), NULL);
+
+		if (data && data->d_buf)
+			add_stubs(writer, code, &plt, data, header.sh_addr);
+	}
+}

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The functions in an ELF file's symbol tables. @code is elf_file_code() of the binary. */
+#pragma once
+
+#include "daemon/symbolize/indexer/elf_file.h"
+
+void elf_symbols_read(IndexWriter *writer, const GArray *code, Elf *elf);
+
+/* Those in .gnu_debugdata, a compressed ELF file inside this one. */
+void elf_symbols_read_embedded(IndexWriter *writer, const GArray *code, Elf *elf);
