@@ -21,6 +21,7 @@ Window *window_create(guint64 start_ns)
 	window->entries = g_array_new(FALSE, FALSE, sizeof(struct window_entry));
 	window->frames = g_array_new(FALSE, FALSE, sizeof(struct user_frame));
 	window->files = g_ptr_array_new_with_free_func((GDestroyNotify)mapped_file_unref);
+	window->runtime_frames = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)runtime_frame_unref, NULL);
 	window->scratch = g_byte_array_new();
 	return window;
 }
@@ -31,6 +32,7 @@ void window_destroy(Window *window)
 	g_array_unref(window->entries);
 	g_array_unref(window->frames);
 	g_ptr_array_unref(window->files);
+	g_hash_table_unref(window->runtime_frames);
 	g_byte_array_unref(window->scratch);
 	g_free(window);
 }
@@ -42,7 +44,7 @@ const struct kstrobe_sample *window_key(const Window *window, guint entry)
 
 static gboolean is_c_library(const struct user_frame *frame)
 {
-	const char *name = strrchr(frame->file->path, '/') ?: "";
+	const char *name = frame->file ? strrchr(frame->file->path, '/') ?: "" : "";
 
 	return g_str_has_prefix(name, "/libc.so") || g_str_has_prefix(name, "/libc-") || g_str_has_prefix(name, "/ld-");
 }
@@ -57,21 +59,35 @@ static gboolean looks_whole(const struct user_frame *frames, guint count)
 }
 
 /* Returns how many addresses were in mappings. What follows one that is not may be private data, and is dropped. */
-static guint resolve(const AddressSpace *space, const guint64 *addresses, guint count, struct user_frame *frames)
+static guint resolve(const AddressSpace *space, const struct kstrobe_sample *sample, struct user_frame *frames)
 {
+	RuntimeFrame *const *named = sample_runtime_frames(sample);
 	const struct mapping *mapping = NULL;
 
-	for (guint i = 0; i < count; i++) {
+	for (guint i = 0; i < sample->user_frames; i++) {
 		/* A return address may lie in the next function, if the call never returns. */
-		guint64 address = addresses[i] - (i > 0);
+		guint64 address = sample_user_frames(sample)[i] - (i > 0);
 
+		if (named && named[i]) {
+			frames[i] = (struct user_frame){ .runtime = named[i] };
+			continue;
+		}
 		if (!mapping || !mapping_contains(mapping, address))
 			mapping = address_space_find(space, address);
 		if (!mapping)
 			return i;
-		frames[i] = (struct user_frame){ mapping->file, address - mapping->start + mapping->offset };
+		frames[i] = (struct user_frame){ mapping->file, { address - mapping->start + mapping->offset } };
 	}
-	return count;
+	return sample->user_frames;
+}
+
+static void hold_runtime_frames(Window *window, const struct kstrobe_sample *sample)
+{
+	RuntimeFrame *const *named = sample_runtime_frames(sample);
+
+	for (guint i = 0; named && i < sample->user_frames; i++)
+		if (named[i] && !g_hash_table_contains(window->runtime_frames, named[i]))
+			g_hash_table_add(window->runtime_frames, runtime_frame_ref(named[i]));
 }
 
 static void add_user_frames(Window *window, struct window_entry *entry, const struct kstrobe_sample *sample,
@@ -82,12 +98,13 @@ static void add_user_frames(Window *window, struct window_entry *entry, const st
 
 	g_array_set_size(window->frames, entry->first_frame + sample->user_frames);
 	frames = &g_array_index(window->frames, struct user_frame, entry->first_frame);
-	count = resolve(process->space, sample_user_frames(sample), sample->user_frames, frames);
+	count = resolve(process->space, sample, frames);
+	hold_runtime_frames(window, sample);
 
 	for (guint i = 0; i < count; i++) {
 		MappedFile *file = frames[i].file;
 
-		if (file->window == window->serial)
+		if (!file || file->window == window->serial)
 			continue;
 		file->window = window->serial;
 		g_ptr_array_add(window->files, mapped_file_ref(file));

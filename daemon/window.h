@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "daemon/capture/runtime_frame.h"
 #include "daemon/maps/file_finder.h"
 #include "lib/intern.h"
 
@@ -15,8 +16,11 @@
 #define key_cpu		  weight
 
 struct user_frame {
-	MappedFile *file; /* NULL for an address in no mapping, which is not kept */
-	guint64 offset;
+	MappedFile *file; /* NULL for an address in no mapping, which is not kept, and for a runtime's frame */
+	union {
+		guint64 offset;
+		const RuntimeFrame *runtime; /* without a file; may be NULL */
+	};
 };
 
 struct window_entry {
@@ -34,8 +38,9 @@ typedef struct window {
 	Intern *keys;
 	GArray *entries; /* by key id - 1 */
 	GArray *frames;
-	GPtrArray *files; /* a reference to each one that frames has */
-	gsize bytes;	  /* roughly */
+	GPtrArray *files;	    /* a reference to each one that frames has */
+	GHashTable *runtime_frames; /* a reference to each one that keys has */
+	gsize bytes;		    /* roughly */
 	GByteArray *scratch;
 
 	/* Filled in as it closes: what changed during it. */

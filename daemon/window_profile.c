@@ -131,6 +131,25 @@ static guint32 push_kernel_frames(struct builder *builder, guint32 stack, const 
 	return stack;
 }
 
+static guint32 add_user_location(const struct builder *builder, struct user_frame frame)
+{
+	Profile *profile = builder->profile;
+	struct location location = {};
+
+	if (frame.file) {
+		location.offset = frame.offset;
+		location.binary = GPOINTER_TO_UINT(g_hash_table_lookup(builder->binaries, frame.file));
+	} else if (frame.runtime) {
+		struct function function = { .name = profile_add_string(profile, frame.runtime->name),
+					     .file = profile_add_string(profile, frame.runtime->file) };
+
+		location.binary = add_binary(profile, frame.runtime->binary, &(struct identity){});
+		location.line = profile_add_line(
+			profile, (struct line){ profile_add_function(profile, function), frame.runtime->line, 0 });
+	}
+	return profile_add_location(profile, location);
+}
+
 static guint32 push_user_frames(struct builder *builder, guint32 stack, const struct window_entry *entry)
 {
 	guint shared = stack == builder->path_root ? builder->path->len : 0;
@@ -143,15 +162,9 @@ static guint32 push_user_frames(struct builder *builder, guint32 stack, const st
 		struct path_step *step = &g_array_index(builder->path, struct path_step, depth);
 
 		if (depth >= shared || step->frame.file != frame.file || step->frame.offset != frame.offset) {
-			struct location location = {
-				.offset = frame.offset,
-				.binary = GPOINTER_TO_UINT(g_hash_table_lookup(builder->binaries, frame.file)),
-			};
-
 			shared = 0;
 			step->frame = frame;
-			step->stack = profile_add_stack(builder->profile, stack,
-							profile_add_location(builder->profile, location));
+			step->stack = profile_add_stack(builder->profile, stack, add_user_location(builder, frame));
 		}
 		stack = step->stack;
 	}
