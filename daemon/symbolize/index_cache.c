@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "daemon/symbolize/index_cache.h"
 
+#include <stdint.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
