@@ -34,6 +34,7 @@ struct pipeline {
 	/* The drain thread's. */
 	Capture *capture;
 	Processes *processes;
+	ModuleHistory *modules;
 	Unwinder *unwinder; /* NULL where frame pointers must do */
 	Window *window;
 	struct kstrobe_stats reported[KSTROBE_MAX_SOURCES]; /* as of the last window that was queued */
@@ -122,7 +123,7 @@ static void close_window(Pipeline *pipeline, guint64 now_ns, gboolean is_last)
 	gboolean behind = g_async_queue_length(pipeline->closed) >= MAX_QUEUED_WINDOWS ||
 			  (gsize)g_atomic_pointer_get(&pipeline->queued_bytes) >= MAX_QUEUED_BYTES;
 
-	pipeline->window = window_create(now_ns);
+	pipeline->window = window_create(now_ns, pipeline->modules);
 	if (behind && !is_last) {
 		drop_window(pipeline, window, pipeline->window);
 		return;
@@ -237,6 +238,8 @@ Pipeline *pipeline_create(const struct pipeline_options *options, GError **error
 						     options->capture.user_frames ?: KSTROBE_DEFAULT_USER_FRAMES,
 						     add_to_window, pipeline);
 	pipeline->setting.kernel = kernel_symbols_create("/proc", "/sys");
+	pipeline->modules = module_history_create("/proc", "/sys", module_history_subscribe(),
+						  options->raw ? NULL : pipeline->setting.kernel);
 	pipeline->stop_fd = eventfd(0, EFD_CLOEXEC);
 	if (pipeline->stop_fd < 0) {
 		error_errno(error, "cannot make an eventfd");
@@ -244,7 +247,7 @@ Pipeline *pipeline_create(const struct pipeline_options *options, GError **error
 	}
 
 	pipeline->start_ns = clock_now_ns();
-	pipeline->window = window_create(pipeline->start_ns);
+	pipeline->window = window_create(pipeline->start_ns, pipeline->modules);
 	pipeline->capture = capture_start(&options->capture, pipeline->processes, on_sample, pipeline, error);
 	if (!pipeline->capture)
 		return NULL;
@@ -280,6 +283,7 @@ void pipeline_destroy(Pipeline *pipeline)
 	g_clear_pointer(&pipeline->window, window_destroy);
 	g_clear_pointer(&pipeline->symbolizer, symbolizer_unref);
 	file_finder_destroy(pipeline->setting.finder);
+	module_history_destroy(pipeline->modules);
 	kernel_symbols_destroy(pipeline->setting.kernel);
 	processes_destroy(pipeline->processes);
 	if (pipeline->stop_fd >= 0)

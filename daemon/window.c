@@ -9,12 +9,13 @@
 #define ANY_TRUNCATED  (KSTROBE_SAMPLE_TRUNCATED | KSTROBE_SAMPLE_KERNEL_TRUNCATED)
 #define ANY_INCOMPLETE (KSTROBE_SAMPLE_INCOMPLETE | KSTROBE_SAMPLE_KERNEL_INCOMPLETE)
 
-Window *window_create(guint64 start_ns)
+Window *window_create(guint64 start_ns, ModuleHistory *modules)
 {
 	static guint64 last_serial;
 	Window *window = g_new0(Window, 1);
 
 	window->serial = __atomic_add_fetch(&last_serial, 1, __ATOMIC_RELAXED);
+	window->modules = modules;
 	window->start_ns = start_ns;
 	window->start_unix_ns = clock_to_unix_ns(start_ns);
 	window->keys = intern_create();
@@ -146,6 +147,7 @@ void window_add(Window *window, const struct kstrobe_sample *sample, guint cpu, 
 	key = memcpy(window->scratch->data, sample, sample->record.size);
 	key->key_space_version = process ? process->space->version : 0;
 	key->key_cpu = cpu;
+	key->key_module_era = sample->kernel_frames ? module_history_era(window->modules, sample->record.time_ns) : 0;
 
 	id = intern_add(window->keys, key, sample->record.size);
 	if (G_UNLIKELY(id > window->entries->len))

@@ -9,11 +9,14 @@
 
 #include "daemon/capture/runtime_frame.h"
 #include "daemon/maps/file_finder.h"
+#include "daemon/symbolize/module_history.h"
 #include "lib/intern.h"
 
 /* A key is a copy of a sample, with these in place of the two fields that differ between equal samples. */
 #define key_space_version record.time_ns
 #define key_cpu		  weight
+/* And this, which says what its addresses in kernel modules mean. */
+#define key_module_era reserved
 
 struct user_frame {
 	MappedFile *file; /* NULL for an address in no mapping, which is not kept, and for a runtime's frame */
@@ -42,6 +45,7 @@ typedef struct window {
 	GHashTable *runtime_frames; /* a reference to each one that keys has */
 	gsize bytes;		    /* roughly */
 	GByteArray *scratch;
+	ModuleHistory *modules;
 
 	/* Filled in as it closes: what changed during it. */
 	struct kstrobe_stats stats[KSTROBE_MAX_SOURCES];
@@ -49,7 +53,7 @@ typedef struct window {
 	gboolean missed_changes;
 } Window;
 
-Window *window_create(guint64 start_ns);
+Window *window_create(guint64 start_ns, ModuleHistory *modules);
 void window_destroy(Window *window);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Window, window_destroy)
 

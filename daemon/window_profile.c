@@ -12,6 +12,7 @@ struct builder {
 	Profile *profile;
 	GHashTable *binaries;	       /* MappedFile -> binary id */
 	GHashTable *kernel_locations;  /* address -> location id */
+	guint32 era;		       /* of those addresses */
 	guint32 truncated, incomplete; /* stack ids, made when needed */
 
 	/* The last entry's user stack, outermost first. Neighbours mostly share its beginning. */
@@ -98,15 +99,18 @@ static void add_files(struct builder *builder)
 }
 
 /* An address that we cannot place is left out, since it would give away where the kernel is. */
-static guint32 add_kernel_location(const struct builder *builder, guint64 address)
+static guint32 add_kernel_location(const struct builder *builder, guint32 era, guint64 address)
 {
-	const struct kernel_binary *binary = kernel_symbols_locate(builder->setting->kernel, address);
+	const struct kernel_binary *core = kernel_symbols_core(builder->setting->kernel), *binary = core;
 	struct location location = { .kind = FRAME_KERNEL };
+	struct kernel_binary module;
 
+	if (core && (address < core->start || address >= core->end))
+		binary = module_history_find(builder->window->modules, era, address, &module) ? &module : NULL;
 	if (binary) {
 		location.binary = add_binary(builder->profile, binary->path, &binary->identity);
 		location.offset = address - binary->start;
-	} else if (kernel_symbols_hidden(builder->setting->kernel)) {
+	} else if (!core) {
 		profile_add_notice(builder->profile,
 				   "kernel frames have no names, since /proc/kallsyms hides addresses from kstrobe; "
 				   "run as root, with kernel.kptr_restrict at 0 or 1");
@@ -118,12 +122,16 @@ static guint32 push_kernel_frames(struct builder *builder, guint32 stack, const 
 {
 	const guint64 *addresses = sample_kernel_frames(key);
 
+	if (key->kernel_frames && key->key_module_era != builder->era) {
+		builder->era = key->key_module_era;
+		g_hash_table_remove_all(builder->kernel_locations);
+	}
 	for (guint i = key->kernel_frames; i-- > 0;) {
 		void *address = GSIZE_TO_POINTER(addresses[i] - (i > 0));
 		guint32 location = GPOINTER_TO_UINT(g_hash_table_lookup(builder->kernel_locations, address));
 
 		if (!location) {
-			location = add_kernel_location(builder, GPOINTER_TO_SIZE(address));
+			location = add_kernel_location(builder, builder->era, GPOINTER_TO_SIZE(address));
 			g_hash_table_insert(builder->kernel_locations, address, GUINT_TO_POINTER(location));
 		}
 		stack = profile_add_stack(builder->profile, stack, location);
@@ -260,7 +268,6 @@ Profile *window_to_profile(const Window *window, const struct window_setting *se
 		profile_add_notice(profile, "some starts of processes and loads of libraries were not seen, so those "
 					    "that were short-lived may lack names");
 
-	kernel_symbols_doubt(setting->kernel);
 	add_files(&builder);
 	add_entries(&builder);
 	return profile;

@@ -23,7 +23,7 @@ declare -A needs=(
 	[workload]="python3 sqlite3 xz-utils"
 
 	[demo]="@build @guest @workload"
-	[bench]="@demo @test-libraries linux-perf bpftrace llvm:llvm-symbolizer"
+	[bench]="@demo @test-libraries linux-perf bpftrace llvm:llvm-symbolizer python3.11-dbg libc6-dbg time"
 	[test]="@demo @test-libraries @cross @debug-kernel qemu-system-arm:qemu-system-aarch64 python3-pytest
 		python3-protobuf protobuf-compiler:protoc zstd dkms openssl
 		@web chromium:chromium fonts-dejavu-core @toolchains"

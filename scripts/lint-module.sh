@@ -29,6 +29,7 @@ for kernel in 6.1 6.12 arm64 arm64-6.12; do
 	check $kernel kmod
 done
 check 6.12 tests/vm/faulty
+check 6.12 tests/vm/busy
 # A stock kernel has KUnit's headers but not its symbols. That spares lint the building of the debug kernel.
 check 6.12 tests/kunit KBUILD_MODPOST_WARN=1
 exit $status

@@ -42,7 +42,7 @@ arm64:
 # guest-NAME: all that runs in a guest with that kernel.
 x86_guests := guest-6.1 guest-6.12 guest-debug
 arm64_guests := guest-arm64 guest-arm64-6.12
-.PHONY: $(x86_guests) $(arm64_guests) kunit-modules faulty-module
+.PHONY: $(x86_guests) $(arm64_guests) kunit-modules faulty-module busy-modules
 
 $(x86_guests): all guest-programs
 $(arm64_guests): arm64
@@ -56,3 +56,7 @@ kunit-modules:
 
 faulty-module:
 	+$(Q)KERNEL=debug $(kbuild_environment) scripts/module.sh tests/vm/faulty $(O)/kmod
+
+# For the guest that KERNEL names.
+busy-modules:
+	+$(Q)$(kbuild_environment) scripts/module.sh tests/vm/busy $(O)/kmod

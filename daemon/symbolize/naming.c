@@ -29,8 +29,8 @@ static guint32 line_from_index(Profile *profile, const SymbolIndex *index, const
 static guint32 line_from_kernel(Profile *profile, KernelSymbols *kernel, const struct location *location)
 {
 	const struct binary *binary = profile_binary(profile, location->binary);
-	const char *name = kernel_symbols_find(kernel, profile_string(profile, binary->path),
-					       profile_string(profile, binary->build_id), location->offset);
+	g_autofree char *name = kernel_symbols_find(kernel, profile_string(profile, binary->path),
+						    profile_string(profile, binary->build_id), location->offset);
 
 	return name ? profile_add_named_line(profile, name) : 0;
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The parts of the pipeline that need no kernel. */
-#include <glib/gstdio.h>
 #include <setjmp.h>
 #include <stdint.h>
 
@@ -9,7 +8,6 @@
 #include "daemon/capture/event.h"
 #include "daemon/capture/module_ring.h"
 #include "daemon/maps/processes.h"
-#include "daemon/symbolize/kernel_symbols.h"
 #include "lib/error.h"
 #include "lib/quantity.h"
 
@@ -206,36 +204,6 @@ static void quantities_as_people_type_them(void **state G_GNUC_UNUSED)
 		assert_false(quantity_parse_duration("-d", wrong[i], &value, NULL));
 }
 
-static void kernel_addresses_get_their_own_names(void **state G_GNUC_UNUSED)
-{
-	g_autofree char *folder = g_dir_make_tmp(NULL, NULL);
-	g_autofree char *kallsyms = g_build_filename(folder, "kallsyms", NULL);
-	g_autofree char *modules = g_build_filename(folder, "modules", NULL);
-	KernelSymbols *symbols = kernel_symbols_create(folder, folder);
-
-	assert_true(g_file_set_contents(kallsyms,
-					"1000 T _stext\n1000 T first\n1100 t __schedule\n1100 T __sched_text_start\n"
-					"2000 D _etext\n5000 t in_module\t[one]\n5800 t generated\t[bpf]\n",
-					-1, NULL));
-	assert_true(g_file_set_contents(modules, "one 4096 0 - Live 0x5000\n", -1, NULL));
-
-	assert_string_equal(kernel_symbols_locate(symbols, 0x1fff)->path, PATH_KERNEL);
-	assert_string_equal(kernel_symbols_find(symbols, PATH_KERNEL, "", 0), "first");
-	assert_string_equal(kernel_symbols_find(symbols, PATH_KERNEL, "", 0x180), "__schedule");
-	assert_null(kernel_symbols_find(symbols, PATH_KERNEL, "another build", 0x180));
-	assert_string_equal(kernel_symbols_locate(symbols, 0x5010)->path, "[one]");
-	assert_string_equal(kernel_symbols_find(symbols, "[one]", "", 0x10), "in_module");
-	assert_null(kernel_symbols_locate(symbols, 0x3000));
-	assert_null(kernel_symbols_locate(symbols, 0x5810));
-
-	assert_false(g_unlink(modules));
-	kernel_symbols_doubt(symbols);
-	assert_null(kernel_symbols_locate(symbols, 0x5010));
-
-	kernel_symbols_destroy(symbols);
-	assert_false(g_unlink(kallsyms) || g_rmdir(folder));
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -245,7 +213,6 @@ int main(void)
 		cmocka_unit_test(strange_records_and_a_scribbled_page_lose_no_sample),
 		cmocka_unit_test(events_have_perfs_names_and_numbers),
 		cmocka_unit_test(quantities_as_people_type_them),
-		cmocka_unit_test(kernel_addresses_get_their_own_names),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

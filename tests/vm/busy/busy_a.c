@@ -1,0 +1,3 @@
+// SPDX-License-Identifier: GPL-2.0
+#define HOT hot_a
+#include "busy.h"
