@@ -11,8 +11,9 @@
 #include "lib/error.h"
 
 /* Often enough to find a process's files while it lives, and seldom enough that waking up costs little. */
-#define DRAIN_INTERVAL_NS  (200 * NS_PER_MS)
-#define TOTALS_INTERVAL_NS NS_PER_SECOND
+#define DRAIN_INTERVAL_NS	(200 * NS_PER_MS)
+#define FIRST_DRAIN_INTERVAL_NS (10 * NS_PER_MS)
+#define TOTALS_INTERVAL_NS	NS_PER_SECOND
 /* A window closes early at this size. */
 #define MAX_WINDOW_BYTES ((gsize)32 << 20)
 /* Of closed windows that wait for the batch thread. */
@@ -60,6 +61,14 @@ static void on_sample(void *data, const struct kstrobe_sample *sample, guint cpu
 		unwinder_add(pipeline->unwinder, sample, cpu, process);
 	else
 		add_to_window(pipeline, sample, cpu, process);
+}
+
+static void on_record(void *data, const struct kstrobe_record *record)
+{
+	Pipeline *pipeline = data;
+
+	if (record->type == KSTROBE_RECORD_PYTHON_CODE && pipeline->unwinder)
+		unwinder_add_python_code(pipeline->unwinder, record);
 }
 
 static void update_totals(Pipeline *pipeline, guint64 now_ns)
@@ -138,9 +147,12 @@ static void close_window(Pipeline *pipeline, guint64 now_ns, gboolean is_last)
 	g_async_queue_push(pipeline->closed, window);
 }
 
-static int milliseconds_until(guint64 deadline_ns, guint64 now_ns)
+/* Drains come quickly at first, since a Python has no frames of its own until one has led to its interpreter. */
+static int milliseconds_until(const Pipeline *pipeline, guint64 deadline_ns, guint64 now_ns)
 {
-	return (int)((MIN(deadline_ns - now_ns, DRAIN_INTERVAL_NS) + NS_PER_MS - 1) / NS_PER_MS);
+	guint64 interval_ns = CLAMP((now_ns - pipeline->start_ns) / 4, FIRST_DRAIN_INTERVAL_NS, DRAIN_INTERVAL_NS);
+
+	return (int)((MIN(deadline_ns - now_ns, interval_ns) + NS_PER_MS - 1) / NS_PER_MS);
 }
 
 static void *drain_windows(void *data)
@@ -148,7 +160,8 @@ static void *drain_windows(void *data)
 	Pipeline *pipeline = data;
 	guint64 now_ns = pipeline->start_ns, totals_ns = now_ns, window_end_ns = now_ns + pipeline->window_ns;
 
-	while (capture_wait(pipeline->capture, milliseconds_until(window_end_ns, now_ns), pipeline->stop_fd)) {
+	while (capture_wait(pipeline->capture, milliseconds_until(pipeline, window_end_ns, now_ns),
+			    pipeline->stop_fd)) {
 		now_ns = capture_drain(pipeline->capture);
 		if (pipeline->unwinder)
 			unwinder_retry(pipeline->unwinder, now_ns);
@@ -248,10 +261,12 @@ Pipeline *pipeline_create(const struct pipeline_options *options, GError **error
 
 	pipeline->start_ns = clock_now_ns();
 	pipeline->window = window_create(pipeline->start_ns, pipeline->modules);
-	pipeline->capture = capture_start(&options->capture, pipeline->processes, on_sample, pipeline, error);
+	pipeline->capture = capture_start(&options->capture, pipeline->processes,
+					  (struct capture_handlers){ on_sample, on_record, pipeline }, error);
 	if (!pipeline->capture)
 		return NULL;
 
+	file_finder_use_programs(pipeline->setting.finder, capture_programs(pipeline->capture));
 	pipeline->setting.source = capture_source(pipeline->capture);
 	pipeline->setting.events = capture_events(pipeline->capture);
 	pipeline->description = describe(&pipeline->setting);

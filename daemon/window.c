@@ -109,7 +109,7 @@ static void add_user_frames(Window *window, struct window_entry *entry, const st
 			continue;
 		file->window = window->serial;
 		g_ptr_array_add(window->files, mapped_file_ref(file));
-		file_finder_request(finder, file, process, (pid_t)sample->task.tid);
+		file_finder_request(finder, file, process, sample);
 	}
 
 	if (count < sample->user_frames || ((sample->flags & SAMPLE_END_UNKNOWN) && !looks_whole(frames, count)))

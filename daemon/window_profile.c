@@ -86,6 +86,15 @@ static guint32 add_binary(Profile *profile, const char *path, const struct ident
 						   .file_id = profile_add_string(profile, identity->file_id) });
 }
 
+static void explain_python(const struct builder *builder, const MappedFile *file)
+{
+	g_autofree char *notice = python_interpreter_explain(
+		mapped_file_python(file), file_finder_programs(builder->setting->finder), file->path);
+
+	if (notice)
+		profile_add_notice(builder->profile, notice);
+}
+
 static void add_files(struct builder *builder)
 {
 	for (guint i = 0; i < builder->window->files->len; i++) {
@@ -93,6 +102,8 @@ static void add_files(struct builder *builder)
 		struct identity identity;
 
 		file_finder_await(builder->setting->finder, file, &identity);
+		if (mapped_file_python(file))
+			explain_python(builder, file);
 		g_hash_table_insert(builder->binaries, file,
 				    GUINT_TO_POINTER(add_binary(builder->profile, file->path, &identity)));
 	}

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/nospec.h>
 #include <linux/pid_namespace.h>
+#include <linux/random.h>
 #include <linux/slab.h>
 
 #include "capture.h"
 #include "hotplug.h"
+#include "program.h"
 #include "source.h"
 
 static atomic_t open_captures;
@@ -30,11 +32,13 @@ struct capture *capture_create(void)
 	capture->pid_namespace = get_pid_ns(task_active_pid_ns(current));
 	capture->user_frames = KSTROBE_DEFAULT_USER_FRAMES;
 	capture->ring_bytes = KSTROBE_DEFAULT_RING_BYTES;
+	capture->seed = get_random_u32();
 	mutex_init(&capture->lock);
 	init_waitqueue_head(&capture->readers);
 	/* Not a hard irq_work: with PREEMPT_RT a wait queue's lock sleeps. */
 	init_irq_work(&capture->wakeup, wake_readers);
 	INIT_WORK(&capture->hotplug_work, hotplug_work);
+	INIT_DELAYED_WORK(&capture->program_work, program_work);
 	return capture;
 }
 
@@ -47,11 +51,13 @@ void capture_destroy(struct capture *capture)
 	capture_stop(capture);
 	mutex_unlock(&capture->lock);
 	cancel_work_sync(&capture->hotplug_work);
+	cancel_delayed_work_sync(&capture->program_work);
 
 	for_each_source(source, capture)
 		source_destroy(source);
 	for_each_possible_cpu(cpu)
 		ring_destroy(capture->cpus[cpu].ring);
+	python_table_deinit(&capture->pythons);
 	put_pid_ns(capture->pid_namespace);
 	mutex_destroy(&capture->lock);
 	kvfree(capture);
@@ -70,6 +76,7 @@ int capture_configure(struct capture *capture, const struct kstrobe_config *conf
 	capture->ring_bytes = config->ring_bytes;
 	capture->user_frames = config->user_frames;
 	capture->copies_stacks = config->flags & KSTROBE_CONFIG_COPY_STACK;
+	capture->holds_programs = config->flags & KSTROBE_CONFIG_HOLD_PROGRAMS;
 	return 0;
 }
 
@@ -113,6 +120,8 @@ int capture_start(struct capture *capture)
 		goto stop;
 	WRITE_ONCE(capture->state, CAPTURE_RUNNING);
 	atomic_inc(&running_captures);
+	if (capture->holds_programs)
+		program_schedule_work(capture);
 
 	for_each_source(source, capture) {
 		err = source_start(source);

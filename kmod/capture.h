@@ -2,13 +2,13 @@
 /*
  * A capture is one open file: sources, filters, and a ring for each CPU. Four kinds of code touch it.
  *
- * - ioctls, release and the hotplug worker hold capture->lock, which serializes every function declared here but
+ * - ioctls, release and the two workers hold capture->lock, which serializes every function declared here but
  *   capture_ring(). They take the CPU hotplug lock and perf's locks under it, and never touch user memory.
  * - Hotplug callbacks run on the CPU concerned under the hotplug lock, and so cannot take capture->lock. They exist
  *   only between START and STOP, when the configuration, the sources and the filters no longer change.
  * - mmap and poll take no lock. A ring is published once, and freed only at release.
  * - The sample path runs with preemption off, in any context up to NMI, and takes no lock. It writes only to its own
- *   CPU's sampler and ring. STOP returns once it has ended everywhere.
+ *   CPU's sampler and ring, and reads the table of Pythons under RCU. STOP returns once it has ended everywhere.
  */
 #ifndef KSTROBE_CAPTURE_H
 #define KSTROBE_CAPTURE_H
@@ -20,6 +20,7 @@
 #include <uapi/kstrobe.h>
 
 #include "filter.h"
+#include "python_table.h"
 #include "ring.h"
 
 enum capture_state {
@@ -40,6 +41,9 @@ struct capture {
 	u32 user_frames;
 	u32 ring_bytes;
 	bool copies_stacks;
+	bool holds_programs;
+	u32 seed; /* of its ids, so that no program can choose another's */
+	struct python_table pythons;
 
 	struct mutex lock;
 	enum capture_state state;
@@ -53,6 +57,7 @@ struct capture {
 	u32 resumes; /* from suspend or hibernation */
 	struct hlist_node hotplug_node;
 	struct work_struct hotplug_work;
+	struct delayed_work program_work;
 	bool cpus_changed;
 	struct capture_cpu cpus[];
 };

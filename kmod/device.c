@@ -11,11 +11,13 @@
 #include "compat/compat.h"
 #include "device.h"
 #include "hotplug.h"
+#include "program.h"
 #include "request.h"
 
 #define FEATURES                                                                                                     \
 	(KSTROBE_FEATURE_TIMER | KSTROBE_FEATURE_COUNTER | KSTROBE_FEATURE_SWITCH | KSTROBE_FEATURE_PROCESS_FILTER | \
-	 KSTROBE_FEATURE_CGROUP_FILTER | KSTROBE_FEATURE_COPY_STACK)
+	 KSTROBE_FEATURE_CGROUP_FILTER | KSTROBE_FEATURE_COPY_STACK | KSTROBE_FEATURE_HOLD_PROGRAMS |                \
+	 KSTROBE_FEATURE_PYTHON)
 
 static int device_open(struct inode *inode, struct file *file)
 {
@@ -84,6 +86,10 @@ static int perform(struct capture *capture, unsigned int command, union request 
 		return capture_stats(capture, &request->stats);
 	case KSTROBE_IOC_CPU_STATE:
 		return hotplug_cpu_state(capture, &request->cpu_state);
+	case KSTROBE_IOC_OPEN_PROGRAM:
+		return program_open(capture, &request->program);
+	case KSTROBE_IOC_ADD_PYTHON:
+		return capture->copies_stacks ? python_table_add(&capture->pythons, &request->python) : -EINVAL;
 	default:
 		return -ENOTTY;
 	}

@@ -8,6 +8,8 @@
  *   pacer.c, budget.c       when the next one is due
  *   filter.c                which tasks are sampled
  *   sample.c, stack*.c      what a sample holds; arch/ has the parts that differ by machine
+ *   python*.c               a sample's Python frames
+ *   program.c               which executable a sample is of, and holding that for the reader
  *   ring.c                  how it reaches the reader
  */
 #include <linux/module.h>

@@ -8,6 +8,8 @@
 #include "stack_copy.h"
 
 #define EXCLUDE_MODES (KSTROBE_SOURCE_EXCLUDE_USER | KSTROBE_SOURCE_EXCLUDE_KERNEL)
+#define PYTHON_FLAGS  (KSTROBE_PYTHON_BY_PROGRAM | KSTROBE_PYTHON_CFRAMES | KSTROBE_PYTHON_ENTRY_RUNS)
+#define CAPTURE_FLAGS (KSTROBE_CONFIG_COPY_STACK | KSTROBE_CONFIG_HOLD_PROGRAMS)
 #define SOURCE_FLAGS  (EXCLUDE_MODES | KSTROBE_SOURCE_EXCLUDE_IDLE)
 
 static bool check_hello(union request *request)
@@ -18,17 +20,18 @@ static bool check_hello(union request *request)
 static bool check_config(union request *request)
 {
 	struct kstrobe_config *config = &request->config;
+	bool copies = config->flags & KSTROBE_CONFIG_COPY_STACK;
 
 	config->ring_bytes = config->ring_bytes ?: KSTROBE_DEFAULT_RING_BYTES;
 	config->user_frames = config->user_frames ?: KSTROBE_DEFAULT_USER_FRAMES;
 
-	if ((config->flags & ~KSTROBE_CONFIG_COPY_STACK) || config->user_frames > KSTROBE_MAX_USER_FRAMES)
+	if ((config->flags & ~CAPTURE_FLAGS) || config->user_frames > KSTROBE_MAX_USER_FRAMES)
 		return false;
 	if (config->ring_bytes < KSTROBE_MIN_RING_BYTES || config->ring_bytes > KSTROBE_MAX_RING_BYTES)
 		return false;
 	return is_power_of_2(config->ring_bytes) &&
 	       config->ring_bytes >=
-		       2 * (sample_max_bytes(config->user_frames) + (config->flags ? STACK_COPY_MAX_BYTES : 0));
+		       2 * (sample_max_bytes(config->user_frames, copies) + (copies ? STACK_COPY_MAX_BYTES : 0));
 }
 
 /* Kernel counters skip the checks of perf_event_open(), so only these reach one. The PMU's driver checks the rest. */
@@ -81,6 +84,22 @@ static bool check_filter(union request *request)
 	return filter->type == KSTROBE_FILTER_CGROUP || (filter->type == KSTROBE_FILTER_PROCESS && filter->value > 0);
 }
 
+static bool check_program(union request *request)
+{
+	return !(request->program.flags & ~KSTROBE_PROGRAM_MOUNT) && !request->program.reserved;
+}
+
+/* No address or offset can do harm, since they only ever lead to reads of the sampled task's own memory. */
+static bool check_python(union request *request)
+{
+	const struct kstrobe_python *python = &request->python;
+
+	if ((python->flags & KSTROBE_PYTHON_ENTRY_RUNS) && !(python->flags & KSTROBE_PYTHON_CFRAMES))
+		return false;
+	return !(python->flags & ~PYTHON_FLAGS) && !python->reserved && python->id &&
+	       python->layout.string_kind_bit < 32;
+}
+
 /* When an argument grows, a caller's size may be anything from that of its first release. */
 static const struct shape {
 	unsigned int command;
@@ -95,6 +114,8 @@ static const struct shape {
 	{ KSTROBE_IOC_STOP },
 	{ KSTROBE_IOC_STATS, sizeof(struct kstrobe_stats) },
 	{ KSTROBE_IOC_CPU_STATE, sizeof(struct kstrobe_cpu_state) },
+	{ KSTROBE_IOC_OPEN_PROGRAM, sizeof(struct kstrobe_program), check_program },
+	{ KSTROBE_IOC_ADD_PYTHON, sizeof(struct kstrobe_python), check_python },
 };
 
 static const struct shape *find_shape(unsigned int command)

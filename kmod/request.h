@@ -13,6 +13,8 @@ union request {
 	struct kstrobe_filter filter;
 	struct kstrobe_stats stats;
 	struct kstrobe_cpu_state cpu_state;
+	struct kstrobe_program program;
+	struct kstrobe_python python;
 };
 
 /* On success @request is valid, and holds defaults in place of zeros. */

@@ -40,26 +40,47 @@ static void add_kernel_stack(const struct source *source, struct kstrobe_sample 
 	sample->flags = stack.flags;
 }
 
-/* Returns the end of the frames. */
-static u64 *add_user_stack(const struct sampler *sampler, struct kstrobe_sample *sample, bool same_task,
-			   struct stack_copy *copy)
+/* Returns the end of its section, if it has one. */
+static void *add_python_stack(struct sampler *sampler, const struct kstrobe_sample *sample, void *end)
 {
-	struct stack stack = { .frames = (u64 *)(sample + 1) + sample->kernel_frames,
-			       .limit = sampler->source->capture->user_frames };
+	const struct capture *capture = sampler->source->capture;
+	const struct kstrobe_python *python = python_table_find(&capture->pythons, sample);
 
-	sample->image_id = 0;
-	copy->bytes = 0;
-	if (unlikely(!same_task)) {
-		stack.flags = KSTROBE_SAMPLE_INCOMPLETE;
-	} else if (stack_user_exists()) {
-		stack_user_walk(sampler->user_regs, &stack);
-		sample->image_id = current_image_id();
-		if (sampler->source->capture->copies_stacks)
-			stack_copy_plan(copy, sampler->user_regs, &stack);
-	}
+	if (!python || arch_user_word_bytes(sampler->user_regs) != sizeof(u64))
+		return end;
+	python_codes_begin(sampler->python_codes, sample);
+	end = python_stack_walk(python, sampler->user_regs, sampler->python_codes, end, capture->user_frames);
+	python_codes_describe(sampler->python_codes, &python->layout, &sample->record, sampler->ring);
+	return end;
+}
+
+/* Returns the end of the frames, and of the section that may follow them. */
+static void *add_user_stack(struct sampler *sampler, struct kstrobe_sample *sample, struct stack_copy *copy)
+{
+	const struct capture *capture = sampler->source->capture;
+	struct stack stack = { .frames = (u64 *)(sample + 1) + sample->kernel_frames, .limit = capture->user_frames };
+
+	stack_user_walk(sampler->user_regs, &stack);
 	sample->user_frames = stack.count;
 	sample->flags |= stack.flags;
-	return stack.frames + stack.count;
+	sample->image_id = current_image_id();
+	program_track(&sampler->programs, sample, capture->seed);
+	if (!capture->copies_stacks)
+		return stack.frames + stack.count;
+
+	stack_copy_plan(copy, sampler->user_regs, &stack);
+	return add_python_stack(sampler, sample, stack.frames + stack.count);
+}
+
+/* Returns the end of the kernel's frames. */
+static void *omit_user_stack(struct kstrobe_sample *sample, u32 flags)
+{
+	sample->user_frames = 0;
+	sample->flags |= flags;
+	sample->image_id = 0;
+	sample->program_id = 0;
+	sample->origin_id = 0;
+	return (u64 *)(sample + 1) + sample->kernel_frames;
 }
 
 static void write_record(struct sampler *sampler, const struct kstrobe_sample *sample, const struct stack_copy *copy)
@@ -109,7 +130,13 @@ void sample_finish(struct sampler *sampler, bool same_task, const struct kstrobe
 {
 	struct kstrobe_sample *sample = sampler->scratch;
 	struct stack_copy copy;
-	void *end = add_user_stack(sampler, sample, same_task, &copy);
+	void *end;
+
+	copy.bytes = 0;
+	if (likely(same_task) && stack_user_exists())
+		end = add_user_stack(sampler, sample, &copy);
+	else
+		end = omit_user_stack(sample, same_task ? 0 : KSTROBE_SAMPLE_INCOMPLETE);
 
 	if (section) {
 		memcpy(end, section, section->size);

@@ -8,17 +8,20 @@
 
 #include <linux/timekeeping.h>
 
+#include "python_stack.h"
 #include "source.h"
 
-/* The largest record, with a section but no copy of the stack. */
-static inline u32 sample_max_bytes(u32 user_frames)
+/* The largest record, with its sections but no copy of the stack. */
+static inline u32 sample_max_bytes(u32 user_frames, bool with_python)
 {
 	return sizeof(struct kstrobe_sample) + (KSTROBE_MAX_KERNEL_FRAMES + user_frames) * sizeof(u64) +
-	       sizeof(struct kstrobe_switch);
+	       sizeof(struct kstrobe_switch) + (with_python ? python_stack_max_bytes(user_frames) : 0);
 }
 
-/* Writes a sample of the current task, or counts its loss. Without @regs, it is the caller's stack. @section may be
- * NULL. */
+/*
+ * Writes a sample of the current task, or counts its loss. Without @regs, it is the caller's stack. @section may be
+ * NULL.
+ */
 void sample_take(struct sampler *sampler, struct pt_regs *regs, u64 weight, u64 now_ns,
 		 const struct kstrobe_section *section);
 

@@ -45,8 +45,13 @@ void source_destroy(struct source *source)
 {
 	int cpu;
 
-	for_each_possible_cpu(cpu)
-		kvfree(per_cpu_ptr(source->samplers, cpu)->scratch);
+	for_each_possible_cpu(cpu) {
+		struct sampler *sampler = per_cpu_ptr(source->samplers, cpu);
+
+		program_tracker_deinit(&sampler->programs);
+		kvfree(sampler->python_codes);
+		kvfree(sampler->scratch);
+	}
 	free_percpu(source->samplers);
 	kfree(source);
 }
@@ -70,6 +75,22 @@ void source_stop(struct source *source)
 	source->started = false;
 }
 
+/* After a failure it may be called again. The scratch space comes last, and so shows that all is there. */
+static int allocate_sampler(struct sampler *sampler, const struct capture *capture, int node)
+{
+	const gfp_t gfp = GFP_KERNEL_ACCOUNT | __GFP_NOWARN;
+
+	if (capture->holds_programs && program_tracker_allocate(&sampler->programs, gfp, node))
+		return -ENOMEM;
+	if (capture->copies_stacks && !sampler->python_codes) {
+		sampler->python_codes = kvzalloc_node(sizeof(*sampler->python_codes), gfp, node);
+		if (!sampler->python_codes)
+			return -ENOMEM;
+	}
+	sampler->scratch = kvzalloc_node(sample_max_bytes(capture->user_frames, capture->copies_stacks), gfp, node);
+	return sampler->scratch ? 0 : -ENOMEM;
+}
+
 int source_prepare_cpu(struct source *source, unsigned int cpu, struct ring *ring)
 {
 	struct sampler *sampler = per_cpu_ptr(source->samplers, cpu);
@@ -78,9 +99,7 @@ int source_prepare_cpu(struct source *source, unsigned int cpu, struct ring *rin
 
 	if (sampler->scratch)
 		return 0;
-	sampler->scratch = kvzalloc_node(sample_max_bytes(source->capture->user_frames),
-					 GFP_KERNEL_ACCOUNT | __GFP_NOWARN, cpu_to_node(cpu));
-	if (!sampler->scratch)
+	if (allocate_sampler(sampler, source->capture, cpu_to_node(cpu)))
 		return -ENOMEM;
 
 	sampler->source = source;

@@ -8,14 +8,18 @@
 #include "budget.h"
 #include "capture.h"
 #include "pacer.h"
+#include "program.h"
+#include "python_code.h"
 
 struct sampler {
 	struct source *source;
 	struct ring *ring;
 	struct kstrobe_sample *scratch; /* the record is put together here, since its size is known only at the end */
-	bool active;			/* the CPU is online, and the three above are set */
+	bool active;			/* the CPU is online, and the sampler is prepared */
 	bool busy;			/* a sample has begun and not finished */
 	struct pt_regs *user_regs;	/* of that sample */
+	struct program_tracker programs;
+	struct python_codes *python_codes; /* where stacks are copied */
 	struct pacer pacer;
 	struct budget budget;
 	u64 countdown; /* events until the next sample, where we count them ourselves */

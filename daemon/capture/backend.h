@@ -19,11 +19,11 @@ struct capture {
 	const struct capture_options *options; /* during the start */
 	GArray *events;
 	int cgroup_fd; /* or -1 */
-	sample_handler handler;
-	void *handler_data;
+	struct capture_handlers handlers;
 
 	const struct backend *backend;
 	void *state;
+	Programs *programs; /* the backend's, or NULL */
 	struct side_band *side_band;
 	Processes *processes;
 	GPtrArray *feeds;

@@ -50,7 +50,7 @@ static gboolean configure(Capture *capture, GError **error)
 	struct module *module = capture->state;
 	struct kstrobe_config config = {
 		.size = sizeof(config),
-		.flags = capture->options->copy_stacks ? KSTROBE_CONFIG_COPY_STACK : 0,
+		.flags = KSTROBE_CONFIG_HOLD_PROGRAMS | (capture->options->copy_stacks ? KSTROBE_CONFIG_COPY_STACK : 0),
 		.ring_bytes = choose_ring_bytes(capture),
 		.user_frames = capture->options->user_frames,
 	};
@@ -112,8 +112,7 @@ static gboolean map_ring(Capture *capture, guint cpu, GError **error)
 		.bytes = module->ring_bytes,
 		.cpu = cpu,
 		.source_count = capture->events->len,
-		.handler = capture->handler,
-		.handler_data = capture->handler_data,
+		.handlers = capture->handlers,
 	};
 	g_ptr_array_add(capture->feeds, &ring->feed);
 	return TRUE;
@@ -159,6 +158,7 @@ static gboolean module_start(Capture *capture, GError **error)
 	module->fd = device_open(&hello, error);
 	if (module->fd < 0)
 		return FALSE;
+	capture->programs = programs_create(module->fd);
 	module->cpu_count = hello.cpu_count;
 	module->cpus = g_new0(struct module_cpu, hello.cpu_count);
 
@@ -207,8 +207,11 @@ static void module_destroy(Capture *capture)
 		munmap(ring->control, getpagesize());
 		munmap((void *)ring->data, (gsize)2 * ring->bytes);
 	}
-	if (module->fd >= 0)
+	if (module->fd >= 0) {
+		programs_detach(capture->programs);
+		g_clear_pointer(&capture->programs, programs_unref);
 		close(module->fd);
+	}
 	g_free(module->cpus);
 	g_free(module);
 }

@@ -61,7 +61,7 @@ static void on_sample(struct perf_event *event, const struct perf_identity *iden
 
 	event->stats.kept.samples++;
 	event->stats.kept.weight += sample->weight;
-	perf->capture->handler(perf->capture->handler_data, sample, cpu);
+	perf->capture->handlers.sample(perf->capture->handlers.data, sample, cpu);
 }
 
 static void on_record(void *data, const struct perf_event_header *record, guint64 time_ns G_GNUC_UNUSED, guint cpu)

@@ -125,8 +125,8 @@ static gboolean choose_backend(Capture *capture, GError **error)
 	return FALSE;
 }
 
-Capture *capture_start(const struct capture_options *options, Processes *processes, sample_handler handler,
-		       void *handler_data, GError **error)
+Capture *capture_start(const struct capture_options *options, Processes *processes, struct capture_handlers handlers,
+		       GError **error)
 {
 	Capture *capture = g_new(Capture, 1);
 
@@ -134,8 +134,7 @@ Capture *capture_start(const struct capture_options *options, Processes *process
 		.options = options,
 		.events = g_array_new(FALSE, FALSE, sizeof(struct event)),
 		.cgroup_fd = -1,
-		.handler = handler,
-		.handler_data = handler_data,
+		.handlers = handlers,
 		.processes = processes,
 		.feeds = g_ptr_array_new(),
 		.epoll_fd = epoll_create1(EPOLL_CLOEXEC),
@@ -178,6 +177,11 @@ const char *capture_source(const Capture *capture)
 const GArray *capture_events(const Capture *capture)
 {
 	return capture->events;
+}
+
+Programs *capture_programs(const Capture *capture)
+{
+	return capture->programs;
 }
 
 void capture_watch(Capture *capture, int fd)

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "daemon/capture/event.h"
+#include "daemon/capture/programs.h"
 #include "daemon/capture/sample.h"
 #include "daemon/maps/processes.h"
 
@@ -35,16 +36,26 @@ struct capture_options {
 /* The sample is whole and its counts fit its size. It is valid during the call. */
 typedef void (*sample_handler)(void *data, const struct kstrobe_sample *sample, guint cpu);
 
+struct capture_handlers {
+	sample_handler sample;
+	/* For the module's other records, which are whole but unchecked. */
+	void (*record)(void *data, const struct kstrobe_record *record);
+	void *data;
+};
+
 typedef struct capture Capture;
 
 /* Sampling has begun when this returns. */
-Capture *capture_start(const struct capture_options *options, Processes *processes, sample_handler handler,
-		       void *handler_data, GError **error);
+Capture *capture_start(const struct capture_options *options, Processes *processes, struct capture_handlers handlers,
+		       GError **error);
 void capture_destroy(Capture *capture);
 
 /* Neither changes after the start. A sample's source is an index into the events, whose rates are filled in. */
 const char *capture_source(const Capture *capture);
 const GArray *capture_events(const Capture *capture);
+
+/* NULL unless the source is the module. */
+Programs *capture_programs(const Capture *capture);
 
 /* Sleeps until a ring wants draining or @timeout_ms have passed. Returns FALSE if @stop_fd is readable. */
 gboolean capture_wait(Capture *capture, int timeout_ms, int stop_fd);

@@ -32,7 +32,9 @@ guint64 module_ring_drain(struct feed *feed, guint64 limit_ns)
 			break;
 		}
 		if (is_sample(ring, record))
-			ring->handler(ring->handler_data, (const struct kstrobe_sample *)record, ring->cpu);
+			ring->handlers.sample(ring->handlers.data, (const struct kstrobe_sample *)record, ring->cpu);
+		else if (record->type != KSTROBE_RECORD_SAMPLE)
+			ring->handlers.record(ring->handlers.data, record);
 		tail += record->size;
 	}
 

@@ -13,8 +13,7 @@ struct module_ring {
 	guint64 tail; /* ours; the shared one is only written */
 	guint cpu;
 	guint source_count;
-	sample_handler handler;
-	void *handler_data;
+	struct capture_handlers handlers;
 };
 
 /* The function of ring->feed. */

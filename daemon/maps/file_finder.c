@@ -23,6 +23,7 @@ struct file_version {
 /* Each request holds a reference. */
 struct file_finder {
 	Symbolizer *symbolizer;
+	Programs *programs;
 	GThreadPool *threads;
 	gboolean reads_rules;
 	gint closing;
@@ -39,6 +40,7 @@ struct request {
 	FileFinder *finder;
 	MappedFile *file;
 	struct file_witnesses witnesses;
+	guint32 origin_id;
 };
 
 static void clear_finder(void *data)
@@ -46,6 +48,7 @@ static void clear_finder(void *data)
 	FileFinder *finder = data;
 
 	g_clear_pointer(&finder->symbolizer, symbolizer_unref);
+	g_clear_pointer(&finder->programs, programs_unref);
 	intern_destroy(finder->versions);
 	g_array_unref(finder->identities);
 	g_hash_table_unref(finder->rules);
@@ -76,18 +79,29 @@ static void remember(FileFinder *finder, const struct file_version *version, con
 		g_array_append_vals(finder->identities, identity, 1);
 }
 
-static gboolean identify(FileFinder *finder, int fd, struct identity *identity)
+static gboolean read_version(int fd, struct file_version *version)
 {
-	struct file_version version;
 	struct stat status;
 
 	if (fstat(fd, &status))
 		return FALSE;
-	version = (struct file_version){ status.st_dev, status.st_ino, status.st_size, status.st_mtim, status.st_ctim };
+	*version =
+		(struct file_version){ status.st_dev, status.st_ino, status.st_size, status.st_mtim, status.st_ctim };
+	return TRUE;
+}
+
+static gboolean identify(FileFinder *finder, int fd, struct identity *identity)
+{
+	struct file_version version, after;
+
+	if (!read_version(fd, &version))
+		return FALSE;
 	if (recall(finder, &version, identity))
 		return TRUE;
 
-	if (!identity_read(fd, identity))
+	/* Deleting it meanwhile is harmless, and writing to it is not. */
+	if (!identity_read(fd, identity) || !read_version(fd, &after) ||
+	    memcmp(&version, &after, offsetof(struct file_version, changed)) != 0)
 		return FALSE;
 	remember(finder, &version, identity);
 	return TRUE;
@@ -119,6 +133,18 @@ static EhFrame *obtain_rules(FileFinder *finder, const struct identity *identity
 	return known ?: share_rules(finder, identity->file_id, read);
 }
 
+static void prepare_unwinding(const struct request *request, const struct identity *identity, int fd)
+{
+	MappedFile *file = request->file;
+	PythonInterpreter *python = python_interpreter_read(fd, file->offset, file->start);
+
+	if (python)
+		python_interpreter_enlist(python, request->witnesses.programs, request->witnesses.program_id,
+					  request->origin_id);
+	g_atomic_pointer_set(&file->python, python);
+	g_atomic_pointer_set(&file->rules, obtain_rules(request->finder, identity, fd));
+}
+
 static void serve(void *data, void *unused G_GNUC_UNUSED)
 {
 	g_autofree struct request *request = data;
@@ -128,8 +154,8 @@ static void serve(void *data, void *unused G_GNUC_UNUSED)
 	struct identity identity;
 	gboolean found = fd >= 0 && identify(finder, fd, &identity);
 
-	if (found && finder->reads_rules && !mapped_file_rules(file))
-		g_atomic_pointer_set(&file->rules, obtain_rules(finder, &identity, fd));
+	if (found && finder->reads_rules && !mapped_file_rules(file) && !mapped_file_python(file))
+		prepare_unwinding(request, &identity, fd);
 	g_atomic_int_set(&file->settled, TRUE);
 	if (found && finder->symbolizer)
 		symbolizer_add_file(finder->symbolizer, &identity, fd);
@@ -160,6 +186,16 @@ FileFinder *file_finder_create(Symbolizer *symbolizer, gboolean reads_rules)
 	return finder;
 }
 
+void file_finder_use_programs(FileFinder *finder, Programs *programs)
+{
+	finder->programs = programs ? programs_ref(programs) : NULL;
+}
+
+Programs *file_finder_programs(const FileFinder *finder)
+{
+	return finder->programs;
+}
+
 void file_finder_destroy(FileFinder *finder)
 {
 	g_atomic_int_set(&finder->closing, TRUE);
@@ -175,7 +211,8 @@ static gboolean needs_search(const FileFinder *finder, const MappedFile *file)
 	return file->state == FILE_NEW || file->state == FILE_MISSING;
 }
 
-gboolean file_finder_request(FileFinder *finder, MappedFile *file, const struct process *process, pid_t tid)
+gboolean file_finder_request(FileFinder *finder, MappedFile *file, const struct process *process,
+			     const struct kstrobe_sample *sample)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&finder->lock);
 	struct request *request;
@@ -186,8 +223,12 @@ gboolean file_finder_request(FileFinder *finder, MappedFile *file, const struct 
 	file->sought_us = g_get_monotonic_time();
 
 	request = g_new(struct request, 1);
-	*request =
-		(struct request){ g_atomic_rc_box_acquire(finder), mapped_file_ref(file), { { tid, process->pid } } };
+	*request = (struct request){
+		.finder = g_atomic_rc_box_acquire(finder),
+		.file = mapped_file_ref(file),
+		.witnesses = { { (pid_t)sample->task.tid, process->pid }, finder->programs, sample->program_id },
+		.origin_id = sample->origin_id,
+	};
 	memcpy(request->witnesses.tasks + 2, process->ancestors, sizeof(process->ancestors));
 	g_thread_pool_push(finder->threads, request, NULL);
 	return TRUE;

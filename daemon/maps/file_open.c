@@ -34,7 +34,7 @@ static gboolean changed_since_mapped(const struct stat *status, const MappedFile
 }
 
 /* Profiled programs choose the path, so nothing is really opened before it is known to be the right, regular file. */
-static int open_if_same(const char *path, const MappedFile *file, gboolean still_mapped)
+static int open_if_same(const char *path, const MappedFile *file, gboolean is_unchanged)
 {
 	int handle = open(path, O_PATH | O_CLOEXEC), fd = -1;
 	struct stat status;
@@ -42,12 +42,27 @@ static int open_if_same(const char *path, const MappedFile *file, gboolean still
 	if (handle < 0)
 		return -1;
 	if (!fstat(handle, &status) && S_ISREG(status.st_mode) && is_same_inode(handle, &status, file) &&
-	    (still_mapped || !changed_since_mapped(&status, file))) {
+	    (is_unchanged || !changed_since_mapped(&status, file))) {
 		g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", handle);
 
 		/* Without waiting for the holder of a lease. */
 		fd = open(procfs_is_ours() ? link : path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	}
+	close(handle);
+	return fd;
+}
+
+/* The module vouches for the executable's content. A container's libraries may be left only on that file's mount. */
+static int open_held(const MappedFile *file, const struct file_witnesses *witnesses, gboolean through_mount)
+{
+	int handle =
+		programs_open(witnesses->programs, witnesses->program_id, through_mount ? KSTROBE_PROGRAM_MOUNT : 0);
+	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d%s", handle, through_mount ? file->path : "");
+	int fd;
+
+	if (handle < 0)
+		return -1;
+	fd = open_if_same(path, file, !through_mount);
 	close(handle);
 	return fd;
 }
@@ -72,5 +87,9 @@ int file_open(const MappedFile *file, const struct file_witnesses *witnesses)
 		if (fd < 0)
 			fd = open_if_same(rooted, file, FALSE);
 	}
-	return fd < 0 ? open_if_same(file->path, file, FALSE) : fd;
+	if (fd < 0)
+		fd = open_if_same(file->path, file, FALSE);
+	if (fd < 0 && witnesses->programs)
+		fd = open_held(file, witnesses, FALSE);
+	return fd < 0 && witnesses->programs ? open_held(file, witnesses, TRUE) : fd;
 }

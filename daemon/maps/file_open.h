@@ -4,9 +4,10 @@
 
 #include "daemon/maps/processes.h"
 
-/* Where to look: a thread that had the mapping, its process, and that one's ancestors. Zeros are skipped. */
 struct file_witnesses {
-	pid_t tasks[2 + PROCESS_ANCESTORS];
+	pid_t tasks[2 + PROCESS_ANCESTORS]; /* a thread that had the mapping, its process and its ancestors, or 0 */
+	Programs *programs;		    /* may be NULL */
+	guint32 program_id;
 };
 
 /* A descriptor for reading, or -1. */

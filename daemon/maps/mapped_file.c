@@ -24,6 +24,7 @@ MappedFile *mapped_file_create(const struct mapping_report *report)
 
 	file->start = report->start;
 	file->end = report->end;
+	file->offset = report->offset;
 	file->device = report->device;
 	file->inode = anonymous ? 0 : report->inode;
 	file->mapped_ns = report->time_ns;
@@ -43,6 +44,7 @@ static void clear_file(void *data)
 	MappedFile *file = data;
 
 	g_clear_pointer(&file->rules, eh_frame_unref);
+	g_free(file->python);
 }
 
 void mapped_file_unref(MappedFile *file)

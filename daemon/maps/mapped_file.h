@@ -8,6 +8,7 @@
 #include <glib.h>
 #include <sys/types.h>
 
+#include "daemon/python/interpreter.h"
 #include "daemon/symbolize/identity.h"
 #include "daemon/unwind/eh_frame.h"
 
@@ -33,12 +34,14 @@ enum file_state {
 
 typedef struct mapped_file {
 	guint64 start, end; /* as it was mapped; parts may since have been covered */
+	guint64 offset;	    /* in the file, of start */
 	dev_t device;
 	guint64 inode; /* 0 if it is not a file */
 	guint64 mapped_ns;
 
-	/* The drain thread's: the last window that holds it. */
-	guint64 window;
+	/* The drain thread's. */
+	guint64 window;	     /* the last one that holds it */
+	guint64 enlisted_ns; /* when the module was last reminded of its interpreter */
 
 	/* The file finder's, under its lock. */
 	enum file_state state;
@@ -47,6 +50,7 @@ typedef struct mapped_file {
 
 	/* Written once by the file finder, and read atomically. */
 	EhFrame *rules;
+	PythonInterpreter *python;
 	gint settled; /* it has been looked for */
 
 	char path[];
@@ -66,4 +70,9 @@ static inline gboolean mapped_file_is_settled(const MappedFile *file)
 static inline const EhFrame *mapped_file_rules(const MappedFile *file)
 {
 	return g_atomic_pointer_get(&file->rules);
+}
+
+static inline const PythonInterpreter *mapped_file_python(const MappedFile *file)
+{
+	return g_atomic_pointer_get(&file->python);
 }

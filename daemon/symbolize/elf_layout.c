@@ -56,6 +56,26 @@ gboolean elf_layout_read(int fd, struct elf_layout *layout)
 	return TRUE;
 }
 
+const Elf64_Phdr *elf_layout_find_segment(const struct elf_layout *layout, guint32 type, guint32 flags)
+{
+	for (guint i = 0; i < layout->segment_count; i++)
+		if (layout->segments[i].p_type == type && (layout->segments[i].p_flags & flags) == flags)
+			return &layout->segments[i];
+	return NULL;
+}
+
+gboolean elf_layout_read_memory(const struct elf_layout *layout, guint64 address, void *to, gsize size)
+{
+	for (guint i = 0; i < layout->segment_count; i++) {
+		const Elf64_Phdr *segment = &layout->segments[i];
+		guint64 offset = address - segment->p_vaddr;
+
+		if (segment->p_type == PT_LOAD && offset < segment->p_filesz && size <= segment->p_filesz - offset)
+			return read_at(layout->fd, to, size, segment->p_offset + offset);
+	}
+	return FALSE;
+}
+
 static gboolean read_section(const struct elf_layout *layout, guint index, Elf64_Shdr *section)
 {
 	Elf32_Shdr narrow;

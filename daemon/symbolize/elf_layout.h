@@ -20,6 +20,12 @@ struct elf_layout {
 
 gboolean elf_layout_read(int fd, struct elf_layout *layout);
 
+/* The first of @type that has all of @flags, or NULL. */
+const Elf64_Phdr *elf_layout_find_segment(const struct elf_layout *layout, guint32 type, guint32 flags);
+
+/* Reads what the file puts at an @address that it was linked for. */
+gboolean elf_layout_read_memory(const struct elf_layout *layout, guint64 address, void *to, gsize size);
+
 typedef void (*section_handler)(void *data, const char *name, const Elf64_Shdr *section);
 
 /* Calls @handler for each of the first sections that has content in memory. */

@@ -19,6 +19,9 @@ void unwinder_destroy(Unwinder *unwinder);
 /* The sample has user frames. One without registers is passed on as it is. */
 void unwinder_add(Unwinder *unwinder, const struct kstrobe_sample *sample, guint cpu, const struct process *process);
 
+/* Takes a KSTROBE_RECORD_PYTHON_CODE. */
+void unwinder_add_python_code(Unwinder *unwinder, const struct kstrobe_record *record);
+
 /* Passes on the samples whose files have been read since, or have taken too long. */
 void unwinder_retry(Unwinder *unwinder, guint64 now_ns);
 

@@ -94,8 +94,7 @@ static gboolean load_thread(const struct kstrobe_sample *sample, struct thread_s
 	return TRUE;
 }
 
-/* A function that has made a call has a link into its own code. Else, unless its frame record has that link, it has
- * none. */
+/* A function that has made a call has a link into its own code. Else it has a frame only if that holds the link. */
 static gboolean caller_is_in_link_register(const struct thread_state *thread, const struct mapping *mapping)
 {
 	const struct machine *machine = thread->machine;
@@ -174,9 +173,9 @@ gboolean walker_walk(Walker *walker, const struct kstrobe_sample *sample, const 
 
 	if (!load_thread(sample, &thread))
 		return FALSE;
-	walk->count = 0;
+	walk->count = walk->placed = 0;
 	walk->flags = KSTROBE_SAMPLE_INCOMPLETE;
-	walk->awaited = NULL;
+	walk->awaited = walk->python = NULL;
 
 	while (outcome == STEPPED || outcome == INTERRUPTED) {
 		guint64 address = thread.pc - (outcome == STEPPED);
@@ -184,6 +183,7 @@ gboolean walker_walk(Walker *walker, const struct kstrobe_sample *sample, const 
 
 		if (!add_frame(walk, address + (walk->count > 0)))
 			return TRUE;
+		walk->stack_pointers[walk->placed++] = thread.registers[thread.machine->sp];
 		if (!mapping || !mapping_contains(mapping, address)) {
 			mapping = address_space_find(space, address);
 			if (!mapping)
@@ -193,6 +193,8 @@ gboolean walker_walk(Walker *walker, const struct kstrobe_sample *sample, const 
 				return TRUE;
 			}
 			table = mapped_file_rules(mapping->file);
+			if (mapped_file_python(mapping->file))
+				walk->python = mapping->file;
 		}
 
 		rule = table ? find_rule(walker, table, thread.machine, address - mapping->start + mapping->offset)

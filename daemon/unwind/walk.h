@@ -16,14 +16,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Walker, walker_destroy)
 
 struct walk {
 	/* In: room for this many, at least 1. */
-	guint64 *frames;
+	guint64 *frames, *stack_pointers;
 	guint limit;
 	gboolean can_wait; /* else a file that is not yet settled is taken to have no rules */
 
 	/* Out. As in a sample, each frame but the first is one byte past its instruction. */
 	guint count;
+	guint placed;	     /* how many have a stack pointer */
 	guint32 flags;	     /* KSTROBE_SAMPLE_TRUNCATED or _INCOMPLETE */
 	MappedFile *awaited; /* if set, the walk stopped at this file, and must be made again once it is settled */
+	MappedFile *python;  /* an interpreter that it passed through, or NULL */
 };
 
 /* FALSE if the sample has no registers of a machine that we know. It must have a user frame. */

@@ -48,6 +48,8 @@
 #define KSTROBE_FEATURE_PROCESS_FILTER (1ULL << 3)
 #define KSTROBE_FEATURE_CGROUP_FILTER  (1ULL << 4)
 #define KSTROBE_FEATURE_COPY_STACK     (1ULL << 5)
+#define KSTROBE_FEATURE_HOLD_PROGRAMS  (1ULL << 6)
+#define KSTROBE_FEATURE_PYTHON	       (1ULL << 7)
 
 /*
  * Must succeed before any other ioctl, or they fail with EPROTO. If the caller's major version is not the module's, it
@@ -65,7 +67,8 @@ struct kstrobe_hello {
 	char version[32]; /* of the kstrobe release */
 };
 
-#define KSTROBE_CONFIG_COPY_STACK (1U << 0) /* samples get the registers and the used part of the user stack */
+#define KSTROBE_CONFIG_COPY_STACK    (1U << 0) /* samples get the registers and the used part of the user stack */
+#define KSTROBE_CONFIG_HOLD_PROGRAMS (1U << 1) /* for OPEN_PROGRAM */
 
 /* Zero in any field asks for its default. */
 struct kstrobe_config {
@@ -145,15 +148,79 @@ struct kstrobe_cpu_state {
 	__u32 generation; /* how often it has come online, START included */
 };
 
-#define KSTROBE_IOC_MAGIC      0xC5
-#define KSTROBE_IOC_HELLO      _IOWR(KSTROBE_IOC_MAGIC, 0, __u32) /* struct kstrobe_hello */
-#define KSTROBE_IOC_CONFIGURE  _IOW(KSTROBE_IOC_MAGIC, 1, __u32)  /* struct kstrobe_config */
-#define KSTROBE_IOC_ADD_SOURCE _IOW(KSTROBE_IOC_MAGIC, 2, __u32)  /* struct kstrobe_source */
-#define KSTROBE_IOC_ADD_FILTER _IOW(KSTROBE_IOC_MAGIC, 3, __u32)  /* struct kstrobe_filter */
-#define KSTROBE_IOC_START      _IO(KSTROBE_IOC_MAGIC, 4)	  /* the three above then fail with EBUSY */
-#define KSTROBE_IOC_STOP       _IO(KSTROBE_IOC_MAGIC, 5)	  /* for good; rings and totals stay readable */
-#define KSTROBE_IOC_STATS      _IOWR(KSTROBE_IOC_MAGIC, 6, __u32) /* struct kstrobe_stats */
-#define KSTROBE_IOC_CPU_STATE  _IOWR(KSTROBE_IOC_MAGIC, 7, __u32) /* struct kstrobe_cpu_state */
+#define KSTROBE_PROGRAM_MOUNT                                                                  \
+	(1U << 0) /* not the executable, but the root of its mount, where its libraries may be \
+		   */
+
+/*
+ * A sampled process's executable is held for 2 to 3.5 seconds after the sample, so that it can be read even if the
+ * process has ended and the file was deleted. OPEN_PROGRAM returns an O_PATH descriptor. It fails with ENOENT if the
+ * file is no longer held, or has been written to. A source holds at most 1024 files for each CPU.
+ */
+struct kstrobe_program {
+	__u32 size;
+	__u32 flags;
+	__u32 program_id; /* from a sample */
+	__u32 reserved;
+};
+
+/* Where a 64-bit CPython keeps what leads to a thread's frames. Each is an offset in the structure that it names. */
+struct kstrobe_python_layout {
+	__u16 runtime_interpreters;
+	__u16 interpreter_next;
+	__u16 interpreter_threads;
+	__u16 thread_next;
+	__u16 thread_id;    /* pthread_self() */
+	__u16 thread_frame; /* the innermost frame or, with _CFRAMES, cframe */
+	__u16 cframe_frame;
+	__u16 cframe_previous;
+	__u16 frame_previous;
+	__u16 frame_code;
+	__u16 frame_instruction;
+	__u16 frame_owner; /* a byte; from entry_owner up, it marks where C called the interpreter */
+	__u16 code_first_line;
+	__u16 code_name;
+	__u16 code_file;
+	__u16 code_lines;
+	__u16 code_instructions;
+	__u16 bytes_length;
+	__u16 bytes_data;
+	__u16 string_length;
+	__u16 string_state;
+	__u16 string_ascii_data;
+	__u16 string_other_data;
+	__u8 string_kind_bit; /* not an offset: in the state, the first of kind (3 bits), compact and ascii */
+	__u8 entry_owner;     /* not an offset */
+};
+
+#define KSTROBE_PYTHON_BY_PROGRAM (1U << 0) /* id is a program_id, and runtime counts from the start of its code */
+#define KSTROBE_PYTHON_CFRAMES	  (1U << 1)
+#define KSTROBE_PYTHON_ENTRY_RUNS (1U << 2) /* the frame that marks an entry is a real one; only with _CFRAMES */
+
+/*
+ * From ADD_PYTHON on, samples of these processes get their thread's Python frames. It needs CONFIG_COPY_STACK, and
+ * works after START too. The table has a fixed size, and a new row may push out an old one.
+ */
+struct kstrobe_python {
+	__u32 size;
+	__u32 flags;
+	__u32 id; /* an origin_id, from a sample */
+	__u32 reserved;
+	__u64 runtime; /* the address of _PyRuntime */
+	struct kstrobe_python_layout layout;
+};
+
+#define KSTROBE_IOC_MAGIC	 0xC5
+#define KSTROBE_IOC_HELLO	 _IOWR(KSTROBE_IOC_MAGIC, 0, __u32) /* struct kstrobe_hello */
+#define KSTROBE_IOC_CONFIGURE	 _IOW(KSTROBE_IOC_MAGIC, 1, __u32)  /* struct kstrobe_config */
+#define KSTROBE_IOC_ADD_SOURCE	 _IOW(KSTROBE_IOC_MAGIC, 2, __u32)  /* struct kstrobe_source */
+#define KSTROBE_IOC_ADD_FILTER	 _IOW(KSTROBE_IOC_MAGIC, 3, __u32)  /* struct kstrobe_filter */
+#define KSTROBE_IOC_START	 _IO(KSTROBE_IOC_MAGIC, 4)	    /* the three above then fail with EBUSY */
+#define KSTROBE_IOC_STOP	 _IO(KSTROBE_IOC_MAGIC, 5)	    /* for good; rings and totals stay readable */
+#define KSTROBE_IOC_STATS	 _IOWR(KSTROBE_IOC_MAGIC, 6, __u32) /* struct kstrobe_stats */
+#define KSTROBE_IOC_CPU_STATE	 _IOWR(KSTROBE_IOC_MAGIC, 7, __u32) /* struct kstrobe_cpu_state */
+#define KSTROBE_IOC_OPEN_PROGRAM _IOW(KSTROBE_IOC_MAGIC, 8, __u32)  /* struct kstrobe_program */
+#define KSTROBE_IOC_ADD_PYTHON	 _IOW(KSTROBE_IOC_MAGIC, 9, __u32)  /* struct kstrobe_python */
 
 /*
  * Rings
@@ -172,7 +239,8 @@ struct kstrobe_ring_control {
 	__u64 tail; /* written by the reader, with release order */
 };
 
-#define KSTROBE_RECORD_SAMPLE 1
+#define KSTROBE_RECORD_SAMPLE	   1
+#define KSTROBE_RECORD_PYTHON_CODE 2
 
 struct kstrobe_record {
 	__u32 size; /* a multiple of 8, this header included */
@@ -206,14 +274,16 @@ struct kstrobe_sample {
 	__u32 flags;
 	__u16 kernel_frames;
 	__u16 user_frames;
+	__u32 program_id; /* a hash of its executable's inode, size and time; zero with image_id, as is the next */
+	__u32 origin_id;  /* shared by a process and its forks, until they exec, so their libraries lie alike */
 	__u32 reserved;
 };
 
-#define KSTROBE_SECTION_SWITCH	  1
-#define KSTROBE_SECTION_REGISTERS 2
-#define KSTROBE_SECTION_STACK	  3
-#define KSTROBE_SECTION_INTERRUPTED_STACK \
-	4 /* where a signal handler runs on an alternate stack, the one that it left */
+#define KSTROBE_SECTION_SWITCH		  1
+#define KSTROBE_SECTION_REGISTERS	  2
+#define KSTROBE_SECTION_STACK		  3
+#define KSTROBE_SECTION_INTERRUPTED_STACK 4 /* the one that a handler on an alternate signal stack has left */
+#define KSTROBE_SECTION_PYTHON		  5
 
 struct kstrobe_section {
 	__u32 size; /* a multiple of 8, this header included */
@@ -252,6 +322,43 @@ struct kstrobe_stack {
 	__u64 address;
 };
 
+#define KSTROBE_PYTHON_FRAME 1
+#define KSTROBE_PYTHON_ENTRY 2 /* the frames before it, back to the last entry, run in one native frame */
+
+struct kstrobe_python_step {
+	__u64 value;  /* a frame's code id; for an entry, an address within the native frame */
+	__u32 offset; /* of a frame's instruction in its code, in bytes */
+	__u32 type;
+};
+
+/* Followed by steps, innermost first, as many as the depth limit and one more. */
+struct kstrobe_python_stack {
+	struct kstrobe_section section;
+	__u32 flags; /* KSTROBE_SAMPLE_TRUNCATED or _INCOMPLETE */
+	__u32 reserved;
+};
+
+#define KSTROBE_PYTHON_CODE_SECONDS    18
+#define KSTROBE_MAX_PYTHON_TEXT_BYTES  2048
+#define KSTROBE_MAX_PYTHON_LINES_BYTES 16384
+
+/*
+ * What a code id stands for. It comes before a sample that has the id, in the same ring, by no more than
+ * KSTROBE_PYTHON_CODE_SECONDS; or, if that sample had very many new ones, after it. Followed by the function's
+ * qualified name, its file and CPython's table of locations, each cut at its limit, and empty if it was not in memory.
+ */
+struct kstrobe_python_code {
+	struct kstrobe_record record;
+	__u64 code_id;
+	__s32 first_line;
+	__u16 name_bytes;
+	__u16 file_bytes;
+	__u16 lines_bytes;
+	__u8 name_width; /* bytes for each code point: 1, 2 or 4 */
+	__u8 file_width;
+	__u32 reserved;
+};
+
 #ifndef __cplusplus
 _Static_assert(sizeof(struct kstrobe_hello) == 64, "layout");
 _Static_assert(sizeof(struct kstrobe_config) == 16, "layout");
@@ -260,10 +367,15 @@ _Static_assert(sizeof(struct kstrobe_filter) == 16, "layout");
 _Static_assert(sizeof(struct kstrobe_stats) == 176, "layout");
 _Static_assert(sizeof(struct kstrobe_cpu_state) == 16, "layout");
 _Static_assert(sizeof(struct kstrobe_ring_control) == 136, "layout");
-_Static_assert(sizeof(struct kstrobe_sample) == 72, "layout");
+_Static_assert(sizeof(struct kstrobe_sample) == 80, "layout");
 _Static_assert(sizeof(struct kstrobe_switch) == 40, "layout");
 _Static_assert(sizeof(struct kstrobe_registers) == 16, "layout");
 _Static_assert(sizeof(struct kstrobe_stack) == 16, "layout");
+_Static_assert(sizeof(struct kstrobe_program) == 16, "layout");
+_Static_assert(sizeof(struct kstrobe_python) == 72, "layout");
+_Static_assert(sizeof(struct kstrobe_python_step) == 16, "layout");
+_Static_assert(sizeof(struct kstrobe_python_stack) == 16, "layout");
+_Static_assert(sizeof(struct kstrobe_python_code) == 40, "layout");
 #endif
 
 #endif

@@ -5,7 +5,7 @@
  *   arch_had_interrupts_on(regs)
  *   arch_user_word_bytes(regs)      8 or 4, or 0 if the task's frames cannot be followed
  *   arch_user_frame_pointer(regs)
- *   arch_user_thread_pointer(regs)  as of the task's last switch
+ *   arch_user_thread_pointer(regs)
  *   arch_user_register_count(regs)
  *   arch_copy_from_user(to, address, bytes)    without page faults; false unless it copied all
  *   ARCH_RED_ZONE_BYTES             what a function may use below the stack pointer
@@ -14,6 +14,7 @@
  *                                   the address is worth trying; no function may be called until
  *   arch_user_close()
  *   arch_read_user_frame(address, word_bytes, frame)    between the two; false if it is not in memory
+ *   arch_read_user_word(address, word)                  the same; the address is aligned, and within the mask
  */
 #ifndef KSTROBE_ARCH_H
 #define KSTROBE_ARCH_H

@@ -6,7 +6,7 @@
 
 static inline unsigned long arch_user_thread_pointer(struct pt_regs *regs)
 {
-	return current->thread.uw.tp_value;
+	return read_sysreg(tpidr_el0);
 }
 
 static inline unsigned int arch_user_register_count(struct pt_regs *regs)
@@ -68,6 +68,13 @@ static __always_inline bool arch_read_user_frame(unsigned long address, unsigned
 	frame->caller = untagged_addr(frame->caller);
 	frame->return_address &= arch_user_address_mask();
 	return true;
+}
+
+static __always_inline bool arch_read_user_word(unsigned long address, u64 *word)
+{
+	const void __user *pointer = (const void __user *)address;
+
+	return access_ok(pointer, sizeof(*word)) && !raw_copy_from_user(word, pointer, sizeof(*word));
 }
 
 #endif

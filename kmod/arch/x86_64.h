@@ -84,4 +84,13 @@ fault:
 	return false;
 }
 
+static __always_inline bool arch_read_user_word(unsigned long address, u64 *word)
+{
+	unsafe_get_user(*word, (u64 __user *)address, fault);
+	return true;
+
+fault:
+	return false;
+}
+
 #endif

@@ -88,6 +88,10 @@ struct fake_ring {
 	guint64 data[RING_BYTES / sizeof(guint64) * 2];
 };
 
+static void skip_record(void *data G_GNUC_UNUSED, const struct kstrobe_record *record G_GNUC_UNUSED)
+{
+}
+
 static void note_time(void *times, const struct kstrobe_sample *sample, guint cpu G_GNUC_UNUSED)
 {
 	g_array_append_val(times, sample->record.time_ns);
@@ -100,8 +104,7 @@ static void init_ring(struct fake_ring *fake, GArray *times)
 					   .data = (const guint8 *)fake->data,
 					   .bytes = RING_BYTES,
 					   .source_count = 1,
-					   .handler = note_time,
-					   .handler_data = times };
+					   .handlers = { note_time, skip_record, times } };
 }
 
 static void write_sample(struct fake_ring *fake, guint16 type, guint64 time_ns, guint16 claimed_frames)

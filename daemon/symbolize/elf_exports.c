@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "daemon/symbolize/elf_exports.h"
+
+#include <string.h>
+
+#include "daemon/unwind/cursor.h"
+
+#define MAX_DYNAMIC_BYTES 8192
+#define MAX_CHAIN	  64
+#define MAX_NAME_BYTES	  64
+
+struct hash_header {
+	guint32 bucket_count, first_symbol, filter_words, filter_shift;
+};
+
+gboolean elf_exports_init(struct elf_exports *exports, const struct elf_layout *layout)
+{
+	const Elf64_Phdr *segment = elf_layout_find_segment(layout, PT_DYNAMIC, 0);
+	gsize size = segment ? MIN(segment->p_filesz, MAX_DYNAMIC_BYTES) : 0;
+	guint8 bytes[MAX_DYNAMIC_BYTES];
+	struct cursor entries = { bytes, bytes + size, FALSE };
+
+	*exports = (struct elf_exports){ .layout = layout };
+	if (!size || !elf_layout_read_memory(layout, segment->p_vaddr, bytes, size))
+		return FALSE;
+
+	for (guint64 tag; (tag = cursor_unsigned(&entries, layout->word_bytes)) != DT_NULL;) {
+		guint64 value = cursor_unsigned(&entries, layout->word_bytes);
+
+		if (tag == DT_GNU_HASH)
+			exports->hash_table = value;
+		else if (tag == DT_SYMTAB)
+			exports->symbols = value;
+		else if (tag == DT_STRTAB)
+			exports->strings = value;
+	}
+	return exports->hash_table && exports->symbols && exports->strings;
+}
+
+static guint64 address_if_named(const struct elf_exports *exports, guint64 index, const char *name)
+{
+	const struct elf_layout *layout = exports->layout;
+	gsize name_bytes = strlen(name) + 1;
+	char found[MAX_NAME_BYTES];
+	Elf64_Sym symbol = {};
+	Elf32_Sym narrow;
+
+	if (layout->word_bytes == 8)
+		elf_layout_read_memory(layout, exports->symbols + index * sizeof(symbol), &symbol, sizeof(symbol));
+	else if (elf_layout_read_memory(layout, exports->symbols + index * sizeof(narrow), &narrow, sizeof(narrow)))
+		symbol = (Elf64_Sym){ .st_name = narrow.st_name,
+				      .st_shndx = narrow.st_shndx,
+				      .st_value = narrow.st_value };
+
+	if (symbol.st_shndx == SHN_UNDEF || name_bytes > sizeof(found) ||
+	    !elf_layout_read_memory(layout, exports->strings + symbol.st_name, found, name_bytes))
+		return 0;
+	return memcmp(found, name, name_bytes) ? 0 : symbol.st_value;
+}
+
+guint64 elf_exports_find(const struct elf_exports *exports, const char *name)
+{
+	const struct elf_layout *layout = exports->layout;
+	guint32 hash = 5381, index, link = 0;
+	struct hash_header header;
+	guint64 buckets, chain;
+
+	for (const char *letter = name; *letter; letter++)
+		hash = hash * 33 + (guchar)*letter;
+	if (!elf_layout_read_memory(layout, exports->hash_table, &header, sizeof(header)) || !header.bucket_count)
+		return 0;
+
+	buckets = exports->hash_table + sizeof(header) + (guint64)header.filter_words * layout->word_bytes;
+	chain = buckets + header.bucket_count * sizeof(index);
+	if (!elf_layout_read_memory(layout, buckets + hash % header.bucket_count * sizeof(index), &index,
+				    sizeof(index)) ||
+	    index < header.first_symbol)
+		return 0;
+
+	/* A link is its symbol's hash, with the lowest bit set in the last. */
+	for (guint left = MAX_CHAIN; left && !(link & 1); left--, index++) {
+		guint64 address;
+
+		if (!elf_layout_read_memory(layout, chain + (index - header.first_symbol) * sizeof(link), &link,
+					    sizeof(link)))
+			break;
+		address = (link | 1) == (hash | 1) ? address_if_named(exports, index, name) : 0;
+		if (address)
+			return address;
+	}
+	return 0;
+}
