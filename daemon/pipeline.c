@@ -132,7 +132,7 @@ static void close_window(Pipeline *pipeline, guint64 now_ns, gboolean is_last)
 	gboolean behind = g_async_queue_length(pipeline->closed) >= MAX_QUEUED_WINDOWS ||
 			  (gsize)g_atomic_pointer_get(&pipeline->queued_bytes) >= MAX_QUEUED_BYTES;
 
-	pipeline->window = window_create(now_ns, pipeline->modules);
+	pipeline->window = window_create(now_ns, pipeline->processes, pipeline->setting.cgroups, pipeline->modules);
 	if (behind && !is_last) {
 		drop_window(pipeline, window, pipeline->window);
 		return;
@@ -260,7 +260,6 @@ Pipeline *pipeline_create(const struct pipeline_options *options, GError **error
 	}
 
 	pipeline->start_ns = clock_now_ns();
-	pipeline->window = window_create(pipeline->start_ns, pipeline->modules);
 	pipeline->capture = capture_start(&options->capture, pipeline->processes,
 					  (struct capture_handlers){ on_sample, on_record, pipeline }, error);
 	if (!pipeline->capture)
@@ -269,6 +268,9 @@ Pipeline *pipeline_create(const struct pipeline_options *options, GError **error
 	file_finder_use_programs(pipeline->setting.finder, capture_programs(pipeline->capture));
 	pipeline->setting.source = capture_source(pipeline->capture);
 	pipeline->setting.events = capture_events(pipeline->capture);
+	pipeline->setting.cgroups = capture_cgroups(pipeline->capture);
+	pipeline->window =
+		window_create(pipeline->start_ns, pipeline->processes, pipeline->setting.cgroups, pipeline->modules);
 	pipeline->description = describe(&pipeline->setting);
 	return g_steal_pointer(&pipeline);
 }

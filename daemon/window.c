@@ -9,7 +9,7 @@
 #define ANY_TRUNCATED  (KSTROBE_SAMPLE_TRUNCATED | KSTROBE_SAMPLE_KERNEL_TRUNCATED)
 #define ANY_INCOMPLETE (KSTROBE_SAMPLE_INCOMPLETE | KSTROBE_SAMPLE_KERNEL_INCOMPLETE)
 
-Window *window_create(guint64 start_ns, ModuleHistory *modules)
+Window *window_create(guint64 start_ns, Processes *processes, Cgroups *cgroups, ModuleHistory *modules)
 {
 	static guint64 last_serial;
 	Window *window = g_new0(Window, 1);
@@ -18,10 +18,13 @@ Window *window_create(guint64 start_ns, ModuleHistory *modules)
 	window->modules = modules;
 	window->start_ns = start_ns;
 	window->start_unix_ns = clock_to_unix_ns(start_ns);
+	window->processes = processes;
+	window->cgroups = cgroups;
 	window->keys = intern_create();
 	window->entries = g_array_new(FALSE, FALSE, sizeof(struct window_entry));
 	window->frames = g_array_new(FALSE, FALSE, sizeof(struct user_frame));
 	window->files = g_ptr_array_new_with_free_func((GDestroyNotify)mapped_file_unref);
+	window->images = g_ptr_array_new_with_free_func((GDestroyNotify)image_unref);
 	window->runtime_frames = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)runtime_frame_unref, NULL);
 	window->scratch = g_byte_array_new();
 	return window;
@@ -33,6 +36,7 @@ void window_destroy(Window *window)
 	g_array_unref(window->entries);
 	g_array_unref(window->frames);
 	g_ptr_array_unref(window->files);
+	g_ptr_array_unref(window->images);
 	g_hash_table_unref(window->runtime_frames);
 	g_byte_array_unref(window->scratch);
 	g_free(window);
@@ -120,15 +124,27 @@ static void add_user_frames(Window *window, struct window_entry *entry, const st
 	g_array_set_size(window->frames, entry->first_frame + count);
 }
 
+static const Image *hold_image(Window *window, Image *image)
+{
+	if (image && image->window != window->serial) {
+		image->window = window->serial;
+		g_ptr_array_add(window->images, image_ref(image));
+	}
+	return image;
+}
+
 static G_GNUC_NO_INLINE void add_entry(Window *window, const struct kstrobe_sample *sample,
 				       const struct process *process, FileFinder *finder)
 {
 	struct window_entry entry = {
+		.image = hold_image(window,
+				    process ? process->image : processes_find_image(window->processes, &sample->task)),
 		.first_frame = window->frames->len,
 		.flags = (sample->flags & ANY_TRUNCATED ? KSTROBE_SAMPLE_TRUNCATED : 0) |
 			 (sample->flags & ANY_INCOMPLETE ? KSTROBE_SAMPLE_INCOMPLETE : 0),
 	};
 
+	cgroups_want(window->cgroups, sample->cgroup_id);
 	if (process)
 		add_user_frames(window, &entry, sample, process, finder);
 	g_array_append_val(window->entries, entry);

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "daemon/capture/runtime_frame.h"
+#include "daemon/labels/cgroups.h"
 #include "daemon/maps/file_finder.h"
 #include "daemon/symbolize/module_history.h"
 #include "lib/intern.h"
@@ -29,6 +30,7 @@ struct user_frame {
 struct window_entry {
 	guint64 weight;
 	guint64 samples;
+	const Image *image;  /* NULL if the process is unknown */
 	guint32 first_frame; /* in the window's frames; innermost first */
 	guint16 frame_count;
 	guint16 flags; /* KSTROBE_SAMPLE_TRUNCATED and _INCOMPLETE */
@@ -38,10 +40,16 @@ typedef struct window {
 	guint64 serial;
 	guint64 start_ns, end_ns;
 	gint64 start_unix_ns;
+
+	/* For the drain thread alone. */
+	Processes *processes;
+	Cgroups *cgroups;
+
 	Intern *keys;
 	GArray *entries; /* by key id - 1 */
 	GArray *frames;
 	GPtrArray *files;	    /* a reference to each one that frames has */
+	GPtrArray *images;	    /* a reference to each one that entries has */
 	GHashTable *runtime_frames; /* a reference to each one that keys has */
 	gsize bytes;		    /* roughly */
 	GByteArray *scratch;
@@ -53,7 +61,7 @@ typedef struct window {
 	gboolean missed_changes;
 } Window;
 
-Window *window_create(guint64 start_ns, ModuleHistory *modules);
+Window *window_create(guint64 start_ns, Processes *processes, Cgroups *cgroups, ModuleHistory *modules);
 void window_destroy(Window *window);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Window, window_destroy)
 

@@ -1,15 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "daemon/window_profile.h"
 
-#include <string.h>
-#include <sys/utsname.h>
-
-#define MAX_LABELS 16
+#include "daemon/window_labels.h"
 
 struct builder {
 	const Window *window;
 	const struct window_setting *setting;
 	Profile *profile;
+	Labeller *labeller;
 	GHashTable *binaries;	       /* MappedFile -> binary id */
 	GHashTable *kernel_locations;  /* address -> location id */
 	guint32 era;		       /* of those addresses */
@@ -24,59 +22,6 @@ struct path_step {
 	struct user_frame frame;
 	guint32 stack;
 };
-
-struct labels {
-	struct label items[MAX_LABELS];
-	gsize count;
-};
-
-static void add_text(Profile *profile, struct labels *labels, const char *key, const char *text)
-{
-	labels->items[labels->count++] =
-		(struct label){ profile_add_string(profile, key), profile_add_string(profile, text), 0 };
-}
-
-static void add_number(Profile *profile, struct labels *labels, const char *key, gint64 number)
-{
-	labels->items[labels->count++] = (struct label){ profile_add_string(profile, key), LABEL_IS_NUMBER, number };
-}
-
-static void add_task(Profile *profile, struct labels *labels, const struct kstrobe_task *task,
-		     const char *const keys[static 3])
-{
-	char name[sizeof(task->name) + 1] = "";
-
-	memcpy(name, task->name, sizeof(task->name));
-	add_text(profile, labels, keys[0], name);
-	add_number(profile, labels, keys[1], task->pid);
-	add_number(profile, labels, keys[2], task->tid);
-}
-
-static void add_switch(Profile *profile, struct labels *labels, const struct kstrobe_switch *details)
-{
-	static const char *const reasons[] = {
-		[KSTROBE_SWITCH_PREEMPTED] = "preempted", [KSTROBE_SWITCH_SLEEP] = "sleep",
-		[KSTROBE_SWITCH_BLOCKED] = "blocked",	  [KSTROBE_SWITCH_IO] = "io",
-		[KSTROBE_SWITCH_STOPPED] = "stopped",	  [KSTROBE_SWITCH_EXIT] = "exit",
-	};
-
-	add_text(profile, labels, "reason",
-		 details->reason < G_N_ELEMENTS(reasons) ? reasons[details->reason] : "other");
-	add_task(profile, labels, &details->next, (const char *const[]){ "next_thread", "next_pid", "next_tid" });
-}
-
-static guint32 label_set_of(const struct builder *builder, const struct kstrobe_sample *key)
-{
-	const struct kstrobe_switch *details = sample_section(key, KSTROBE_SECTION_SWITCH, sizeof(*details));
-	struct labels labels = {};
-
-	add_task(builder->profile, &labels, &key->task, (const char *const[]){ LABEL_THREAD, LABEL_PID, LABEL_TID });
-	if (builder->setting->label_cpus)
-		add_number(builder->profile, &labels, "cpu", (gint64)key->key_cpu);
-	if (details)
-		add_switch(builder->profile, &labels, details);
-	return profile_add_label_set(builder->profile, labels.items, labels.count);
-}
 
 static guint32 add_binary(Profile *profile, const char *path, const struct identity *identity)
 {
@@ -242,21 +187,10 @@ static void add_entries(struct builder *builder)
 		const struct kstrobe_sample *key = window_key(window, i);
 
 		series_add_entry(series[key->record.source],
-				 (struct entry){ stack_of(builder, entry, key), label_set_of(builder, key),
-						 entry->weight, entry->samples });
+				 (struct entry){ stack_of(builder, entry, key),
+						 labeller_label(builder->labeller, entry, key), entry->weight,
+						 entry->samples });
 	}
-}
-
-static void describe_host(Profile *profile)
-{
-	struct labels labels = {};
-	struct utsname host;
-
-	uname(&host);
-	add_text(profile, &labels, "host", host.nodename);
-	add_text(profile, &labels, "kernel", host.release);
-	add_text(profile, &labels, "arch", host.machine);
-	profile->labels = profile_add_label_set(profile, labels.items, labels.count);
 }
 
 Profile *window_to_profile(const Window *window, const struct window_setting *setting)
@@ -265,16 +199,17 @@ Profile *window_to_profile(const Window *window, const struct window_setting *se
 	g_autoptr(GHashTable) kernel_locations = g_hash_table_new(NULL, NULL);
 	g_autoptr(GArray) path = g_array_new(FALSE, FALSE, sizeof(struct path_step));
 	Profile *profile = profile_create();
+	g_autoptr(Labeller) labeller = labeller_create(window, setting, profile);
 	struct builder builder = { .window = window,
 				   .setting = setting,
 				   .profile = profile,
+				   .labeller = labeller,
 				   .binaries = binaries,
 				   .kernel_locations = kernel_locations,
 				   .path = path };
 
 	profile->start_unix_ns = window->start_unix_ns;
 	profile->duration_ns = window->end_ns - window->start_ns;
-	describe_host(profile);
 	if (window->missed_changes)
 		profile_add_notice(profile, "some starts of processes and loads of libraries were not seen, so those "
 					    "that were short-lived may lack names");

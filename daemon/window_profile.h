@@ -15,6 +15,7 @@ struct window_setting {
 	gboolean label_cpus;
 	FileFinder *finder;
 	KernelSymbols *kernel;
+	Cgroups *cgroups;
 };
 
 /* It may wait for files to be identified. */

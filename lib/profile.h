@@ -28,6 +28,15 @@
 #define LABEL_PID    "pid"
 #define LABEL_TID    "tid"
 
+#define LABEL_EXECUTABLE "executable"
+#define LABEL_CGROUP	 "cgroup"
+#define LABEL_SLICE	 "slice"
+#define LABEL_UNIT	 "unit"
+#define LABEL_CONTAINER	 "container"
+#define LABEL_POD	 "pod"
+#define LABEL_SERVICE	 "service" /* the container, else the unit, else the executable's name */
+#define SERVICE_UNKNOWN	 "[unknown]"
+
 #define UNIT_NANOSECONDS "nanoseconds"
 #define UNIT_COUNT	 "count"
 

@@ -32,6 +32,7 @@ struct perf {
 	gboolean *online; /* by CPU */
 	guint64 checked_cpus_ns;
 	gboolean copy_stacks;
+	gboolean has_cgroups;
 	guint64 sample[PERF_SAMPLE_MAX_BYTES / sizeof(guint64)];
 };
 
@@ -42,8 +43,9 @@ static guint64 read_number(const char *path, guint64 otherwise)
 	return g_file_get_contents(path, &text, NULL, NULL) ? g_ascii_strtoull(text, NULL, 10) : otherwise;
 }
 
-static void on_sample(struct perf_event *event, const struct perf_identity *identity, guint cpu)
+static void on_sample(struct perf_event *event, const struct perf_event_header *record, guint cpu)
 {
+	const struct perf_identity *identity = (const void *)(record + 1);
 	struct perf *perf = event->perf;
 	struct kstrobe_sample *sample = (struct kstrobe_sample *)perf->sample;
 	const guint64 *field = (const guint64 *)(identity + 1);
@@ -55,6 +57,8 @@ static void on_sample(struct perf_event *event, const struct perf_identity *iden
 		.record = { .type = KSTROBE_RECORD_SAMPLE, .source = event->index, .time_ns = identity->time_ns },
 		.weight = event->weight,
 		.task = { .pid = visible ? identity->pid : 0, .tid = visible ? identity->tid : 0 },
+		/* The last of the fields that we ask for. */
+		.cgroup_id = perf->has_cgroups ? ((const guint64 *)record)[record->size / sizeof(guint64) - 1] : 0,
 	};
 	g_strlcpy(sample->task.name, thread_names_get(perf->names, identity->tid), sizeof(sample->task.name));
 	perf_sample_convert(sample, field, perf->copy_stacks, perf->max_frames);
@@ -69,7 +73,7 @@ static void on_record(void *data, const struct perf_event_header *record, guint6
 	struct perf_event *event = data;
 
 	if (record->type == PERF_RECORD_SAMPLE) {
-		on_sample(event, (const void *)(record + 1), cpu);
+		on_sample(event, record, cpu);
 	} else if (record->type == PERF_RECORD_LOST) {
 		guint64 count = ((const struct perf_lost_record *)record)->count;
 
@@ -151,6 +155,8 @@ static gboolean open_event(struct perf *perf, guint index, GError **error)
 		.perf = perf, .index = index, .weight = event->source.period, .has_weights = options.attributes.freq
 	};
 	perf_sample_ask(&options.attributes, perf->copy_stacks);
+	if (perf->has_cgroups)
+		options.attributes.sample_type |= PERF_SAMPLE_CGROUP;
 	opened->rings = open_rings(perf, options);
 	if (!opened->rings && errno == EACCES && !options.attributes.exclude_kernel &&
 	    !options.attributes.exclude_user) {
@@ -176,6 +182,7 @@ static gboolean perf_start(Capture *capture, GError **error)
 
 	perf->capture = capture;
 	perf->copy_stacks = capture->options->copy_stacks;
+	perf->has_cgroups = cgroups_match_perf();
 	perf->names = thread_names_create();
 	perf->max_frames = read_number("/proc/sys/kernel/perf_event_max_stack", PERF_MAX_STACK_DEPTH);
 	perf->online = g_new(gboolean, perf_cpu_count());

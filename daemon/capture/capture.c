@@ -184,6 +184,11 @@ Programs *capture_programs(const Capture *capture)
 	return capture->programs;
 }
 
+Cgroups *capture_cgroups(const Capture *capture)
+{
+	return side_band_cgroups(capture->side_band);
+}
+
 void capture_watch(Capture *capture, int fd)
 {
 	/* By edge, since a perf event whose task has ended is ready for ever. Unwatched, a ring is drained on time. */

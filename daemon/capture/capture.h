@@ -6,6 +6,7 @@
 #include "daemon/capture/event.h"
 #include "daemon/capture/programs.h"
 #include "daemon/capture/sample.h"
+#include "daemon/labels/cgroups.h"
 #include "daemon/maps/processes.h"
 
 #define SOURCE_MODULE "module"
@@ -56,6 +57,9 @@ const GArray *capture_events(const Capture *capture);
 
 /* NULL unless the source is the module. */
 Programs *capture_programs(const Capture *capture);
+
+/* Kept up to date as the process table is. It lasts as long as the capture. */
+Cgroups *capture_cgroups(const Capture *capture);
 
 /* Sleeps until a ring wants draining or @timeout_ms have passed. Returns FALSE if @stop_fd is readable. */
 gboolean capture_wait(Capture *capture, int timeout_ms, int stop_fd);

@@ -11,6 +11,7 @@
 
 struct side_band {
 	Processes *processes;
+	Cgroups *cgroups;
 	PerfRings *rings;
 	gboolean missed;
 };
@@ -22,6 +23,12 @@ struct mmap2_record {
 	guint32 major, minor;
 	guint64 inode, inode_generation;
 	guint32 protection, flags;
+	char path[];
+};
+
+struct cgroup_record {
+	struct perf_event_header header;
+	guint64 id;
 	char path[];
 };
 
@@ -55,6 +62,12 @@ static void on_record(void *data, const struct perf_event_header *record, guint6
 		note_gap(side_band);
 		return;
 	}
+	if (record->type == PERF_RECORD_CGROUP) {
+		const struct cgroup_record *cgroup = (const void *)record;
+
+		cgroups_note(side_band->cgroups, cgroup->id, cgroup->path);
+		return;
+	}
 
 	/* All the records below begin with a pid, which is not positive for a task outside our namespace. */
 	if ((pid_t)task->pid <= 0)
@@ -62,9 +75,9 @@ static void on_record(void *data, const struct perf_event_header *record, guint6
 	if (record->type == PERF_RECORD_MMAP2)
 		on_mmap(side_band->processes, (const void *)record, time_ns);
 	else if (record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC))
-		processes_exec(side_band->processes, (pid_t)task->pid);
+		processes_exec(side_band->processes, (pid_t)task->pid, time_ns);
 	else if (record->type == PERF_RECORD_FORK && task->pid == task->tid)
-		processes_fork(side_band->processes, (pid_t)task->parent_pid, (pid_t)task->pid);
+		processes_fork(side_band->processes, (pid_t)task->parent_pid, (pid_t)task->pid, time_ns);
 	else if (record->type == PERF_RECORD_EXIT && task->pid == task->tid)
 		processes_exit(side_band->processes, (pid_t)task->pid);
 }
@@ -81,7 +94,8 @@ struct side_band *side_band_open(Capture *capture)
 				.mmap2 = 1,
 				.comm = 1,
 				.comm_exec = 1,
-				.task = 1 },
+				.task = 1,
+				.cgroup = cgroups_match_perf() },
 		/* Events on tasks would add to the cost of each of their switches, but need no privilege. */
 		.whole_system = capture->backend == &module_backend,
 		.ring_bytes = RING_BYTES,
@@ -94,14 +108,22 @@ struct side_band *side_band_open(Capture *capture)
 	if (!side_band->rings)
 		notice("cannot follow processes with perf_event_open (%s), so short-lived ones will lack names",
 		       g_strerror(errno));
+	side_band->cgroups = cgroups_create();
 	return side_band;
 }
 
 void side_band_close(struct side_band *side_band)
 {
-	if (side_band)
-		perf_rings_close(side_band->rings);
+	if (!side_band)
+		return;
+	perf_rings_close(side_band->rings);
+	cgroups_destroy(side_band->cgroups);
 	g_free(side_band);
+}
+
+Cgroups *side_band_cgroups(const struct side_band *side_band)
+{
+	return side_band->cgroups;
 }
 
 void side_band_follow_cpu(struct side_band *side_band, guint cpu)

@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#define DELETED " (deleted)"
-
 /* Memory with no file has many names, some with an inode behind them. */
 static gboolean is_anonymous(const struct mapping_report *report)
 {
@@ -12,14 +10,14 @@ static gboolean is_anonymous(const struct mapping_report *report)
 
 	if (!report->inode)
 		return !g_str_has_prefix(path, "[v");
-	return g_str_equal(path, "/dev/zero" DELETED) || g_str_equal(path, "/anon_hugepage" DELETED);
+	return g_str_equal(path, "/dev/zero" PATH_DELETED) || g_str_equal(path, "/anon_hugepage" PATH_DELETED);
 }
 
 MappedFile *mapped_file_create(const struct mapping_report *report)
 {
 	gboolean anonymous = is_anonymous(report);
 	const char *path = anonymous ? PATH_ANONYMOUS : report->path;
-	gsize length = strlen(path) - (g_str_has_suffix(path, DELETED) ? strlen(DELETED) : 0);
+	gsize length = strlen(path) - (g_str_has_suffix(path, PATH_DELETED) ? strlen(PATH_DELETED) : 0);
 	MappedFile *file = g_atomic_rc_box_alloc0(sizeof(*file) + length + 1);
 
 	file->start = report->start;

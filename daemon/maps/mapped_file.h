@@ -14,6 +14,7 @@
 
 #define PATH_ANONYMOUS "[anon]"
 #define PATH_VDSO      "[vdso]"
+#define PATH_DELETED   " (deleted)" /* the kernel appends it */
 
 /* An executable mapping, as perf or /proc tells of it. */
 struct mapping_report {

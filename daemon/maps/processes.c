@@ -10,11 +10,15 @@
 /* Nothing reports munmap, so a space is read afresh once it has doubled and grown by this many more. */
 #define MAPPING_SLACK	   4096
 #define REREAD_INTERVAL_NS (NS_PER_SECOND / 4)
+/* A process still runs for a moment after its exit record, so this many of those are kept. */
+#define KEPT_EXITS 256
 
 struct processes {
 	GHashTable *by_pid;
-	struct process *last; /* the last one sampled, or NULL */
-	guint32 trust;	      /* rises with each gap in the side band */
+	struct process *last;	  /* the last one sampled, or NULL */
+	guint32 trust;		  /* rises with each gap in the side band */
+	pid_t exited[KEPT_EXITS]; /* by exit number */
+	guint exit_count;
 };
 
 static void destroy_process(void *data)
@@ -22,6 +26,7 @@ static void destroy_process(void *data)
 	struct process *process = data;
 
 	address_space_unref(process->space);
+	image_unref(process->image);
 	g_free(process);
 }
 
@@ -52,8 +57,10 @@ static struct process *obtain(Processes *processes, pid_t pid)
 
 	if (!process) {
 		process = g_new(struct process, 1);
-		*process =
-			(struct process){ .space = address_space_create(), .pid = pid, .mapping_limit = MAPPING_SLACK };
+		*process = (struct process){ .space = address_space_create(),
+					     .image = image_create(0),
+					     .pid = pid,
+					     .mapping_limit = MAPPING_SLACK };
 		g_hash_table_insert(processes->by_pid, GINT_TO_POINTER(pid), process);
 	}
 	return process;
@@ -67,6 +74,42 @@ static void set_space(struct process *process, AddressSpace *space, guint32 trus
 	process->mapping_limit = 2 * space->mappings->len + MAPPING_SLACK;
 }
 
+static void set_image(struct process *process, Image *image)
+{
+	image_unref(process->image);
+	process->image = image;
+}
+
+static void forget(Processes *processes, pid_t pid)
+{
+	processes->last = NULL;
+	g_hash_table_remove(processes->by_pid, GINT_TO_POINTER(pid));
+}
+
+/* By the last part, since the side band's paths begin at the process's root, and those of /proc at ours. */
+static gboolean have_one_name(const char *path, const char *other)
+{
+	return g_str_equal(strrchr(path, '/') ?: path, strrchr(other, '/') ?: other);
+}
+
+static void read_executable(struct process *process, pid_t tid)
+{
+	g_autofree char *path = procfs_executable(tid) ?: procfs_executable(process->pid);
+	Image *found;
+
+	if (!path)
+		return;
+	image_set_executable(process->image, path);
+
+	/* Another executable shows that an exec was missed. */
+	found = image_create(0);
+	image_set_executable(found, path);
+	if (have_one_name(found->executable, process->image->executable))
+		image_unref(found);
+	else
+		set_image(process, found);
+}
+
 /* By thread, because a leader that has exited shows no mappings. If the thread has ended, what we knew stays. */
 static gboolean read_from_proc(const Processes *processes, struct process *process, pid_t tid)
 {
@@ -74,6 +117,8 @@ static gboolean read_from_proc(const Processes *processes, struct process *proce
 
 	if (!space && tid != process->pid)
 		space = procfs_read_address_space(process->pid);
+	if (process->trust != processes->trust)
+		read_executable(process, tid);
 	process->read_ns = clock_now_ns();
 	process->trust = processes->trust;
 	if (space)
@@ -95,15 +140,16 @@ void processes_load_all(Processes *processes)
 		processes_load(processes, g_array_index(pids, pid_t, i));
 }
 
-void processes_fork(Processes *processes, pid_t parent_pid, pid_t child_pid)
+void processes_fork(Processes *processes, pid_t parent_pid, pid_t child_pid, guint64 time_ns)
 {
 	const struct process *parent;
 	struct process *child;
 
-	processes_exit(processes, child_pid);
+	forget(processes, child_pid);
 	parent = lookup(processes, parent_pid);
 	child = obtain(processes, child_pid);
 	child->ancestors[0] = MAX(parent_pid, 0);
+	set_image(child, parent ? image_fork(parent->image, time_ns) : image_create(time_ns));
 	if (!parent)
 		return;
 
@@ -111,23 +157,40 @@ void processes_fork(Processes *processes, pid_t parent_pid, pid_t child_pid)
 	memcpy(child->ancestors + 1, parent->ancestors, sizeof(child->ancestors) - sizeof(pid_t));
 }
 
-void processes_exec(Processes *processes, pid_t pid)
+void processes_exec(Processes *processes, pid_t pid, guint64 time_ns)
 {
 	struct process *process = obtain(processes, pid);
 
 	set_space(process, address_space_create(), processes->trust);
 	process->image_id = 0;
+	process->exit_number = 0;
+
+	/* A sample from within exec can come before this record, and has then begun the new image. */
+	if (!process->image->awaits_executable)
+		set_image(process, image_create(time_ns));
+	process->image->awaits_executable = TRUE;
 }
 
 void processes_exit(Processes *processes, pid_t pid)
 {
-	processes->last = NULL;
-	g_hash_table_remove(processes->by_pid, GINT_TO_POINTER(pid));
+	struct process *process = obtain(processes, pid);
+	guint number = ++processes->exit_count;
+	pid_t *slot = &processes->exited[number % KEPT_EXITS];
+	const struct process *oldest = lookup(processes, *slot);
+
+	process->exit_number = number;
+	if (oldest && oldest->exit_number && number - oldest->exit_number >= KEPT_EXITS)
+		forget(processes, *slot);
+	*slot = pid;
 }
 
 void processes_map(Processes *processes, pid_t pid, const struct mapping_report *report)
 {
 	struct process *process = obtain(processes, pid);
+
+	if (process->image->awaits_executable && process->trust == processes->trust)
+		image_set_executable(process->image, report->path);
+	process->image->awaits_executable = FALSE;
 
 	if (process->space->mappings->len > process->mapping_limit)
 		set_space(process, procfs_read_address_space(pid) ?: address_space_create(), processes->trust);
@@ -154,8 +217,11 @@ static G_GNUC_NO_INLINE void catch_up(const Processes *processes, struct process
 				      const struct kstrobe_sample *sample)
 {
 	/* An exec or an exit went unseen, and the old mappings would give another program's names. */
-	if (process->image_id && process->image_id != sample->image_id)
+	if (process->image_id && process->image_id != sample->image_id) {
 		set_space(process, address_space_create(), 0);
+		set_image(process, image_create(0));
+		process->image->awaits_executable = TRUE;
+	}
 	process->image_id = sample->image_id;
 
 	if (process->trust != processes->trust)
@@ -176,4 +242,13 @@ struct process *processes_find(Processes *processes, const struct kstrobe_sample
 	    sample->record.time_ns >= process->read_ns + REREAD_INTERVAL_NS)
 		read_from_proc(processes, process, (pid_t)sample->task.tid);
 	return process;
+}
+
+Image *processes_find_image(Processes *processes, const struct kstrobe_task *task)
+{
+	struct process *process = task->pid ? obtain(processes, (pid_t)task->pid) : NULL;
+
+	if (process && process->trust != processes->trust)
+		read_from_proc(processes, process, (pid_t)task->tid);
+	return process ? process->image : NULL;
 }

@@ -9,12 +9,17 @@
 #include <unistd.h>
 
 #include "daemon/capture/clock.h"
+#include "daemon/maps/image.h"
 
 enum {
 	STAT_STATE = 0,
 	STAT_PARENT = 1,
+	STAT_FLAGS = 6,
 	STAT_THREADS = 17
 };
+
+/* The kernel's PF_KTHREAD. */
+#define FLAG_KERNEL_THREAD 0x200000
 
 gboolean procfs_is_ours(void)
 {
@@ -69,6 +74,17 @@ static pid_t read_parent(pid_t pid)
 	g_auto(GStrv) fields = read_stat(pid);
 
 	return fields ? (pid_t)g_ascii_strtoll(fields[STAT_PARENT], NULL, 10) : 0;
+}
+
+char *procfs_executable(pid_t tid)
+{
+	g_autofree char *link = g_strdup_printf("/proc/%d/exe", tid);
+	char *path = procfs_is_ours() ? g_file_read_link(link, NULL) : NULL;
+	g_auto(GStrv) fields = path ? NULL : read_stat(tid);
+
+	if (fields && g_ascii_strtoull(fields[STAT_FLAGS], NULL, 10) & FLAG_KERNEL_THREAD)
+		return g_strdup(EXECUTABLE_KERNEL);
+	return path;
 }
 
 gboolean procfs_has_ended(pid_t pid)

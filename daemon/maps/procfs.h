@@ -16,6 +16,9 @@ void procfs_list_family_threads(const GArray *pids, GArray *tids);
 /* NULL if the thread has ended, or has no memory. */
 AddressSpace *procfs_read_address_space(pid_t tid);
 
+/* EXECUTABLE_KERNEL for a kernel thread. NULL if the thread has ended, or we may not know. */
+char *procfs_executable(pid_t tid);
+
 /* Also if it only waits to be reaped. */
 gboolean procfs_has_ended(pid_t pid);
 

@@ -14,7 +14,7 @@
 #define ENLIST_INTERVAL_NS NS_PER_SECOND
 
 struct waiting_sample {
-	struct process process; /* with a reference to its space, which holds the next */
+	struct process process; /* with references to its image and to its space, which holds the next */
 	MappedFile *awaited;
 	guint cpu;
 	struct kstrobe_sample sample[];
@@ -56,6 +56,7 @@ static void destroy_waiting(void *data)
 	struct waiting_sample *waiting = data;
 
 	address_space_unref(waiting->process.space);
+	image_unref(waiting->process.image);
 	g_free(waiting);
 }
 
@@ -195,6 +196,7 @@ void unwinder_add(Unwinder *unwinder, const struct kstrobe_sample *sample, guint
 	waiting->cpu = cpu;
 	memcpy(waiting->sample, sample, sample->record.size);
 	address_space_ref(process->space);
+	image_ref(process->image);
 	g_queue_push_tail(&unwinder->waiting, waiting);
 	unwinder->waiting_bytes += sample->record.size;
 

@@ -63,18 +63,21 @@ static void fork_exec_and_a_missed_exec(void **state G_GNUC_UNUSED)
 	struct mapping_report a = report_of("/a (deleted)", 1, 2, 0), b = report_of("/b", 1, 2, 0);
 	Processes *processes = processes_create();
 
-	processes_exec(processes, PID);
+	processes_exec(processes, PID, 1);
 	processes_map(processes, PID, &a);
-	processes_fork(processes, PID, PID + 1);
+	processes_fork(processes, PID, PID + 1, 2);
 	assert_string_equal(path_seen(processes, PID + 1, 2), "/a");
 
-	processes_exec(processes, PID + 1);
+	processes_exec(processes, PID + 1, 3);
 	processes_map(processes, PID + 1, &b);
 	assert_string_equal(path_seen(processes, PID + 1, 3), "/b");
 	assert_string_equal(path_seen(processes, PID, 1), "/a");
 
 	assert_string_equal(path_seen(processes, PID, 4), "none");
 	processes_exit(processes, PID + 1);
+	assert_string_equal(path_seen(processes, PID + 1, 3), "/b");
+	for (pid_t other = PID + 2; other < PID + 1000; other++)
+		processes_exit(processes, other);
 	assert_string_equal(path_seen(processes, PID + 1, 3), "none");
 	processes_destroy(processes);
 }

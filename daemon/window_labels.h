@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The labels of a window's samples: who ran, and where. docs/labels.md lists them. */
+#pragma once
+
+#include "daemon/window_profile.h"
+
+typedef struct labeller Labeller;
+
+/* Gives @profile the labels of the host. */
+Labeller *labeller_create(const Window *window, const struct window_setting *setting, Profile *profile);
+void labeller_destroy(Labeller *labeller);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Labeller, labeller_destroy)
+
+/* The id of the label set of an entry, whose key is @key. */
+guint32 labeller_label(Labeller *labeller, const struct window_entry *entry, const struct kstrobe_sample *key);
