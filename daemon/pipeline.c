@@ -57,6 +57,8 @@ static void on_sample(void *data, const struct kstrobe_sample *sample, guint cpu
 	Pipeline *pipeline = data;
 	const struct process *process = sample->user_frames ? processes_find(pipeline->processes, sample) : NULL;
 
+	if (process && G_UNLIKELY(process->space->has_jit_memory))
+		jit_reader_note_sample(pipeline->setting.jit_reader, process, sample);
 	if (process && pipeline->unwinder)
 		unwinder_add(pipeline->unwinder, sample, cpu, process);
 	else
@@ -163,6 +165,7 @@ static void *drain_windows(void *data)
 	while (capture_wait(pipeline->capture, milliseconds_until(pipeline, window_end_ns, now_ns),
 			    pipeline->stop_fd)) {
 		now_ns = capture_drain(pipeline->capture);
+		jit_reader_tick(pipeline->setting.jit_reader, now_ns);
 		if (pipeline->unwinder)
 			unwinder_retry(pipeline->unwinder, now_ns);
 		if (now_ns >= window_end_ns || pipeline->window->bytes >= MAX_WINDOW_BYTES) {
@@ -250,6 +253,7 @@ Pipeline *pipeline_create(const struct pipeline_options *options, GError **error
 		pipeline->unwinder = unwinder_create(pipeline->setting.finder,
 						     options->capture.user_frames ?: KSTROBE_DEFAULT_USER_FRAMES,
 						     add_to_window, pipeline);
+	pipeline->setting.jit_reader = jit_reader_create(!options->no_attach);
 	pipeline->setting.kernel = kernel_symbols_create("/proc", "/sys");
 	pipeline->modules = module_history_create("/proc", "/sys", module_history_subscribe(),
 						  options->raw ? NULL : pipeline->setting.kernel);
@@ -299,6 +303,7 @@ void pipeline_destroy(Pipeline *pipeline)
 	g_clear_pointer(&pipeline->unwinder, unwinder_destroy);
 	g_clear_pointer(&pipeline->window, window_destroy);
 	g_clear_pointer(&pipeline->symbolizer, symbolizer_unref);
+	jit_reader_destroy(pipeline->setting.jit_reader);
 	file_finder_destroy(pipeline->setting.finder);
 	module_history_destroy(pipeline->modules);
 	kernel_symbols_destroy(pipeline->setting.kernel);

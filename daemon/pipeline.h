@@ -16,6 +16,7 @@ struct pipeline_options {
 	guint64 window_ns;
 	gboolean raw; /* no names */
 	gboolean label_cpus;
+	gboolean no_attach; /* JVMs are not asked for their maps */
 };
 
 /* Since the start, over all events. */

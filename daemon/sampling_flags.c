@@ -177,6 +177,8 @@ static GOptionGroup *make_group(SamplingFlags *flags, const GOptionEntry *own)
 		{ "window", 0, 0, G_OPTION_ARG_CALLBACK, on_window, "How often a batch is closed", "DURATION" },
 		{ "raw", 0, 0, G_OPTION_ARG_NONE, &options->raw, "Keep file identities and offsets, and no names",
 		  NULL },
+		{ "no-attach", 0, 0, G_OPTION_ARG_NONE, &options->no_attach, "Do not ask JVMs for their perf maps",
+		  NULL },
 		{ "idle", 0, 0, G_OPTION_ARG_NONE, &options->capture.idle, "Let the timer sample idle CPUs too", NULL },
 		{ "sample-cpu", 0, 0, G_OPTION_ARG_NONE, &options->label_cpus, "Label samples with their CPU", NULL },
 		{ "max-depth", 0, 0, G_OPTION_ARG_CALLBACK, on_depth, "User frames in a stack (1024)", "FRAMES" },

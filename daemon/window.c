@@ -23,6 +23,7 @@ Window *window_create(guint64 start_ns, Processes *processes, Cgroups *cgroups, 
 	window->keys = intern_create();
 	window->entries = g_array_new(FALSE, FALSE, sizeof(struct window_entry));
 	window->frames = g_array_new(FALSE, FALSE, sizeof(struct user_frame));
+	window->moments = g_array_new(FALSE, FALSE, sizeof(struct moment));
 	window->files = g_ptr_array_new_with_free_func((GDestroyNotify)mapped_file_unref);
 	window->images = g_ptr_array_new_with_free_func((GDestroyNotify)image_unref);
 	window->runtime_frames = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)runtime_frame_unref, NULL);
@@ -35,6 +36,7 @@ void window_destroy(Window *window)
 	intern_destroy(window->keys);
 	g_array_unref(window->entries);
 	g_array_unref(window->frames);
+	g_array_unref(window->moments);
 	g_ptr_array_unref(window->files);
 	g_ptr_array_unref(window->images);
 	g_hash_table_unref(window->runtime_frames);
@@ -109,6 +111,8 @@ static void add_user_frames(Window *window, struct window_entry *entry, const st
 	for (guint i = 0; i < count; i++) {
 		MappedFile *file = frames[i].file;
 
+		if (file && process->image->jit && file_is_jit_memory(file))
+			entry->has_moments = TRUE;
 		if (!file || file->window == window->serial)
 			continue;
 		file->window = window->serial;
@@ -151,6 +155,14 @@ static G_GNUC_NO_INLINE void add_entry(Window *window, const struct kstrobe_samp
 	window->bytes += sample->record.size + 2 * sizeof(entry) + entry.frame_count * sizeof(struct user_frame);
 }
 
+static G_GNUC_NO_INLINE void add_moment(Window *window, const struct kstrobe_sample *sample, guint32 entry)
+{
+	struct moment moment = { sample->record.time_ns, sample->weight, entry };
+
+	g_array_append_val(window->moments, moment);
+	window->bytes += sizeof(moment);
+}
+
 void window_add(Window *window, const struct kstrobe_sample *sample, guint cpu, const struct process *process,
 		FileFinder *finder)
 {
@@ -172,4 +184,6 @@ void window_add(Window *window, const struct kstrobe_sample *sample, guint cpu, 
 	entry = &g_array_index(window->entries, struct window_entry, id - 1);
 	entry->weight += sample->weight;
 	entry->samples++;
+	if (G_UNLIKELY(entry->has_moments))
+		add_moment(window, sample, id - 1);
 }

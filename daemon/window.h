@@ -33,7 +33,15 @@ struct window_entry {
 	const Image *image;  /* NULL if the process is unknown */
 	guint32 first_frame; /* in the window's frames; innermost first */
 	guint16 frame_count;
-	guint16 flags; /* KSTROBE_SAMPLE_TRUNCATED and _INCOMPLETE */
+	guint8 flags; /* KSTROBE_SAMPLE_TRUNCATED and _INCOMPLETE */
+	guint8 has_moments;
+};
+
+/* One sample of a stack with compiled code in it. What its addresses mean depends on the time. */
+struct moment {
+	guint64 time_ns;
+	guint64 weight;
+	guint32 entry;
 };
 
 typedef struct window {
@@ -48,6 +56,7 @@ typedef struct window {
 	Intern *keys;
 	GArray *entries; /* by key id - 1 */
 	GArray *frames;
+	GArray *moments;
 	GPtrArray *files;	    /* a reference to each one that frames has */
 	GPtrArray *images;	    /* a reference to each one that entries has */
 	GHashTable *runtime_frames; /* a reference to each one that keys has */

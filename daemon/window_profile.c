@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "daemon/window_profile.h"
 
+#include "daemon/window_jit.h"
 #include "daemon/window_labels.h"
 
 struct builder {
 	const Window *window;
 	const struct window_setting *setting;
 	Profile *profile;
+	struct series *series[KSTROBE_MAX_SOURCES];
 	Labeller *labeller;
+	JitNamer *jit_namer;
 	GHashTable *binaries;	       /* MappedFile -> binary id */
 	GHashTable *kernel_locations;  /* address -> location id */
 	guint32 era;		       /* of those addresses */
@@ -114,15 +117,26 @@ static guint32 add_user_location(const struct builder *builder, struct user_fram
 	return profile_add_location(profile, location);
 }
 
-static guint32 push_user_frames(struct builder *builder, guint32 stack, const struct window_entry *entry)
+static struct user_frame frame_at(const struct builder *builder, const struct window_entry *entry, guint index,
+				  guint64 time_ns)
+{
+	struct user_frame frame = g_array_index(builder->window->frames, struct user_frame, entry->first_frame + index);
+	const RuntimeFrame *named = NULL;
+
+	if (entry->has_moments && frame.file && file_is_jit_memory(frame.file))
+		named = jit_namer_find(builder->jit_namer, entry->image, frame.offset, time_ns);
+	return named ? (struct user_frame){ .runtime = named } : frame;
+}
+
+static guint32 push_user_frames(struct builder *builder, guint32 stack, const struct window_entry *entry,
+				guint64 time_ns)
 {
 	guint shared = stack == builder->path_root ? builder->path->len : 0;
 
 	builder->path_root = stack;
 	g_array_set_size(builder->path, entry->frame_count);
 	for (guint depth = 0; depth < entry->frame_count; depth++) {
-		guint index = entry->first_frame + entry->frame_count - 1 - depth;
-		struct user_frame frame = g_array_index(builder->window->frames, struct user_frame, index);
+		struct user_frame frame = frame_at(builder, entry, entry->frame_count - 1 - depth, time_ns);
 		struct path_step *step = &g_array_index(builder->path, struct path_step, depth);
 
 		if (depth >= shared || step->frame.file != frame.file || step->frame.offset != frame.offset) {
@@ -145,7 +159,8 @@ static guint32 marker_stack(Profile *profile, guint32 *stack, const char *name)
 	return *stack;
 }
 
-static guint32 stack_of(struct builder *builder, const struct window_entry *entry, const struct kstrobe_sample *key)
+static guint32 stack_of(struct builder *builder, const struct window_entry *entry, const struct kstrobe_sample *key,
+			guint64 time_ns)
 {
 	guint32 root = 0;
 
@@ -153,7 +168,7 @@ static guint32 stack_of(struct builder *builder, const struct window_entry *entr
 		root = marker_stack(builder->profile, &builder->incomplete, FRAME_INCOMPLETE);
 	else if (entry->flags & KSTROBE_SAMPLE_TRUNCATED)
 		root = marker_stack(builder->profile, &builder->truncated, FRAME_TRUNCATED);
-	return push_kernel_frames(builder, push_user_frames(builder, root, entry), key);
+	return push_kernel_frames(builder, push_user_frames(builder, root, entry, time_ns), key);
 }
 
 static struct series *add_series(const struct builder *builder, guint index)
@@ -174,22 +189,34 @@ static struct series *add_series(const struct builder *builder, guint index)
 	return series;
 }
 
+/* @time_ns matters only if the entry has moments. */
+static void add_samples(struct builder *builder, guint index, guint64 time_ns, guint64 weight, guint64 samples)
+{
+	const struct window_entry *entry = &g_array_index(builder->window->entries, struct window_entry, index);
+	const struct kstrobe_sample *key = window_key(builder->window, index);
+
+	series_add_entry(builder->series[key->record.source],
+			 (struct entry){ stack_of(builder, entry, key, time_ns),
+					 labeller_label(builder->labeller, entry, key), weight, samples });
+}
+
 static void add_entries(struct builder *builder)
 {
 	const Window *window = builder->window;
-	struct series *series[KSTROBE_MAX_SOURCES];
 
 	for (guint i = 0; i < builder->setting->events->len; i++)
-		series[i] = add_series(builder, i);
+		builder->series[i] = add_series(builder, i);
 
 	for (guint i = 0; i < window->entries->len; i++) {
 		const struct window_entry *entry = &g_array_index(window->entries, struct window_entry, i);
-		const struct kstrobe_sample *key = window_key(window, i);
 
-		series_add_entry(series[key->record.source],
-				 (struct entry){ stack_of(builder, entry, key),
-						 labeller_label(builder->labeller, entry, key), entry->weight,
-						 entry->samples });
+		if (!entry->has_moments)
+			add_samples(builder, i, 0, entry->weight, entry->samples);
+	}
+	for (guint i = 0; i < window->moments->len; i++) {
+		const struct moment *moment = &g_array_index(window->moments, struct moment, i);
+
+		add_samples(builder, moment->entry, moment->time_ns, moment->weight, 1);
 	}
 }
 
@@ -215,6 +242,8 @@ Profile *window_to_profile(const Window *window, const struct window_setting *se
 					    "that were short-lived may lack names");
 
 	add_files(&builder);
+	builder.jit_namer = jit_namer_create(window, setting->jit_reader, profile);
 	add_entries(&builder);
+	jit_namer_finish(builder.jit_namer);
 	return profile;
 }

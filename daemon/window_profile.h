@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/capture/capture.h"
+#include "daemon/symbolize/jit/jit_reader.h"
 #include "daemon/symbolize/kernel_symbols.h"
 #include "daemon/window.h"
 
@@ -16,6 +17,7 @@ struct window_setting {
 	FileFinder *finder;
 	KernelSymbols *kernel;
 	Cgroups *cgroups;
+	JitReader *jit_reader;
 };
 
 /* It may wait for files to be identified. */

@@ -2,6 +2,7 @@
 #include "daemon/capture/side_band.h"
 
 #include <errno.h>
+#include <sys/mman.h>
 #include <sys/sysmacros.h>
 
 #include "daemon/capture/perf_rings.h"
@@ -48,6 +49,7 @@ static void on_mmap(Processes *processes, const struct mmap2_record *record, gui
 		.inode = record->inode,
 		.path = record->path,
 		.time_ns = time_ns,
+		.is_shared = !!(record->flags & MAP_SHARED),
 	};
 
 	processes_map(processes, (pid_t)record->pid, &report);

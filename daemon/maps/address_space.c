@@ -22,7 +22,9 @@ AddressSpace *address_space_create(void)
 {
 	AddressSpace *space = g_new(AddressSpace, 1);
 
-	*space = (AddressSpace){ next_version(), 1, g_array_sized_new(FALSE, FALSE, sizeof(struct mapping), 8) };
+	*space = (AddressSpace){ .version = next_version(),
+				 .references = 1,
+				 .mappings = g_array_sized_new(FALSE, FALSE, sizeof(struct mapping), 8) };
 	g_array_set_clear_func(space->mappings, clear_mapping);
 	return space;
 }
@@ -38,6 +40,7 @@ void address_space_unref(AddressSpace *space)
 	if (--space->references)
 		return;
 	g_array_unref(space->mappings);
+	g_clear_pointer(&space->jitdump, mapped_file_unref);
 	g_free(space);
 }
 
@@ -48,6 +51,8 @@ static AddressSpace *copy_shared(AddressSpace *shared)
 	g_array_append_vals(copy->mappings, shared->mappings->data, shared->mappings->len);
 	for (guint i = 0; i < copy->mappings->len; i++)
 		mapped_file_ref(mapping_at(copy, i)->file);
+	copy->has_jit_memory = shared->has_jit_memory;
+	copy->jitdump = shared->jitdump ? mapped_file_ref(shared->jitdump) : NULL;
 	address_space_unref(shared);
 	return copy;
 }
@@ -85,6 +90,15 @@ static guint split_at(AddressSpace *space, guint64 address)
 	return index + 1;
 }
 
+static void note_jit_file(AddressSpace *space, MappedFile *file)
+{
+	space->has_jit_memory |= file_is_jit_memory(file);
+	if (g_str_has_suffix(file->path, ".dump") && g_pattern_match_simple("*/jit-*.dump", file->path)) {
+		g_clear_pointer(&space->jitdump, mapped_file_unref);
+		space->jitdump = mapped_file_ref(file);
+	}
+}
+
 void address_space_map(AddressSpace **space, const struct mapping_report *report)
 {
 	struct mapping mapping = { report->start, report->end, report->offset, NULL };
@@ -94,11 +108,12 @@ void address_space_map(AddressSpace **space, const struct mapping_report *report
 		return;
 	mapping.file = mapped_file_create(report);
 	if (!mapping.file->inode)
-		mapping.offset = g_str_equal(mapping.file->path, PATH_ANONYMOUS) ? mapping.start : 0;
+		mapping.offset = file_is_jit_memory(mapping.file) ? mapping.start : 0;
 
 	if ((*space)->references > 1)
 		*space = copy_shared(*space);
 	(*space)->version = next_version();
+	note_jit_file(*space, mapping.file);
 
 	first = split_at(*space, report->end);
 	last = split_at(*space, report->start);

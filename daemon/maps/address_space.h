@@ -13,7 +13,9 @@ struct mapping {
 typedef struct address_space {
 	guint64 version; /* no two different sets of mappings have the same */
 	guint references;
-	GArray *mappings; /* highest first, since that is the order in which the kernel hands out addresses */
+	GArray *mappings;	 /* highest first, since that is the order in which the kernel hands out addresses */
+	gboolean has_jit_memory; /* it has had code that is in no file */
+	MappedFile *jitdump;	 /* the last one mapped, which is how a runtime announces it; or NULL */
 } AddressSpace;
 
 AddressSpace *address_space_create(void);
@@ -26,6 +28,11 @@ void address_space_map(AddressSpace **space, const struct mapping_report *report
 
 /* Valid until the space changes. */
 const struct mapping *address_space_find(const AddressSpace *space, guint64 address);
+
+static inline gboolean file_is_jit_memory(const MappedFile *file)
+{
+	return !file->inode && g_str_equal(file->path, PATH_ANONYMOUS);
+}
 
 static inline gboolean mapping_contains(const struct mapping *mapping, guint64 address)
 {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "daemon/maps/mapped_file.h"
+#include "daemon/symbolize/jit/jit_reader.h"
 
 Image *image_create(guint64 started_ns)
 {
@@ -18,6 +19,8 @@ Image *image_fork(const Image *parent, guint64 time_ns)
 	Image *image = image_create(time_ns);
 
 	image->executable = parent->executable ? g_ref_string_acquire(parent->executable) : NULL;
+	if (parent->jit || parent->parent_jit)
+		image->parent_jit = jit_watch_ref(parent->jit ?: parent->parent_jit);
 	return image;
 }
 
@@ -31,6 +34,8 @@ static void clear_image(void *data)
 	Image *image = data;
 
 	g_clear_pointer(&image->executable, g_ref_string_release);
+	g_clear_pointer(&image->jit, jit_watch_unref);
+	g_clear_pointer(&image->parent_jit, jit_watch_unref);
 }
 
 void image_unref(Image *image)

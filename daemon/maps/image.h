@@ -9,12 +9,15 @@
 #define EXECUTABLE_KERNEL "[kernel]"
 
 typedef struct image {
-	guint64 started_ns; /* 0 if its start was not seen */
-	char *executable;   /* a GRefString; written once, and read atomically */
+	guint64 started_ns;    /* 0 if its start was not seen */
+	char *executable;      /* a GRefString; written once, and read atomically */
+	struct jit_watch *jit; /* likewise; from the first sample at which it has memory for compiled code */
 
 	/* The drain thread's. */
-	gboolean awaits_executable; /* it has just called exec, which maps the executable first */
-	guint64 window;		    /* the last one that holds it */
+	struct jit_watch *parent_jit; /* of the process that it is a fork of, or NULL */
+	gboolean follows_jit;	      /* before its exec, the process had such memory */
+	gboolean awaits_executable;   /* it has just called exec, which maps the executable first */
+	guint64 window;		      /* the last one that holds it */
 } Image;
 
 /* References may be dropped on any thread. */

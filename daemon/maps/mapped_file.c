@@ -10,6 +10,10 @@ static gboolean is_anonymous(const struct mapping_report *report)
 
 	if (!report->inode)
 		return !g_str_has_prefix(path, "[v");
+
+	/* No loader shares what it maps. This is the second view of memory that a compiler writes, such as a memfd. */
+	if (report->is_shared && g_str_has_suffix(path, PATH_DELETED))
+		return TRUE;
 	return g_str_equal(path, "/dev/zero" PATH_DELETED) || g_str_equal(path, "/anon_hugepage" PATH_DELETED);
 }
 

@@ -23,6 +23,7 @@ struct mapping_report {
 	guint64 inode;
 	const char *path;
 	guint64 time_ns;
+	gboolean is_shared;
 };
 
 enum file_state {

@@ -80,6 +80,16 @@ static void set_image(struct process *process, Image *image)
 	process->image = image;
 }
 
+/* While the process still has its old space. */
+static void begin_image(struct process *process, guint64 time_ns)
+{
+	gboolean follows_jit = process->space->has_jit_memory || process->image->follows_jit;
+
+	set_image(process, image_create(time_ns));
+	process->image->follows_jit = follows_jit;
+	process->image->awaits_executable = TRUE;
+}
+
 static void forget(Processes *processes, pid_t pid)
 {
 	processes->last = NULL;
@@ -161,14 +171,12 @@ void processes_exec(Processes *processes, pid_t pid, guint64 time_ns)
 {
 	struct process *process = obtain(processes, pid);
 
+	/* A sample from within exec can come before this record, and has then begun the new image. */
+	if (!process->image->awaits_executable)
+		begin_image(process, time_ns);
 	set_space(process, address_space_create(), processes->trust);
 	process->image_id = 0;
 	process->exit_number = 0;
-
-	/* A sample from within exec can come before this record, and has then begun the new image. */
-	if (!process->image->awaits_executable)
-		set_image(process, image_create(time_ns));
-	process->image->awaits_executable = TRUE;
 }
 
 void processes_exit(Processes *processes, pid_t pid)
@@ -218,9 +226,8 @@ static G_GNUC_NO_INLINE void catch_up(const Processes *processes, struct process
 {
 	/* An exec or an exit went unseen, and the old mappings would give another program's names. */
 	if (process->image_id && process->image_id != sample->image_id) {
+		begin_image(process, 0);
 		set_space(process, address_space_create(), 0);
-		set_image(process, image_create(0));
-		process->image->awaits_executable = TRUE;
 	}
 	process->image_id = sample->image_id;
 

@@ -15,7 +15,8 @@ enum {
 	STAT_STATE = 0,
 	STAT_PARENT = 1,
 	STAT_FLAGS = 6,
-	STAT_THREADS = 17
+	STAT_THREADS = 17,
+	STAT_STARTED = 19
 };
 
 /* The kernel's PF_KTHREAD. */
@@ -33,12 +34,12 @@ gboolean procfs_is_ours(void)
 	return answer == 2;
 }
 
-static char *read_entry(pid_t tid, const char *name)
+char *procfs_read(pid_t tid, const char *name, gsize *size)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/%s", tid, name);
 	char *text;
 
-	return procfs_is_ours() && g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
+	return procfs_is_ours() && g_file_get_contents(path, &text, size, NULL) ? text : NULL;
 }
 
 static void list_numbers(const char *folder, GArray *numbers)
@@ -59,14 +60,21 @@ void procfs_list_processes(GArray *pids)
 	list_numbers("/proc", pids);
 }
 
+void procfs_list_threads(pid_t pid, GArray *tids)
+{
+	g_autofree char *folder = g_strdup_printf("/proc/%d/task", pid);
+
+	list_numbers(folder, tids);
+}
+
 /* The fields of /proc/PID/stat from the state on. The name before them may hold anything. */
 static GStrv read_stat(pid_t pid)
 {
-	g_autofree char *stat = read_entry(pid, "stat");
+	g_autofree char *stat = procfs_read(pid, "stat", NULL);
 	const char *end_of_name = stat ? g_strrstr(stat, ") ") : NULL;
 	g_auto(GStrv) fields = end_of_name ? g_strsplit(end_of_name + 2, " ", -1) : NULL;
 
-	return fields && g_strv_length(fields) > STAT_THREADS ? g_steal_pointer(&fields) : NULL;
+	return fields && g_strv_length(fields) > STAT_STARTED ? g_steal_pointer(&fields) : NULL;
 }
 
 static pid_t read_parent(pid_t pid)
@@ -85,6 +93,22 @@ char *procfs_executable(pid_t tid)
 	if (fields && g_ascii_strtoull(fields[STAT_FLAGS], NULL, 10) & FLAG_KERNEL_THREAD)
 		return g_strdup(EXECUTABLE_KERNEL);
 	return path;
+}
+
+guint64 procfs_started_ns(pid_t pid)
+{
+	g_auto(GStrv) fields = read_stat(pid);
+	guint64 now_ns = clock_now_ns(), age_ns;
+	struct timespec uptime;
+
+	if (!fields)
+		return 0;
+
+	/* That clock also counts the time for which the machine was suspended. */
+	clock_gettime(CLOCK_BOOTTIME, &uptime);
+	age_ns = uptime.tv_sec * NS_PER_SECOND + uptime.tv_nsec -
+		 g_ascii_strtoull(fields[STAT_STARTED], NULL, 10) * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
+	return now_ns - MIN(age_ns, now_ns - 1);
 }
 
 gboolean procfs_has_ended(pid_t pid)
@@ -122,12 +146,9 @@ void procfs_list_family_threads(const GArray *pids, GArray *tids)
 		g_hash_table_insert(parents, GINT_TO_POINTER(g_array_index(all, pid_t, i)),
 				    GINT_TO_POINTER(read_parent(g_array_index(all, pid_t, i))));
 
-	for (guint i = 0; i < all->len; i++) {
-		g_autofree char *folder = g_strdup_printf("/proc/%d/task", g_array_index(all, pid_t, i));
-
+	for (guint i = 0; i < all->len; i++)
 		if (descends_from(g_array_index(all, pid_t, i), roots, parents))
-			list_numbers(folder, tids);
-	}
+			procfs_list_threads(g_array_index(all, pid_t, i), tids);
 	if (!tids->len)
 		g_array_append_vals(tids, pids->data, pids->len);
 }
@@ -144,6 +165,7 @@ static gboolean parse_executable_mapping(char *line, struct mapping_report *repo
 	if (strnlen(line, 5) < 5 || line[3] != 'x')
 		return FALSE;
 
+	report->is_shared = line[4] == 's';
 	report->offset = strtoull(line + 5, &line, 16);
 	major = strtoul(line, &line, 16);
 	if (*line != ':')
@@ -157,7 +179,7 @@ static gboolean parse_executable_mapping(char *line, struct mapping_report *repo
 
 AddressSpace *procfs_read_address_space(pid_t tid)
 {
-	g_autofree char *text = read_entry(tid, "maps");
+	g_autofree char *text = procfs_read(tid, "maps", NULL);
 	struct mapping_report report = { .time_ns = clock_now_ns() };
 	AddressSpace *space;
 	char *line;
@@ -179,7 +201,7 @@ AddressSpace *procfs_read_address_space(pid_t tid)
 
 char *procfs_thread_name(pid_t tid)
 {
-	g_autofree char *line = read_entry(tid, "comm");
+	g_autofree char *line = procfs_read(tid, "comm", NULL);
 
 	return line && *line ? g_strndup(line, strlen(line) - 1) : g_strdup("");
 }

@@ -7,8 +7,12 @@
 /* FALSE where /proc belongs to another pid namespace than ours, and would speak of the wrong processes. */
 gboolean procfs_is_ours(void);
 
-/* Appends to @pids, an array of pid_t. */
+/* The content of /proc/TID/NAME, with a zero after it, or NULL. @size may be NULL. */
+char *procfs_read(pid_t tid, const char *name, gsize *size);
+
+/* Both append to an array of pid_t. */
 void procfs_list_processes(GArray *pids);
+void procfs_list_threads(pid_t pid, GArray *tids);
 
 /* Appends the threads of the processes in @pids, and of all their descendants, each once. */
 void procfs_list_family_threads(const GArray *pids, GArray *tids);
@@ -18,6 +22,9 @@ AddressSpace *procfs_read_address_space(pid_t tid);
 
 /* EXECUTABLE_KERNEL for a kernel thread. NULL if the thread has ended, or we may not know. */
 char *procfs_executable(pid_t tid);
+
+/* On the clock of samples, and never later than the truth. 0 if there is no such process. */
+guint64 procfs_started_ns(pid_t pid);
 
 /* Also if it only waits to be reaped. */
 gboolean procfs_has_ended(pid_t pid);

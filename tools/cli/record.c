@@ -9,6 +9,7 @@
 #include "daemon/maps/procfs.h"
 #include "daemon/sampling_flags.h"
 #include "daemon/sinks/file.h"
+#include "daemon/sinks/notices.h"
 #include "lib/error.h"
 #include "lib/quantity.h"
 #include "tools/cli/child.h"
@@ -26,6 +27,7 @@ struct recording {
 	Child *child;	     /* or NULL */
 	Pipeline *pipeline;
 	FileSink *file;
+	NoticeSink *notices;
 	int interrupts;
 	gboolean shows_progress;
 };
@@ -123,7 +125,7 @@ static int run(struct recording *recording, GError **error)
 {
 	enum ending ending;
 
-	pipeline_run(recording->pipeline, (struct sink *[]){ &recording->file->sink, NULL });
+	pipeline_run(recording->pipeline, (struct sink *[]){ &recording->file->sink, &recording->notices->sink, NULL });
 	notice("sampling %s", pipeline_describe(recording->pipeline));
 	if (recording->child && !child_release(recording->child, error))
 		return COMMAND_ERROR;
@@ -132,6 +134,7 @@ static int run(struct recording *recording, GError **error)
 	if (recording->shows_progress)
 		fputs(CLEAR_LINE, stderr);
 	pipeline_finish(recording->pipeline);
+	notice_sink_print(recording->notices);
 	if (file_sink_finish(recording->file, error))
 		summarize(recording);
 	else if (recording->child && !child_has_ended(recording->child))
@@ -155,7 +158,8 @@ static void prepare_process(void)
 static int record(SamplingFlags *flags, char **command, guint64 duration_ns, const char *output, GError **error)
 {
 	struct capture_options *capture = &flags->options.capture;
-	struct recording recording = { .pids = capture->pids, .duration_ns = duration_ns };
+	g_autoptr(NoticeSink) notices = notice_sink_create();
+	struct recording recording = { .pids = capture->pids, .duration_ns = duration_ns, .notices = notices };
 	g_auto(Child) child = {};
 	g_autoptr(FileSink) file = NULL;
 	g_autoptr(Pipeline) pipeline = NULL;
