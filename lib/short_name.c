@@ -10,12 +10,24 @@
 /* Rust's older symbols are C++ ones that end in "17h", 16 digits and "E". */
 #define RUST_HASH_DIGITS 16
 
+/* Unlike "<module>" and "Class.<init>", and the prose of a JIT's names. */
+static gboolean has_template_arguments(const char *name)
+{
+	const char *anonymous = strstr(name, ANONYMOUS), *angle = strchr(name, '<'), *space = strchr(name, ' ');
+
+	if (anonymous && anonymous < angle)
+		space = strchr(anonymous + strlen(ANONYMOUS), ' ');
+	return angle && angle > name && (g_ascii_isalnum(angle[-1]) || strchr("_)", angle[-1])) &&
+	       (!space || space > angle);
+}
+
 static gboolean is_cpp(const char *name, const char *linkage_name)
 {
 	const char *hash = g_strrstr(linkage_name, "17h");
 
+	/* gcc gives no symbol to an inlined function that only its own file can call. */
 	if (!*linkage_name)
-		return g_str_has_suffix(name, PLT);
+		return g_str_has_suffix(name, PLT) || has_template_arguments(name);
 	return g_str_has_prefix(linkage_name, "_Z") &&
 	       !(hash && strspn(hash + 3, "0123456789abcdef") == RUST_HASH_DIGITS && hash[3 + RUST_HASH_DIGITS] == 'E');
 }

@@ -158,7 +158,8 @@ static void serve(void *data, void *unused G_GNUC_UNUSED)
 		prepare_unwinding(request, &identity, fd);
 	g_atomic_int_set(&file->settled, TRUE);
 	if (found && finder->symbolizer)
-		symbolizer_add_file(finder->symbolizer, &identity, fd);
+		symbolizer_add_file(finder->symbolizer, &identity, fd, request->witnesses.tasks,
+				    G_N_ELEMENTS(request->witnesses.tasks));
 	if (fd >= 0)
 		close(fd);
 

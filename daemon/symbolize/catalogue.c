@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/symbolize/held_file.h"
+#include "daemon/symbolize/regular_file.h"
 #include "lib/error.h"
 
 struct listed_file {

@@ -47,7 +47,10 @@ gboolean elf_layout_read(int fd, struct elf_layout *layout)
 	}
 
 	memcpy(&narrow, header, sizeof(narrow));
-	*header = (Elf64_Ehdr){ .e_shoff = narrow.e_shoff, .e_shnum = narrow.e_shnum, .e_shstrndx = narrow.e_shstrndx };
+	*header = (Elf64_Ehdr){ .e_machine = narrow.e_machine,
+				.e_shoff = narrow.e_shoff,
+				.e_shnum = narrow.e_shnum,
+				.e_shstrndx = narrow.e_shstrndx };
 	layout->segment_count = MIN(narrow.e_phnum, ELF_MAX_SEGMENTS);
 	if (!read_at(fd, segments, layout->segment_count * sizeof(*segments), narrow.e_phoff))
 		return FALSE;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "daemon/symbolize/held_file.h"
 
-#include <fcntl.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
@@ -10,21 +10,6 @@
 #define MAX_COPIED_BYTES (64 << 20)
 
 static gssize copied_bytes; /* atomic; of all copies in this process */
-
-int regular_file_open(const char *path, struct stat *status)
-{
-	int handle = open(path, O_PATH | O_CLOEXEC), fd = -1;
-
-	if (handle < 0)
-		return -1;
-	if (!fstat(handle, status) && S_ISREG(status->st_mode)) {
-		g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", handle);
-
-		fd = open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	}
-	close(handle);
-	return fd;
-}
 
 static void let_go(HeldFile *file)
 {
@@ -65,6 +50,7 @@ HeldFile *held_file_create(const struct identity *identity, int fd)
 	g_autoptr(HeldFile) file = g_new0(HeldFile, 1);
 
 	file->identity = *identity;
+	file->root = -1;
 	file->path = g_file_read_link(link, NULL) ?: g_strdup("/");
 	file->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	if (file->fd < 0 || fstat(fd, &file->status))
@@ -76,9 +62,27 @@ HeldFile *held_file_create(const struct identity *identity, int fd)
 	return g_steal_pointer(&file);
 }
 
+gboolean held_file_add_root(HeldFile *file, pid_t task)
+{
+	g_autofree char *link = g_strdup_printf("/proc/%d/root", task);
+	g_autofree char *prefix = g_file_read_link(link, NULL);
+	struct statx ours, theirs;
+
+	if (!prefix || statx(AT_FDCWD, link, 0, STATX_INO | STATX_MNT_ID, &theirs) ||
+	    statx(AT_FDCWD, "/", 0, STATX_INO | STATX_MNT_ID, &ours))
+		return FALSE;
+	if (ours.stx_mnt_id != theirs.stx_mnt_id || ours.stx_ino != theirs.stx_ino)
+		file->root = open(link, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (file->root >= 0 && g_str_has_prefix(file->path, prefix) && file->path[strlen(prefix)] == '/')
+		file->root_length = strlen(prefix);
+	return TRUE;
+}
+
 void held_file_destroy(HeldFile *file)
 {
 	let_go(file);
+	if (file->root >= 0)
+		close(file->root);
 	g_free(file->path);
 	g_free(file);
 }
@@ -117,6 +121,7 @@ int held_file_take(HeldFile *file)
 {
 	int fd = held_file_open(file);
 
-	let_go(file);
+	if (!file->is_copy)
+		let_go(file);
 	return fd;
 }

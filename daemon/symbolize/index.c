@@ -133,6 +133,18 @@ guint symbol_index_find(const SymbolIndex *index, guint64 offset, struct symbol_
 	return count;
 }
 
+struct symbol_extent symbol_index_extent(const SymbolIndex *index, guint64 offset)
+{
+	for (guint table = INDEX_SYMBOLS; table <= INDEX_RANGES && offset <= G_MAXUINT32; table++) {
+		const struct index_range *rows = (const void *)index->tables[table],
+					 *row = row_covering(index, table, offset);
+
+		if (row->scope && row + 1 < rows + index->counts[table] && row[1].start > offset)
+			return (struct symbol_extent){ row->start, row[1].start };
+	}
+	return (struct symbol_extent){};
+}
+
 const struct index_header *symbol_index_header(const SymbolIndex *index)
 {
 	return &index->header;

@@ -16,6 +16,10 @@ struct symbol_frame {
 	guint32 line;
 };
 
+struct symbol_extent {
+	guint64 start, end;
+};
+
 /* Both give NULL for what is not an index of this version. The file must never shrink; @fd may be closed. */
 SymbolIndex *symbol_index_map(int fd);
 SymbolIndex *symbol_index_from_bytes(GBytes *bytes);
@@ -25,6 +29,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SymbolIndex, symbol_index_unref)
 
 /* The functions at @offset, innermost first, and their number. Of too long a chain, the outer inlined ones go. */
 guint symbol_index_find(const SymbolIndex *index, guint64 offset, struct symbol_frame frames[static INDEX_MAX_FRAMES]);
+
+/* The run of code around @offset that has one symbol or, without any, one function in DWARF. It may be empty. */
+struct symbol_extent symbol_index_extent(const SymbolIndex *index, guint64 offset);
 
 const struct index_header *symbol_index_header(const SymbolIndex *index);
 const char *symbol_index_problem(const SymbolIndex *index);

@@ -2,11 +2,11 @@
 #include "daemon/symbolize/index_cache.h"
 
 #include <stdint.h>
-#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/symbolize/held_file.h"
+#include "daemon/symbolize/identity.h"
+#include "daemon/symbolize/regular_file.h"
 
 #define ROOT_FOLDER "/var/cache/kstrobe"
 /* Files of other names are not ours to remove. An unfinished one has a further suffix. */
@@ -49,23 +49,33 @@ GString *index_trail_create(const char *setting)
 	return trail;
 }
 
-void index_trail_add(GString *trail, const char *path)
+static void append_stamp(GString *trail, int root, const char *path)
 {
 	struct stat status;
+	int handle = regular_file_find(root, path, &status);
 
+	if (handle < 0)
+		return;
+	close(handle);
+	g_string_append_printf(trail, "%ju %jd %jd.%ld;", (uintmax_t)status.st_ino, (intmax_t)status.st_size,
+			       (intmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+}
+
+void index_trail_add(GString *trail, int root, const char *path)
+{
 	append_string(trail, path);
-	if (!stat(path, &status))
-		g_string_append_printf(trail, "%ju %jd %jd.%ld", (uintmax_t)status.st_ino, (intmax_t)status.st_size,
-				       (intmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+	append_stamp(trail, AT_FDCWD, path);
+	if (root >= 0)
+		append_stamp(trail, root, path);
 	g_string_append_c(trail, '\0');
 }
 
-static gboolean trail_still_holds(const char *old, gsize size, const char *setting)
+static gboolean trail_still_holds(const char *old, gsize size, const char *setting, int root)
 {
 	g_autoptr(GString) now = index_trail_create(setting);
 
 	while (now->len < size && !memcmp(now->str, old, now->len))
-		index_trail_add(now, old + now->len);
+		index_trail_add(now, root, old + now->len);
 	return now->len == size && !memcmp(now->str, old, size);
 }
 
@@ -85,7 +95,7 @@ static SymbolIndex *map_own_file(const char *path, struct identity *content)
 }
 
 /* The trail's file begins with the index's hash, which ties the two together and shows damage. */
-SymbolIndex *index_cache_load(const char *file_id, const char *setting)
+SymbolIndex *index_cache_load(const char *file_id, const char *setting, int root)
 {
 	g_autofree char *path = path_of(file_id, "index"), *trail_path = path_of(file_id, "trail"), *trail = NULL;
 	struct identity content;
@@ -96,7 +106,7 @@ SymbolIndex *index_cache_load(const char *file_id, const char *setting)
 	    memcmp(trail, content.file_id, skip) != 0)
 		return NULL;
 	if (!(symbol_index_header(index)->flags & INDEX_WHOLE) &&
-	    !trail_still_holds(trail + skip, size - skip, setting))
+	    !trail_still_holds(trail + skip, size - skip, setting, root))
 		return NULL;
 
 	utimensat(AT_FDCWD, path, NULL, 0);

@@ -13,11 +13,11 @@
 /* @setting is all else that the outcome of a search depends on. */
 GString *index_trail_create(const char *setting);
 
-/* Call it before the file is read. */
-void index_trail_add(GString *trail, const char *path);
+/* Call it before the file is read. @root is that of the binary's container, or -1. */
+void index_trail_add(GString *trail, int root, const char *path);
 
 /* NULL if there is none, it is damaged, or it lacks debug data that might now be found. */
-SymbolIndex *index_cache_load(const char *file_id, const char *setting);
+SymbolIndex *index_cache_load(const char *file_id, const char *setting, int root);
 
 /* Returns the stored index, or NULL if it cannot be stored. Those that were used longest ago make room. */
 SymbolIndex *index_cache_store(const char *file_id, const SymbolIndex *index, const GString *trail);

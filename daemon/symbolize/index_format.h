@@ -10,7 +10,7 @@
 
 #define INDEX_MAGIC "KSTRBIDX"
 /* Raise it when the layout changes, and when the same binary would give other names. */
-#define INDEX_VERSION	1
+#define INDEX_VERSION	2
 #define INDEX_MAX_BYTES (512U << 20)
 
 G_STATIC_ASSERT(G_BYTE_ORDER == G_LITTLE_ENDIAN);
@@ -25,9 +25,8 @@ enum index_table {
 };
 
 enum index_flag {
-	INDEX_WHOLE = 1 << 0,	    /* it has all of the binary's DWARF */
-	INDEX_POSTPONED = 1 << 1,   /* there may be debug data that would have taken too long */
-	INDEX_SYSTEM_DATA = 1 << 2, /* its debug file is one of the system's */
+	INDEX_WHOLE = 1 << 0,	  /* it has all of the binary's DWARF */
+	INDEX_POSTPONED = 1 << 1, /* there may be debug data that would have taken too long */
 };
 
 struct index_header {

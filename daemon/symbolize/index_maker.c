@@ -52,16 +52,16 @@ void index_maker_destroy(IndexMaker *maker)
 }
 
 /* A binary chooses these paths. It gets only ELF files, and only those that are public, or are its owner's. */
-static int open_path(struct attempt *attempt, const char *path)
+static int open_path(struct attempt *attempt, const char *path, gboolean is_in_container)
 {
 	struct stat status;
 	char magic[SELFMAG];
 	int fd;
 
-	if (attempt->trail->len > MAX_TRAIL_BYTES)
+	if (attempt->trail->len > MAX_TRAIL_BYTES || (is_in_container && attempt->file->root < 0))
 		return -1;
-	index_trail_add(attempt->trail, path);
-	fd = regular_file_open(path, &status);
+	index_trail_add(attempt->trail, attempt->file->root, path);
+	fd = regular_file_open_in(is_in_container ? attempt->file->root : AT_FDCWD, path, &status);
 	if (fd < 0)
 		return -1;
 	/* Files in /proc and /sys that a read would change or wait on have no size. */
@@ -105,8 +105,9 @@ static int answer(void *data, const struct request *request)
 	const char *path;
 
 	switch (request->kind) {
+	case REQUEST_CONTAINER_PATH:
 	case REQUEST_PATH:
-		return open_path(attempt, request->text);
+		return open_path(attempt, request->text, request->kind == REQUEST_CONTAINER_PATH);
 	case REQUEST_CATALOGUE:
 		path = catalogue ? catalogue_find(catalogue, request->text, request->nth) : NULL;
 		return path ? regular_file_open(path, &status) : -1;
@@ -145,7 +146,7 @@ static SymbolIndex *map_result(int fd)
 /* Completes @job, and returns the setting of its search as the cache knows it. */
 static char *prepare(const IndexMaker *maker, const HeldFile *file, struct job *job)
 {
-	g_autofree char *folder = g_path_get_dirname(file->path);
+	g_autofree char *folder = g_path_get_dirname(file->path + file->root_length);
 	/* Nothing follows what a catalogue holds, so a search in one is never taken to be the same as another. */
 	g_autofree char *unique = maker->catalogue ? g_uuid_string_random() : NULL;
 	const char *servers = g_getenv("DEBUGINFOD_URLS") ?: "";
@@ -163,18 +164,19 @@ static SymbolIndex *make(IndexMaker *maker, const HeldFile *file, struct job *jo
 {
 	g_autofree char *setting = prepare(maker, file, job);
 	g_autoptr(GString) trail = index_trail_create(setting);
-	g_autoptr(SymbolIndex) index = index_cache_load(file->identity.file_id, setting);
+	g_autoptr(SymbolIndex) index = index_cache_load(file->identity.file_id, setting, file->root);
 	struct attempt attempt = { maker, file, trail, FALSE };
 	struct job_outcome outcome;
 
 	g_clear_pointer(problem, g_free);
+	if (index && (job->kind == JOB_QUICK || !(symbol_index_header(index)->flags & INDEX_POSTPONED))) {
+		if (binary >= 0)
+			close(binary);
+		return g_steal_pointer(&index);
+	}
 	if (binary < 0) {
 		*problem = g_strdup("it was gone before it could be read");
 		return NULL;
-	}
-	if (index && (job->kind == JOB_QUICK || !(symbol_index_header(index)->flags & INDEX_POSTPONED))) {
-		close(binary);
-		return g_steal_pointer(&index);
 	}
 
 	g_clear_pointer(&index, symbol_index_unref);

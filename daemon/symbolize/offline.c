@@ -9,49 +9,140 @@
 /* Of the binaries that were not found. */
 #define MAX_LISTED 5
 
+struct offline {
+	Catalogue *catalogue; /* NULL without folders */
+	gboolean tries_paths;
+	IndexMaker *maker;
+	GHashTable *indexes; /* by binary id; NULL where there is none to be had */
+};
+
+static void drop_index(void *index)
+{
+	if (index)
+		symbol_index_unref(index);
+}
+
+Offline *offline_create(const char *const *folders, gboolean tries_paths, GError **error)
+{
+	Catalogue *catalogue = folders ? catalogue_create(folders, error) : NULL;
+	Offline *offline;
+
+	if (folders && !catalogue)
+		return NULL;
+	offline = g_new(Offline, 1);
+	*offline = (Offline){ catalogue, tries_paths, index_maker_create(catalogue),
+			      g_hash_table_new_full(NULL, NULL, NULL, drop_index) };
+	return offline;
+}
+
+void offline_destroy(Offline *offline)
+{
+	g_hash_table_unref(offline->indexes);
+	index_maker_destroy(offline->maker);
+	g_clear_pointer(&offline->catalogue, catalogue_destroy);
+	g_free(offline);
+}
+
+/* @key is its file id or its build id. */
+static int open_if_it_has(const char *path, const char *key, struct identity *identity)
+{
+	struct stat status;
+	int fd = path && *key ? regular_file_open(path, &status) : -1;
+
+	if (fd < 0 || (identity_read(fd, identity) &&
+		       (g_str_equal(identity->file_id, key) || g_str_equal(identity->build_id, key))))
+		return fd;
+	close(fd);
+	return -1;
+}
+
+static int open_listed(const Offline *offline, const char *key, struct identity *identity)
+{
+	return open_if_it_has(offline->catalogue ? catalogue_find(offline->catalogue, key, 0) : NULL, key, identity);
+}
+
+/* The kernel is not a file, so its build id is all that tells it. */
+static int open_exactly(const Offline *offline, const Profile *profile, guint32 id, struct identity *identity)
+{
+	const struct binary *binary = profile_binary(profile, id);
+	const char *key = profile_string(profile, binary->file_id ?: binary->build_id);
+	int fd = open_listed(offline, key, identity);
+
+	return fd < 0 && offline->tries_paths ? open_if_it_has(profile_string(profile, binary->path), key, identity)
+					      : fd;
+}
+
+int offline_open(const Offline *offline, const Profile *profile, guint32 binary)
+{
+	struct identity identity;
+
+	return open_exactly(offline, profile, binary, &identity);
+}
+
 static gboolean shares_build_id(const Profile *profile, const struct binary *binary)
 {
 	for (guint32 id = 1; id <= intern_count(profile->binaries); id++) {
 		const struct binary *other = profile_binary(profile, id);
 
-		if (other->build_id == binary->build_id && other->file_id && binary->file_id &&
-		    other->file_id != binary->file_id)
+		if (other->build_id == binary->build_id && other->file_id && other->file_id != binary->file_id)
 			return TRUE;
 	}
 	return FALSE;
 }
 
 /* The file itself, or else another of the same build, such as its debug file. */
-static const char *find_binary(const Catalogue *catalogue, const Profile *profile, guint32 id)
+static HeldFile *hold_binary(const Offline *offline, const Profile *profile, guint32 id)
 {
 	const struct binary *binary = profile_binary(profile, id);
-	const char *same_build = catalogue_find(catalogue, profile_string(profile, binary->build_id), 0);
-
-	return catalogue_find(catalogue, profile_string(profile, binary->file_id), 0)
-		       ?: same_build && !shares_build_id(profile, binary) ? same_build
-									  : NULL;
-}
-
-static SymbolIndex *index_path(IndexMaker *maker, const char *path, char **problem)
-{
-	g_autoptr(HeldFile) file = NULL;
-	g_autofree char *again = NULL;
 	struct identity identity;
-	struct stat status;
-	int fd = regular_file_open(path, &status);
+	int fd = open_exactly(offline, profile, id, &identity);
+	HeldFile *file;
 
-	if (fd >= 0) {
-		file = identity_read(fd, &identity) ? held_file_create(&identity, fd) : NULL;
-		close(fd);
-	}
-	if (!file) {
-		*problem = g_strdup_printf("%s cannot be read", path);
+	if (fd < 0 && binary->build_id && !shares_build_id(profile, binary))
+		fd = open_listed(offline, profile_string(profile, binary->build_id), &identity);
+	if (fd < 0)
 		return NULL;
-	}
-	return index_maker_full(maker, file, problem) ?: index_maker_quick(maker, file, &again);
+	file = held_file_create(&identity, fd);
+	close(fd);
+	return file;
 }
 
-static void list_missing(Profile *profile, SymbolIndex *const *indexes)
+const SymbolIndex *offline_index(Offline *offline, Profile *profile, guint32 binary)
+{
+	g_autofree char *problem = NULL, *again = NULL;
+	g_autoptr(HeldFile) file = NULL;
+	void *index = NULL;
+
+	if (g_hash_table_lookup_extended(offline->indexes, GUINT_TO_POINTER(binary), NULL, &index))
+		return index;
+
+	file = hold_binary(offline, profile, binary);
+	if (file)
+		index = index_maker_full(offline->maker, file, &problem)
+				?: index_maker_quick(offline->maker, file, &again);
+	naming_complain(profile, binary, problem);
+	g_hash_table_insert(offline->indexes, GUINT_TO_POINTER(binary), index);
+	return index;
+}
+
+void offline_index_all(Offline *offline, Profile *profile)
+{
+	for (guint32 id = 1; id <= intern_count(profile->binaries); id++)
+		offline_index(offline, profile, id);
+}
+
+void offline_name(Offline *offline, Profile *profile)
+{
+	guint32 count = intern_count(profile->binaries);
+	g_autofree SymbolIndex **indexes = g_new0(SymbolIndex *, count + 1);
+	g_autoptr(KernelSymbols) kernel = kernel_symbols_create("/proc", "/sys");
+
+	for (guint32 id = 1; id <= count; id++)
+		indexes[id] = g_hash_table_lookup(offline->indexes, GUINT_TO_POINTER(id));
+	naming_apply(profile, indexes, kernel);
+}
+
+void offline_list_missing(const Offline *offline, Profile *profile)
 {
 	g_autofree gboolean *seen = g_new0(gboolean, intern_count(profile->binaries) + 1);
 	g_autoptr(GString) text = g_string_new("--symbols has no usable file of the same build as");
@@ -61,8 +152,8 @@ static void list_missing(Profile *profile, SymbolIndex *const *indexes)
 		const struct location *location = profile_location(profile, id);
 		const struct binary *binary = profile_binary(profile, location->binary);
 
-		if (location->line || indexes[location->binary] || seen[location->binary] ||
-		    (!binary->file_id && !binary->build_id))
+		if (location->line || seen[location->binary] || (!binary->file_id && !binary->build_id) ||
+		    g_hash_table_lookup(offline->indexes, GUINT_TO_POINTER(location->binary)))
 			continue;
 		seen[location->binary] = TRUE;
 		if (count++ < MAX_LISTED)
@@ -73,33 +164,4 @@ static void list_missing(Profile *profile, SymbolIndex *const *indexes)
 		g_string_append_printf(text, " and %u more", count - MAX_LISTED);
 	if (count)
 		profile_add_notice(profile, text->str);
-}
-
-gboolean offline_name(Profile *profile, const char *const *folders, GError **error)
-{
-	guint32 count = intern_count(profile->binaries);
-	g_autoptr(Catalogue) catalogue = catalogue_create(folders, error);
-	g_autoptr(IndexMaker) maker = index_maker_create(catalogue);
-	g_autofree SymbolIndex **indexes = g_new0(SymbolIndex *, count + 1);
-	KernelSymbols *kernel;
-
-	if (!catalogue)
-		return FALSE;
-
-	for (guint32 id = 1; id <= count; id++) {
-		const char *path = find_binary(catalogue, profile, id);
-		g_autofree char *problem = NULL;
-
-		indexes[id] = path ? index_path(maker, path, &problem) : NULL;
-		naming_complain(profile, id, problem);
-	}
-
-	kernel = kernel_symbols_create("/proc", "/sys");
-	naming_apply(profile, indexes, kernel);
-	kernel_symbols_destroy(kernel);
-	list_missing(profile, indexes);
-
-	for (guint32 id = 1; id <= count; id++)
-		g_clear_pointer(&indexes[id], symbol_index_unref);
-	return TRUE;
 }

@@ -16,15 +16,13 @@
 
 #define MAX_FILES 4096
 #define MAX_BYTES ((gsize)1 << 30) /* of indexes, which take memory only while they are read */
-#define MAX_BUSY  2048		   /* and at most half of the descriptors that we may have */
+#define MAX_BUSY  2048		   /* and at most a third of the descriptors that we may have */
 
 /* How long names wait for a file, from when it was queued. */
 #define DEADLINE_US (60 * G_TIME_SPAN_SECOND)
 #define REST_US	    G_TIME_SPAN_SECOND
 /* How often debug data that was missing is looked for again. */
 #define RECHECK_US (10 * G_TIME_SPAN_MINUTE)
-/* Large DWARF from the system's debug packages is read once this many samples have fallen in the binary itself. */
-#define SAMPLES_WORTH_DWARF 100
 
 struct known_file {
 	struct identity identity;
@@ -32,9 +30,7 @@ struct known_file {
 	char *problem;
 	HeldFile *held;
 	gboolean is_busy;
-	gboolean awaits_samples;
 	gboolean has_failed; /* in the slow lane, and would again */
-	guint64 samples;
 	gint64 queued_us, recheck_us;
 	GList use; /* in the symbolizer's queue */
 };
@@ -191,22 +187,17 @@ static void serve_slowly(Symbolizer *symbolizer, IndexMaker *maker, struct known
 	finish(symbolizer, file, is_there ? RECHECK_US : 0);
 }
 
-/* A file may wait long for the slow lane, so it must not do that with its file system held. */
-static void pass_on(Symbolizer *symbolizer, struct known_file *file, guint32 flags)
+/* A file may wait long for the slow lane, and should not keep its file system busy meanwhile. */
+static void pass_on(Symbolizer *symbolizer, struct known_file *file)
 {
 	gboolean must_wait;
 
 	g_mutex_lock(&symbolizer->lock);
-	file->awaits_samples = flags & INDEX_SYSTEM_DATA && file->samples < SAMPLES_WORTH_DWARF;
-	must_wait = file->awaits_samples || symbolizer->slow.is_working || symbolizer->slow.files.length;
+	must_wait = symbolizer->slow.is_working || symbolizer->slow.files.length;
 	g_mutex_unlock(&symbolizer->lock);
 
-	if (must_wait && !held_file_park(file->held) && (file->awaits_samples || !held_file_copy(file->held)))
-		g_clear_pointer(&file->held, held_file_destroy);
-	if (file->awaits_samples || !file->held) {
-		finish(symbolizer, file, file->awaits_samples ? RECHECK_US : 0);
-		return;
-	}
+	if (must_wait && !held_file_copy(file->held))
+		held_file_park(file->held);
 
 	g_mutex_lock(&symbolizer->lock);
 	enqueue(&symbolizer->slow, file);
@@ -221,7 +212,7 @@ static void serve_quickly(Symbolizer *symbolizer, IndexMaker *maker, struct know
 
 	publish(symbolizer, file, index, problem);
 	if (flags & INDEX_POSTPONED) {
-		pass_on(symbolizer, file, flags);
+		pass_on(symbolizer, file);
 		return;
 	}
 	g_clear_pointer(&file->held, held_file_destroy);
@@ -234,7 +225,7 @@ Symbolizer *symbolizer_create(void)
 	struct rlimit descriptors = {};
 
 	getrlimit(RLIMIT_NOFILE, &descriptors);
-	symbolizer->max_busy = MIN(MAX_BUSY, descriptors.rlim_cur / 2);
+	symbolizer->max_busy = MIN(MAX_BUSY, descriptors.rlim_cur / 3);
 	symbolizer->users = 1;
 	symbolizer->files = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, destroy_file);
 	symbolizer->quick = (struct lane){ .symbolizer = symbolizer, .serve = serve_quickly };
@@ -287,9 +278,19 @@ gboolean symbolizer_keep_file(Symbolizer *symbolizer, const struct identity *ide
 	return is_up_to_date(use_file(symbolizer, identity->file_id));
 }
 
-void symbolizer_add_file(Symbolizer *symbolizer, const struct identity *identity, int fd)
+static HeldFile *hold(const struct identity *identity, int fd, const pid_t *tasks, gsize count)
 {
-	g_autoptr(HeldFile) held = symbolizer_keep_file(symbolizer, identity) ? NULL : held_file_create(identity, fd);
+	HeldFile *held = held_file_create(identity, fd);
+
+	for (gsize i = 0; held && i < count && !held_file_add_root(held, tasks[i]); i++)
+		continue;
+	return held;
+}
+
+void symbolizer_add_file(Symbolizer *symbolizer, const struct identity *identity, int fd, const pid_t *tasks,
+			 gsize count)
+{
+	g_autoptr(HeldFile) held = symbolizer_keep_file(symbolizer, identity) ? NULL : hold(identity, fd, tasks, count);
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbolizer->lock);
 	struct known_file *file = use_file(symbolizer, identity->file_id);
 
@@ -308,7 +309,6 @@ void symbolizer_add_file(Symbolizer *symbolizer, const struct identity *identity
 	}
 	g_clear_pointer(&file->held, held_file_destroy);
 	file->held = g_steal_pointer(&held);
-	file->awaits_samples = FALSE;
 	enqueue(&symbolizer->quick, file);
 	forget_old_files(symbolizer);
 }
@@ -329,44 +329,13 @@ static struct known_file *await_file(Symbolizer *symbolizer, const Profile *prof
 	return file;
 }
 
-/* By binary id: the samples whose leaf is in it. */
-static guint64 *count_samples(const Profile *profile)
-{
-	guint64 *samples = g_new0(guint64, intern_count(profile->binaries) + 1);
-
-	for (guint i = 0; i < profile->series->len; i++) {
-		const GArray *entries = ((const struct series *)profile->series->pdata[i])->entries;
-
-		for (guint j = 0; j < entries->len; j++) {
-			const struct entry *entry = &g_array_index(entries, struct entry, j);
-			guint32 leaf = profile_stack(profile, entry->stack)->location;
-
-			samples[profile_location(profile, leaf)->binary] += entry->samples;
-		}
-	}
-	return samples;
-}
-
-static SymbolIndex *await_index(Symbolizer *symbolizer, Profile *profile, guint32 binary, guint64 samples)
+static SymbolIndex *await_index(Symbolizer *symbolizer, Profile *profile, guint32 binary)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbolizer->lock);
 	struct known_file *file = await_file(symbolizer, profile, binary);
 
 	if (!file)
 		return NULL;
-
-	file->samples += samples;
-	if (!file->is_busy && file->awaits_samples && file->samples >= SAMPLES_WORTH_DWARF) {
-		file->awaits_samples = FALSE;
-		if (file->held)
-			enqueue(&symbolizer->slow, file);
-		else
-			file->recheck_us = 0;
-		file = await_file(symbolizer, profile, binary);
-		if (!file)
-			return NULL;
-	}
-
 	naming_complain(profile, binary,
 			file->is_busy ? "they were not all read in time; `kstrobe report --symbols` adds the rest"
 				      : file->problem);
@@ -377,10 +346,9 @@ void symbolizer_name(Symbolizer *symbolizer, KernelSymbols *kernel, Profile *pro
 {
 	guint32 count = intern_count(profile->binaries);
 	g_autofree SymbolIndex **indexes = g_new0(SymbolIndex *, count + 1);
-	g_autofree guint64 *samples = count_samples(profile);
 
 	for (guint32 id = 1; id <= count; id++)
-		indexes[id] = await_index(symbolizer, profile, id, samples[id]);
+		indexes[id] = await_index(symbolizer, profile, id);
 	naming_apply(profile, indexes, kernel);
 	for (guint32 id = 1; id <= count; id++)
 		g_clear_pointer(&indexes[id], symbol_index_unref);

@@ -12,8 +12,12 @@ Symbolizer *symbolizer_ref(Symbolizer *symbolizer);
 void symbolizer_unref(Symbolizer *symbolizer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbolizer, symbolizer_unref)
 
-/* Queues a file to be indexed, unless it is known, and returns at once. The caller may close @fd afterwards. */
-void symbolizer_add_file(Symbolizer *symbolizer, const struct identity *identity, int fd);
+/*
+ * Queues a file to be indexed, unless it is known, and returns at once. The caller may close @fd afterwards. Its debug
+ * files may be in the root of the first of @tasks that is alive.
+ */
+void symbolizer_add_file(Symbolizer *symbolizer, const struct identity *identity, int fd, const pid_t *tasks,
+			 gsize count);
 
 /* Marks a file as in use, so that others are forgotten first. FALSE if it must be added again. It does no I/O. */
 gboolean symbolizer_keep_file(Symbolizer *symbolizer, const struct identity *identity);

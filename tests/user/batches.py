@@ -39,6 +39,8 @@ class Frame:
     binary: str = ""
     offset: int = 0
     kind: int = NATIVE
+    file_id: str = ""
+    build_id: str = ""
 
 
 def named(name, binary="/usr/bin/app", kind=NATIVE):
@@ -78,7 +80,8 @@ class Builder:
             function = self._row(batch.functions, name=self._string(name), linkage_name=0, file=self._string(file))
             line = self._row(batch.lines, function=function, number=number, caller=line)
         if frame.binary:
-            batch.binaries.add(path=self._string(frame.binary))
+            batch.binaries.add(path=self._string(frame.binary), file_id=self._string(frame.file_id),
+                               build_id=self._string(frame.build_id))
             binary = len(batch.binaries)
         return self._row(batch.locations, binary=binary, offset=frame.offset, line=line, kind=frame.kind)
 

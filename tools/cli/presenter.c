@@ -7,6 +7,7 @@
 #include "lib/merge.h"
 #include "lib/sum.h"
 #include "lib/summary.h"
+#include "tools/cli/commands.h"
 
 #define TERMINAL_ROWS 40
 
@@ -22,21 +23,30 @@ static char *list_formats(const Presenter *presenter)
 	return g_strjoin("|", list, presenter->own_format, NULL);
 }
 
+void presenter_add_series_options(Presenter *presenter, GOptionContext *context)
+{
+	const GOptionEntry options[] = {
+		{ "event", 'e', 0, G_OPTION_ARG_FILENAME, &presenter->event, "Show this event alone", "NAME" },
+		{ "value", 0, 0, G_OPTION_ARG_FILENAME, &presenter->value, "What to sum; the default is weight",
+		  "weight|samples" },
+		{ 0 },
+	};
+
+	g_option_context_add_main_entries(context, options, NULL);
+}
+
 void presenter_add_options(Presenter *presenter, GOptionContext *context)
 {
 	char *formats = list_formats(presenter);
 	/* As file names, arguments are taken as they are, whatever the locale. */
 	const GOptionEntry options[] = {
 		{ "format", 'f', 0, G_OPTION_ARG_FILENAME, &presenter->format_name, "The default is top", formats },
-		{ "value", 0, 0, G_OPTION_ARG_FILENAME, &presenter->value, "What to sum; the default is weight",
-		  "weight|samples" },
 		{ "by", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &presenter->by,
 		  "Group by function, binary, or labels such as thread and pid", "KEY,..." },
 		{ "lines", 0, 0, G_OPTION_ARG_NONE, &presenter->lines, "Add (file:line) to frames that have them",
 		  NULL },
 		{ "full-names", 0, 0, G_OPTION_ARG_NONE, &presenter->full_names,
 		  "Keep the types in C++ names in top, tree and html too", NULL },
-		{ "event", 'e', 0, G_OPTION_ARG_FILENAME, &presenter->event, "Show this event alone", "NAME" },
 		{ "rows", 0, 0, G_OPTION_ARG_INT, &presenter->rows,
 		  "Rows of top, or 0 for all; the default is " G_STRINGIFY(TERMINAL_ROWS) " on a terminal, else all",
 		  "N" },
@@ -46,6 +56,19 @@ void presenter_add_options(Presenter *presenter, GOptionContext *context)
 	presenter->format_list = formats;
 	presenter->rows = G_MININT;
 	g_option_context_add_main_entries(context, options, NULL);
+	presenter_add_series_options(presenter, context);
+}
+
+const char *const *presenter_inputs(char **paths, GError **error)
+{
+	static const char *const default_paths[] = { DEFAULT_RECORDING, NULL };
+
+	if (paths && *paths)
+		return (const char *const *)paths;
+	if (g_file_test(DEFAULT_RECORDING, G_FILE_TEST_EXISTS))
+		return default_paths;
+	error_failed(error, "there is no " DEFAULT_RECORDING " here; name a file, or make one with `kstrobe record`");
+	return NULL;
 }
 
 void presenter_deinit(Presenter *presenter)
@@ -197,7 +220,7 @@ static void adopt_folded(const Presenter *presenter, Profile *profile, GPtrArray
 				   presenter->measure == MEASURE_SAMPLES ? "samples" : target->unit, target->event));
 }
 
-static GPtrArray *choose_series(const Presenter *presenter, Profile *profile, GError **error)
+GPtrArray *presenter_choose_series(const Presenter *presenter, Profile *profile, gboolean only_one, GError **error)
 {
 	g_autoptr(GPtrArray) chosen = g_ptr_array_new();
 	g_autofree char *events = NULL;
@@ -220,7 +243,7 @@ static GPtrArray *choose_series(const Presenter *presenter, Profile *profile, GE
 	}
 
 	adopt_folded(presenter, profile, chosen);
-	if (chosen->len > 1 && !(presenter->format->flags & FORMAT_ALL_SERIES)) {
+	if (chosen->len > 1 && only_one) {
 		events = list_events(chosen, 1);
 		add_notice(profile, g_strdup_printf("showing %s; --event picks one of the others: %s",
 						    ((struct series *)chosen->pdata[0])->event, events));
@@ -248,7 +271,8 @@ static void check_series(const Presenter *presenter, Profile *profile, const str
 
 gboolean presenter_show(const Presenter *presenter, Profile *profile, FILE *out, GError **error)
 {
-	g_autoptr(GPtrArray) series = choose_series(presenter, profile, error);
+	g_autoptr(GPtrArray) series =
+		presenter_choose_series(presenter, profile, !(presenter->format->flags & FORMAT_ALL_SERIES), error);
 	g_autoptr(GPtrArray) keys = series ? choose_keys(presenter, profile, error) : NULL;
 	struct report report = { .profile = profile, .series = series, .is_one_of_many = presenter->is_stream };
 

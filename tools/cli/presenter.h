@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The options that say how to show a profile, and the showing of it. `report` and `stream` share them. */
+/* The options that say how to show a profile, and the showing of it. `report`, `stream` and `annotate` share them. */
 #pragma once
 
 #include "lib/format/format.h"
@@ -31,8 +31,17 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Presenter, presenter_deinit)
 /* @presenter begins as zeros, but for what the command sets. */
 void presenter_add_options(Presenter *presenter, GOptionContext *context);
 
+/* Only --event and --value, for a command that shows the series by itself. */
+void presenter_add_series_options(Presenter *presenter, GOptionContext *context);
+
+/* The files that were named, or else the default one if it is there. */
+const char *const *presenter_inputs(char **paths, GError **error);
+
 /* Checks the options, once they have been parsed. */
 gboolean presenter_prepare(Presenter *presenter, GError **error);
+
+/* Those of @profile's series that the options ask for; at least one. */
+GPtrArray *presenter_choose_series(const Presenter *presenter, Profile *profile, gboolean only_one, GError **error);
 
 /* Writes the report to @out, and the profile's notices to stderr. It may add to both @profile's series and notices. */
 gboolean presenter_show(const Presenter *presenter, Profile *profile, FILE *out, GError **error);

@@ -23,6 +23,18 @@ static gboolean check_inputs(const char *const *paths, const char *output, GErro
 	return TRUE;
 }
 
+static gboolean name_from(Profile *profile, char **folders, GError **error)
+{
+	g_autoptr(Offline) offline = offline_create((const char *const *)folders, FALSE, error);
+
+	if (!offline)
+		return FALSE;
+	offline_index_all(offline, profile);
+	offline_name(offline, profile);
+	offline_list_missing(offline, profile);
+	return TRUE;
+}
+
 static gboolean report(const Presenter *presenter, const char *const *paths, char **symbols, const char *output_path,
 		       GError **error)
 {
@@ -32,7 +44,7 @@ static gboolean report(const Presenter *presenter, const char *const *paths, cha
 	if (!check_inputs(paths, output_path, error))
 		return FALSE;
 	profile = read_files(paths, error);
-	if (!profile || (symbols && !offline_name(profile, (const char *const *)symbols, error)))
+	if (!profile || (symbols && !name_from(profile, symbols, error)))
 		return FALSE;
 	output = output_open(output_path, error);
 	if (!output)
@@ -46,11 +58,11 @@ static gboolean report(const Presenter *presenter, const char *const *paths, cha
 
 int command_report(int argc, char **argv, GError **error)
 {
-	static const char *const default_paths[] = { DEFAULT_RECORDING, NULL };
 	g_autoptr(GOptionContext) context = g_option_context_new("report [FILE...]");
 	g_auto(Presenter) presenter = { 0 };
 	g_autofree char *output = NULL;
 	g_auto(GStrv) paths = NULL, symbols = NULL;
+	const char *const *inputs;
 	const GOptionEntry options[] = {
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "Write here, not to standard output", "FILE" },
 		{ "symbols", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &symbols,
@@ -68,12 +80,8 @@ int command_report(int argc, char **argv, GError **error)
 	if (!g_option_context_parse(context, &argc, &argv, error) || !presenter_prepare(&presenter, error))
 		return COMMAND_ERROR;
 
-	if (!paths && !g_file_test(DEFAULT_RECORDING, G_FILE_TEST_EXISTS)) {
-		error_failed(error,
-			     "there is no " DEFAULT_RECORDING " here; name a file, or make one with `kstrobe record`");
-		return COMMAND_ERROR;
-	}
-	if (!report(&presenter, paths ? (const char *const *)paths : default_paths, symbols, output, error))
+	inputs = presenter_inputs(paths, error);
+	if (!inputs || !report(&presenter, inputs, symbols, output, error))
 		return COMMAND_ERROR;
 	return 0;
 }

@@ -48,8 +48,7 @@ static gboolean is_same_build(Elf *elf, int fd, const struct debug_link *link)
 }
 
 /* Returns whether there is such a file. */
-static gboolean try_file(struct search *search, enum request_kind kind, guint32 nth, const char *text,
-			 gboolean is_system)
+static gboolean try_file(struct search *search, enum request_kind kind, guint32 nth, const char *text)
 {
 	int fd = search->done ? -1 : protocol_ask(search->socket, kind, nth, text);
 	g_autoptr(Elf) elf = fd < 0 ? NULL : elf_file_open(fd);
@@ -74,20 +73,21 @@ static gboolean try_file(struct search *search, enum request_kind kind, guint32 
 		close(search->best.fd);
 		g_free(search->best.folder);
 	}
-	search->best = (struct debug_file){ g_steal_pointer(&elf), fd, g_path_get_dirname(text), is_system };
+	search->best = (struct debug_file){ g_steal_pointer(&elf), fd, g_path_get_dirname(text) };
 	return TRUE;
 }
 
 static void try_catalogue(struct search *search, const char *key)
 {
-	for (guint32 nth = 0; key && try_file(search, REQUEST_CATALOGUE, nth, key, FALSE); nth++)
+	for (guint32 nth = 0; key && try_file(search, REQUEST_CATALOGUE, nth, key); nth++)
 		continue;
 }
 
 /* Frees @path. */
-static void try_path(struct search *search, char *path, gboolean is_system)
+static void try_path(struct search *search, char *path)
 {
-	try_file(search, REQUEST_PATH, 0, path, is_system);
+	try_file(search, REQUEST_CONTAINER_PATH, 0, path);
+	try_file(search, REQUEST_PATH, 0, path);
 	g_free(path);
 }
 
@@ -97,9 +97,9 @@ static void try_root(struct search *search, const char *root)
 
 	if (link->build_id)
 		try_path(search,
-			 g_strdup_printf("%s/.build-id/%.2s/%s.debug", root, link->build_id, link->build_id + 2), TRUE);
+			 g_strdup_printf("%s/.build-id/%.2s/%s.debug", root, link->build_id, link->build_id + 2));
 	if (link->name)
-		try_path(search, g_build_filename(root, link->folder, link->name, NULL), TRUE);
+		try_path(search, g_build_filename(root, link->folder, link->name, NULL));
 }
 
 struct debug_file debug_search(int socket, const struct job *job, const struct debug_link *link, IndexWriter *writer)
@@ -112,8 +112,8 @@ struct debug_file debug_search(int socket, const struct job *job, const struct d
 		const char *folder = g_path_is_absolute(link->name) ? "/" : link->folder;
 
 		try_catalogue(&search, basename(link->name));
-		try_path(&search, g_build_filename(folder, link->name, NULL), FALSE);
-		try_path(&search, g_build_filename(link->folder, ".debug", basename(link->name), NULL), FALSE);
+		try_path(&search, g_build_filename(folder, link->name, NULL));
+		try_path(&search, g_build_filename(link->folder, ".debug", basename(link->name), NULL));
 	}
 	for (char **root = roots; *root; root++)
 		if (**root)
@@ -121,12 +121,12 @@ struct debug_file debug_search(int socket, const struct job *job, const struct d
 
 	if (!search.done && link->build_id && job->can_fetch) {
 		if (job->kind == JOB_FULL)
-			try_file(&search, REQUEST_FETCH, 0, link->build_id, FALSE);
+			try_file(&search, REQUEST_FETCH, 0, link->build_id);
 		else
 			index_writer_header(writer)->flags |= INDEX_POSTPONED;
 	}
 
-	if (!search.best.elf && search.refused)
+	if (!search.done && search.refused)
 		index_writer_complain(writer, "the debug file %s is from another build, and is not used",
 				      search.refused);
 	g_free(search.refused);

@@ -18,9 +18,7 @@ struct debug_file {
 	Elf *elf; /* NULL if none was found */
 	int fd;
 	char *folder;
-	gboolean is_system; /* it lies in one of the job's roots */
 };
 
-/* A file with DWARF if there is one, or else one with symbols. It complains of what it has refused, if it finds none.
- */
+/* A file with DWARF if there is one, or else one with symbols. Without DWARF, it complains of what it refused. */
 struct debug_file debug_search(int socket, const struct job *job, const struct debug_link *link, IndexWriter *writer);

@@ -48,3 +48,16 @@ char *demangle(const char *symbol)
 	done = demangle_into(&output, symbol);
 	return g_string_free(output.name, !done);
 }
+
+char *demangle_part(const char *symbol)
+{
+	static const char *const marks[] = { ".cold",	   ".part.", ".isra.",	   ".constprop.",
+					     ".lto_priv.", ".llvm.", ".localalias" };
+
+	/* Rust's older symbols spell "::" as two dots. */
+	for (const char *dot = symbol; *dot && (dot = strchr(dot + 1, '.'));)
+		for (gsize i = 0; i < G_N_ELEMENTS(marks) && dot[-1] != '.'; i++)
+			if (g_str_has_prefix(dot, marks[i]) && strchr(".0123456789", dot[strlen(marks[i])]))
+				return g_strndup(symbol, dot - symbol);
+	return NULL;
+}

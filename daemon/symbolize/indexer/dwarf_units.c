@@ -5,6 +5,8 @@
 #include <dwarf.h>
 #include <string.h>
 
+#include "daemon/symbolize/indexer/dwarf_lines.h"
+
 #define MAX_NESTING 1000
 
 /* A scope whose name waits until the whole unit has been seen. */
@@ -51,8 +53,9 @@ static Dwarf_Word number_of(Dwarf_Die *die, unsigned int name, Dwarf_Word otherw
 	return dwarf_formudata(dwarf_attr(die, name, &attribute), &number) ? otherwise : number;
 }
 
-static guint32 add_file(struct unit *unit, const char *path)
+static guint32 add_file(struct unit *unit, guint64 number)
 {
+	const char *path = number < unit->file_count ? dwarf_filesrc(unit->files, number, NULL, NULL) : NULL;
 	guint32 string = GPOINTER_TO_UINT(g_hash_table_lookup(unit->file_names, path));
 	g_autofree char *whole = NULL;
 
@@ -68,13 +71,6 @@ static guint32 add_file(struct unit *unit, const char *path)
 	return string;
 }
 
-static int compare_spans(const void *left, const void *right)
-{
-	const struct span *a = left, *b = right;
-
-	return (a->start > b->start) - (a->start < b->start);
-}
-
 static GArray *spans_of(const struct unit *unit, Dwarf_Die *die)
 {
 	GArray *spans = g_array_new(FALSE, FALSE, sizeof(struct span));
@@ -86,44 +82,29 @@ static GArray *spans_of(const struct unit *unit, Dwarf_Die *die)
 		if (span.end)
 			g_array_append_val(spans, span);
 	}
-	g_array_sort(spans, compare_spans);
 	return spans;
 }
 
-/*
- * libdw sorts all of a unit's rows by address, and puts a sequence's end before other rows at the same address. A last,
- * empty row then seems to reach to the next sequence, over other units' code; so rows must start in the unit's spans.
- */
+static void add_line(void *data, struct span span, guint64 file, guint32 number)
+{
+	struct unit *unit = data;
+
+	index_writer_add_line(unit->writer, span, add_file(unit, file), number);
+}
+
 static void add_lines(struct unit *unit, Dwarf_Die *root)
 {
-	g_autoptr(GArray) spans = spans_of(unit, root);
-	const struct span *own = (const struct span *)spans->data;
-	Dwarf_Lines *lines;
-	size_t count;
-	guint next = 0;
+	GElf_Shdr header;
+	Elf *elf = dwarf_getelf(dwarf_cu_getdwarf(root->cu));
+	Elf_Scn *section =
+		elf_file_section(elf, ".debug_line", &header) ?: elf_file_section(elf, ".zdebug_line", &header);
 
-	if (dwarf_getsrclines(root, &lines, &count) || dwarf_getsrcfiles(root, &unit->files, &unit->file_count)) {
-		unit->damaged |= dwarf_hasattr(root, DW_AT_stmt_list);
+	if (!dwarf_hasattr(root, DW_AT_stmt_list))
 		return;
-	}
-
-	for (size_t i = 0; i + 1 < count; i++) {
-		Dwarf_Line *line = dwarf_onesrcline(lines, i);
-		Dwarf_Addr start, end;
-		struct span span;
-		bool is_end;
-		int number;
-
-		if (dwarf_lineendsequence(line, &is_end) || is_end || dwarf_lineaddr(line, &start) ||
-		    dwarf_lineaddr(dwarf_onesrcline(lines, i + 1), &end) || dwarf_lineno(line, &number))
-			continue;
-		span = elf_file_span(unit->code, start, end);
-		while (next < spans->len && own[next].end <= span.start)
-			next++;
-		if (span.end && next < spans->len && own[next].start <= span.start)
-			index_writer_add_line(unit->writer, span, add_file(unit, dwarf_linesrc(line, NULL, NULL)),
-					      number);
-	}
+	if (dwarf_getsrcfiles(root, &unit->files, &unit->file_count) ||
+	    !dwarf_lines_read(elf_getdata(section, NULL), number_of(root, DW_AT_stmt_list, G_MAXUINT64), unit->code,
+			      add_line, unit))
+		unit->damaged = TRUE;
 }
 
 /* Returns 0 if the function has no code. */
@@ -140,10 +121,7 @@ static guint32 add_scope(struct unit *unit, Dwarf_Die *die, guint32 caller, guin
 		return 0;
 
 	if (caller) {
-		Dwarf_Word file = number_of(die, DW_AT_call_file, G_MAXUINT64);
-
-		if (file < unit->file_count)
-			scope.call_file = add_file(unit, dwarf_filesrc(unit->files, file, NULL, NULL));
+		scope.call_file = add_file(unit, number_of(die, DW_AT_call_file, G_MAXUINT64));
 		scope.call_line = number_of(die, DW_AT_call_line, 0);
 	}
 	unnamed.scope = index_writer_add_scope(unit->writer, scope);

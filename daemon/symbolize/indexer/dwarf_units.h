@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #pragma once
 
-#include <elfutils/libdw.h>
-
 #include "daemon/symbolize/indexer/elf_file.h"
 
 /* Adds the functions, inlined calls and lines of every unit. FALSE, with a complaint, if some are missing. */

@@ -3,9 +3,12 @@
 
 #include <elfutils/libdwelf.h>
 #include <unistd.h>
+#include <zstd.h>
 
 /* What a section in the older, ".zdebug" style is taken to grow by. */
 #define ZDEBUG_RATIO 4
+/* ELFCOMPRESS_ZSTD, which libelf knows only from 0.189 on. */
+#define COMPRESSED_BY_ZSTD 2
 
 Elf *elf_file_open(int fd)
 {
@@ -59,6 +62,35 @@ guint64 elf_file_dwarf_bytes(Elf *elf)
 					 : size;
 	}
 	return total;
+}
+
+static void expand_zstd(Elf *elf, Elf_Scn *section, GElf_Shdr *header, gsize size)
+{
+	Elf_Data *views[] = { elf_getdata(section, NULL), elf_rawdata(section, NULL) };
+	gsize skip = gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT);
+	g_autofree void *plain = g_malloc(size);
+
+	if (!views[0] || !views[1] ||
+	    ZSTD_decompress(plain, size, (const char *)views[1]->d_buf + skip, views[1]->d_size - skip) != size)
+		return;
+
+	/* Versions of libdw differ in which view they read. */
+	views[0]->d_size = views[1]->d_size = header->sh_size = size;
+	views[0]->d_buf = views[1]->d_buf = g_steal_pointer(&plain);
+	header->sh_flags &= ~SHF_COMPRESSED;
+	gelf_update_shdr(section, header);
+}
+
+Dwarf *elf_file_dwarf(Elf *elf)
+{
+	GElf_Shdr header;
+	GElf_Chdr packed;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);)
+		if (gelf_getchdr(section, &packed) && packed.ch_type == COMPRESSED_BY_ZSTD &&
+		    g_str_has_prefix(elf_file_section_name(elf, &header), ".debug_"))
+			expand_zstd(elf, section, &header, packed.ch_size);
+	return dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 }
 
 char *elf_file_hex(const void *bytes, gsize size)

@@ -2,6 +2,7 @@
 /* An ELF file's sections, and where its code lies. */
 #pragma once
 
+#include <elfutils/libdw.h>
 #include <gelf.h>
 
 #include "daemon/symbolize/indexer/writer.h"
@@ -20,6 +21,9 @@ const char *elf_file_section_name(Elf *elf, const GElf_Shdr *header);
 
 /* Once decompressed; 0 if there is no DWARF. */
 guint64 elf_file_dwarf_bytes(Elf *elf);
+
+/* Reads all the DWARF into memory. NULL if that fails. */
+Dwarf *elf_file_dwarf(Elf *elf);
 
 /* In hex, or NULL. */
 char *elf_file_build_id(Elf *elf);

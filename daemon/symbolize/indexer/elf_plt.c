@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "daemon/symbolize/indexer/demangle.h"
+#include "daemon/symbolize/indexer/elf_symbols.h"
 
 #define STEP_BYTES 8
 
@@ -23,23 +24,55 @@ struct plt {
 	GHashTable *slots; /* address in the GOT -> name */
 };
 
+struct stub {
+	guint64 address;
+	gsize size;
+	const char *target;
+};
+
+struct stubs {
+	GArray *all;
+	guint named;
+};
+
 /* By the address of their resolvers. */
 static GHashTable *read_indirect_functions(Elf *elf)
 {
+	g_autoptr(GHashTable) ranks = g_hash_table_new(NULL, NULL);
 	GHashTable *names = g_hash_table_new(NULL, NULL);
 	GElf_Shdr header;
-	Elf_Scn *table = elf_file_section(elf, ".dynsym", &header) ?: elf_file_section(elf, ".symtab", &header);
+	Elf_Scn *table = elf_file_section(elf, ".symtab", &header) ?: elf_file_section(elf, ".dynsym", &header);
 	Elf_Data *entries = elf_getdata(table, NULL);
 	GElf_Sym entry;
 
-	for (int i = 0; gelf_getsym(entries, i, &entry); i++)
-		if (GELF_ST_TYPE(entry.st_info) == STT_GNU_IFUNC)
-			g_hash_table_insert(names, GSIZE_TO_POINTER(entry.st_value),
-					    elf_strptr(elf, header.sh_link, entry.st_name));
+	for (int i = 0; gelf_getsym(entries, i, &entry); i++) {
+		char *name = elf_strptr(elf, header.sh_link, entry.st_name);
+		void *resolver = GSIZE_TO_POINTER(entry.st_value);
+
+		if (GELF_ST_TYPE(entry.st_info) != STT_GNU_IFUNC || !name ||
+		    elf_symbols_rank(&entry, name) < GPOINTER_TO_UINT(g_hash_table_lookup(ranks, resolver)))
+			continue;
+		g_hash_table_insert(ranks, resolver, GUINT_TO_POINTER(elf_symbols_rank(&entry, name)));
+		g_hash_table_insert(names, resolver, name);
+	}
 	return names;
 }
 
-static gboolean read_relocation(Elf_Data *data, int index, GElf_Rela *relocation)
+/* What a slot holds in the file, if it is in this section. */
+static guint32 first_content(Elf *elf, const char *section, guint64 slot)
+{
+	GElf_Shdr header;
+	const Elf_Data *got = elf_getdata(elf_file_section(elf, section, &header), NULL);
+	guint32 content = 0;
+
+	if (got && got->d_buf && got->d_size >= sizeof(content) &&
+	    slot - header.sh_addr <= got->d_size - sizeof(content))
+		memcpy(&content, (const char *)got->d_buf + (slot - header.sh_addr), sizeof(content));
+	return content;
+}
+
+/* 32-bit x86 keeps the addend in the slot. */
+static gboolean read_relocation(Elf *elf, Elf_Data *data, int index, GElf_Rela *relocation)
 {
 	GElf_Rel plain;
 
@@ -48,6 +81,9 @@ static gboolean read_relocation(Elf_Data *data, int index, GElf_Rela *relocation
 	if (!gelf_getrel(data, index, &plain))
 		return FALSE;
 	*relocation = (GElf_Rela){ plain.r_offset, plain.r_info, 0 };
+	if (GELF_R_TYPE(plain.r_info) == R_386_IRELATIVE)
+		relocation->r_addend =
+			first_content(elf, ".got.plt", plain.r_offset) ?: first_content(elf, ".got", plain.r_offset);
 	return TRUE;
 }
 
@@ -60,7 +96,7 @@ static void read_slots(struct plt *plt, Elf_Scn *section, const GElf_Shdr *heade
 	GElf_Sym symbol;
 
 	gelf_getshdr(table, &table_header);
-	for (int i = 0; read_relocation(relocations, i, &relocation); i++) {
+	for (int i = 0; read_relocation(plt->elf, relocations, i, &relocation); i++) {
 		int index = (int)GELF_R_SYM(relocation.r_info);
 		char *name = index && gelf_getsym(symbols, index, &symbol)
 				     ? elf_strptr(plt->elf, table_header.sh_link, symbol.st_name)
@@ -110,55 +146,78 @@ static guint64 arm64_slot(const guint8 *stub, guint64 address)
 }
 
 /* A stub reaches to the start of the next, which then wins, but no further than the longest kind of stub. */
-static void add_stubs(IndexWriter *writer, const GArray *code, const struct plt *plt, const Elf_Data *data,
-		      guint64 address)
+static void find_stubs_in(struct stubs *found, const struct plt *plt, const Elf_Data *data, guint64 address)
 {
 	gsize longest = plt->machine == EM_AARCH64 ? ARM64_LONGEST_STUB : X86_LONGEST_STUB;
 
 	for (gsize at = 0; at < data->d_size; at += STEP_BYTES) {
-		gsize size = MIN(longest, data->d_size - at);
-		guint8 stub[2 * X86_LONGEST_STUB] = {};
-		g_autofree char *readable = NULL, *name = NULL;
-		const char *target;
+		struct stub stub = { address + at, MIN(longest, data->d_size - at), NULL };
+		guint8 bytes[2 * X86_LONGEST_STUB] = {};
 		guint64 slot;
 
-		memcpy(stub, (const guint8 *)data->d_buf + at, size);
-		slot = plt->machine == EM_AARCH64 ? arm64_slot(stub, address + at) : x86_slot(plt, stub, address + at);
+		memcpy(bytes, (const guint8 *)data->d_buf + at, stub.size);
+		slot = plt->machine == EM_AARCH64 ? arm64_slot(bytes, stub.address)
+						  : x86_slot(plt, bytes, stub.address);
 		if (!slot)
 			continue;
-
-		/* A stub without a name still ends the one before it. */
-		target = g_hash_table_lookup(plt->slots, GSIZE_TO_POINTER(slot));
-		readable = target ? demangle(target) : NULL;
-		name = target ? g_strconcat(readable ?: target, "@plt", NULL) : NULL;
-		index_writer_add_symbol(writer, elf_file_span(code, address + at, address + at + size), name,
-					G_MAXUINT8);
+		stub.target = g_hash_table_lookup(plt->slots, GSIZE_TO_POINTER(slot));
+		found->named += stub.target != NULL;
+		g_array_append_val(found->all, stub);
 	}
+}
+
+/* Taking %ebx to point at the section @got. */
+static struct stubs find_stubs(struct plt *plt, const char *got)
+{
+	static const char *const sections[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
+	struct stubs found = { g_array_new(FALSE, FALSE, sizeof(struct stub)), 0 };
+	GElf_Shdr header;
+
+	plt->got = elf_file_section(plt->elf, got, &header) ? header.sh_addr : 0;
+	for (gsize i = 0; i < G_N_ELEMENTS(sections); i++) {
+		const Elf_Data *data = elf_getdata(elf_file_section(plt->elf, sections[i], &header), NULL);
+
+		if (data && data->d_buf)
+			find_stubs_in(&found, plt, data, header.sh_addr);
+	}
+	return found;
+}
+
+/* One without a name still ends the one before it. */
+static void add_stub(IndexWriter *writer, const GArray *code, const struct stub *stub)
+{
+	g_autofree char *symbol = stub->target ? g_strndup(stub->target, strcspn(stub->target, "@")) : NULL;
+	g_autofree char *readable = symbol ? demangle(symbol) : NULL;
+	g_autofree char *name = symbol ? g_strconcat(readable ?: symbol, "@plt", NULL) : NULL;
+
+	index_writer_add_symbol(writer, elf_file_span(code, stub->address, stub->address + stub->size), name,
+				G_MAXUINT16);
 }
 
 void elf_plt_read(IndexWriter *writer, const GArray *code, Elf *elf)
 {
-	static const char *const sections[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
 	g_autoptr(GHashTable) indirect = read_indirect_functions(elf);
 	g_autoptr(GHashTable) slots = g_hash_table_new(NULL, NULL);
 	struct plt plt = { .elf = elf, .slots = slots };
+	struct stubs usual, other;
+	const GArray *best;
 	GElf_Ehdr file;
 	GElf_Shdr header;
 
 	plt.machine = gelf_getehdr(elf, &file) ? file.e_machine : EM_NONE;
 	if (plt.machine != EM_X86_64 && plt.machine != EM_386 && plt.machine != EM_AARCH64)
 		return;
-	if (elf_file_section(elf, ".got.plt", &header) || elf_file_section(elf, ".got", &header))
-		plt.got = header.sh_addr;
 
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);)
 		if ((header.sh_type == SHT_RELA || header.sh_type == SHT_REL) && header.sh_flags & SHF_ALLOC)
 			read_slots(&plt, section, &header, indirect);
 
-	for (gsize i = 0; i < G_N_ELEMENTS(sections); i++) {
-		const Elf_Data *data = elf_getdata(elf_file_section(elf, sections[i], &header), NULL);
-
-		if (data && data->d_buf)
-			add_stubs(writer, code, &plt, data, header.sh_addr);
-	}
+	/* Linkers differ in where %ebx points. */
+	usual = find_stubs(&plt, ".got.plt");
+	other = find_stubs(&plt, ".got");
+	best = other.named > usual.named ? other.all : usual.all;
+	for (guint i = 0; i < best->len; i++)
+		add_stub(writer, code, &g_array_index(best, struct stub, i));
+	g_array_unref(usual.all);
+	g_array_unref(other.all);
 }

@@ -6,42 +6,84 @@
 
 #define MAX_EMBEDDED_BYTES (128U << 20)
 
-/* Among aliases, the name that a programmer would have typed: public, and with few underscores in front. */
-static guint8 rank(const GElf_Sym *entry, const char *name)
+guint16 elf_symbols_rank(const GElf_Sym *entry, const char *name)
 {
-	return (3 - MIN(strspn(name, "_"), 3)) * 2 + (GELF_ST_BIND(entry->st_info) != STB_LOCAL);
+	guint binding = GELF_ST_VISIBILITY(entry->st_other) == STV_HIDDEN ? STB_LOCAL : GELF_ST_BIND(entry->st_info);
+	guint publicity = (binding != STB_LOCAL) + (binding == STB_GLOBAL);
+
+	return ((3 - MIN(strspn(name, "_"), 3)) * 3 + publicity) << 8 | (255 - MIN(strcspn(name, "@"), 255));
 }
 
-static void add_symbol(IndexWriter *writer, const GArray *code, const GElf_Sym *entry, const char *name)
+static gboolean is_function(const GElf_Sym *entry)
 {
-	int type = GELF_ST_TYPE(entry->st_info);
-	/* One without a size says nothing of where it ends, and might get a stripped neighbour's samples. */
-	struct span span = elf_file_span(code, entry->st_value, entry->st_value + entry->st_size);
-	g_autofree char *unversioned = NULL;
+	return GELF_ST_TYPE(entry->st_info) == STT_FUNC || GELF_ST_TYPE(entry->st_info) == STT_GNU_IFUNC;
+}
 
-	if (g_str_equal(name, "_stext"))
-		index_writer_header(writer)->kernel_text =
-			elf_file_span(code, entry->st_value, entry->st_value + 1).start;
-	if ((type != STT_FUNC && type != STT_GNU_IFUNC) || entry->st_shndx == SHN_UNDEF || !span.end || !*name)
-		return;
+/* Arm's marks of code and data, and an assembler's own labels, name nothing. */
+static gboolean is_label(const GElf_Sym *entry, const char *name)
+{
+	return !entry->st_size && (is_function(entry) || GELF_ST_TYPE(entry->st_info) == STT_NOTYPE) && *name != '$' &&
+	       !g_str_has_prefix(name, ".L");
+}
 
-	unversioned = g_strndup(name, 1 + strcspn(name + 1, "@"));
-	index_writer_add_symbol(writer, span, unversioned, rank(entry, name));
+/* A label reaches to the next symbol, so where local ones were stripped it would get its neighbours' samples. */
+static gboolean has_local_symbols(Elf_Data *entries)
+{
+	gboolean has_sizes = FALSE;
+	GElf_Sym entry;
+
+	for (int i = 0; gelf_getsym(entries, i, &entry); i++) {
+		if (is_function(&entry) && GELF_ST_BIND(entry.st_info) == STB_LOCAL &&
+		    GELF_ST_VISIBILITY(entry.st_other) == STV_DEFAULT)
+			return TRUE;
+		has_sizes |= is_function(&entry) && entry.st_size;
+	}
+	/* A program in assembly may have nothing but labels. */
+	return !has_sizes;
+}
+
+static guint64 end_of_section(Elf *elf, const GElf_Sym *entry)
+{
+	GElf_Shdr header;
+
+	return gelf_getshdr(elf_getscn(elf, entry->st_shndx), &header) && header.sh_flags & SHF_EXECINSTR
+		       ? header.sh_addr + header.sh_size
+		       : 0;
+}
+
+static void read_table(IndexWriter *writer, const GArray *code, Elf *elf, Elf_Scn *table, const GElf_Shdr *header)
+{
+	Elf_Data *entries = elf_getdata(table, NULL);
+	gboolean trusts_labels = header->sh_type == SHT_SYMTAB && has_local_symbols(entries);
+	GElf_Sym entry;
+
+	for (int i = 0; gelf_getsym(entries, i, &entry); i++) {
+		const char *name = elf_strptr(elf, header->sh_link, entry.st_name);
+		guint64 start = entry.st_value;
+		g_autofree char *unversioned = NULL;
+
+		if (!name || !*name || entry.st_shndx == SHN_UNDEF || !elf_file_span(code, start, start + 1).end)
+			continue;
+		if (g_str_equal(name, "_stext"))
+			index_writer_header(writer)->kernel_text = elf_file_span(code, start, start + 1).start;
+
+		unversioned = g_strndup(name, 1 + strcspn(name + 1, "@"));
+		if (is_function(&entry) && entry.st_size)
+			index_writer_add_symbol(writer, elf_file_span(code, start, start + entry.st_size), unversioned,
+						elf_symbols_rank(&entry, name));
+		else if (trusts_labels && is_label(&entry, name))
+			index_writer_add_label(writer, elf_file_span(code, start, end_of_section(elf, &entry)),
+					       unversioned, elf_symbols_rank(&entry, name));
+	}
 }
 
 void elf_symbols_read(IndexWriter *writer, const GArray *code, Elf *elf)
 {
 	GElf_Shdr header;
-	GElf_Sym entry;
 
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
-		Elf_Data *entries = header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM
-					    ? elf_getdata(section, NULL)
-					    : NULL;
-
-		for (int i = 0; gelf_getsym(entries, i, &entry); i++)
-			add_symbol(writer, code, &entry, elf_strptr(elf, header.sh_link, entry.st_name) ?: "");
-	}
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);)
+		if (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM)
+			read_table(writer, code, elf, section, &header);
 }
 
 void elf_symbols_read_embedded(IndexWriter *writer, const GArray *code, Elf *elf)

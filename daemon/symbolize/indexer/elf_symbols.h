@@ -8,3 +8,6 @@ void elf_symbols_read(IndexWriter *writer, const GArray *code, Elf *elf);
 
 /* Those in .gnu_debugdata, a compressed ELF file inside this one. */
 void elf_symbols_read_embedded(IndexWriter *writer, const GArray *code, Elf *elf);
+
+/* Among aliases, the highest is the one that a programmer would have typed: few underscores in front, public, short. */
+guint16 elf_symbols_rank(const GElf_Sym *entry, const char *name);

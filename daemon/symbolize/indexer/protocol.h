@@ -49,8 +49,9 @@ struct job {
 /* All but a result are answered with one byte, and a descriptor if there is such a file. */
 enum request_kind {
 	REQUEST_PATH,
-	REQUEST_CATALOGUE, /* the nth file with this name or build id, in the folders of --symbols */
-	REQUEST_FETCH,	   /* by build id, from debuginfod */
+	REQUEST_CONTAINER_PATH, /* in the root of the binary's process, if that is not ours */
+	REQUEST_CATALOGUE,	/* the nth file with this name or build id, in the folders of --symbols */
+	REQUEST_FETCH,		/* by build id, from debuginfod */
 	REQUEST_RESULT,
 };
 

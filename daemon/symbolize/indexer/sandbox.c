@@ -17,7 +17,8 @@
 
 #include "daemon/symbolize/index_format.h"
 
-#define NOBODY 65534
+#define NOBODY	    65534
+#define DESCRIPTORS "/proc/self/fd/"
 
 #if defined(__x86_64__)
 #define OWN_ARCH		 AUDIT_ARCH_X86_64
@@ -68,20 +69,38 @@ gboolean sandbox_limit(const struct job *job)
 	       lower_limit(RLIMIT_CORE, 0);
 }
 
-/* libdw opens .dwo files by itself, and has no hook for it. It checks their ids. */
+static int ask_for_path(const char *path)
+{
+	int fd = protocol_ask(broker, REQUEST_CONTAINER_PATH, 0, path);
+
+	return fd < 0 ? protocol_ask(broker, REQUEST_PATH, 0, path) : fd;
+}
+
+static int ask_beside_binary(const char *name)
+{
+	char path[PATH_MAX];
+
+	if (strlen(binary_folder) + strlen(name) + 2 > sizeof(path))
+		return -1;
+	stpcpy(stpcpy(stpcpy(path, binary_folder), "/"), name);
+	return ask_for_path(path);
+}
+
+/*
+ * libdw opens .dwo files by itself, and has no hook for it. It checks their ids. It tries the binary's folder, which it
+ * takes to be that of the descriptor's link since no link can be read here, and then the compiler's.
+ */
 static void open_through_broker(int number G_GNUC_UNUSED, siginfo_t *info G_GNUC_UNUSED, void *data)
 {
 	ucontext_t *context = data;
-	const char *path = GSIZE_TO_POINTER(SECOND_ARGUMENT(context)), *name = basename(path);
-	int saved_errno = errno, fd = protocol_ask(broker, REQUEST_CATALOGUE, 0, name);
-	char beside[PATH_MAX];
+	const char *path = GSIZE_TO_POINTER(SECOND_ARGUMENT(context));
+	gboolean is_relative = !strncmp(path, DESCRIPTORS, strlen(DESCRIPTORS));
+	int saved_errno = errno, fd = is_relative ? ask_beside_binary(path + strlen(DESCRIPTORS)) : ask_for_path(path);
 
 	if (fd < 0)
-		fd = protocol_ask(broker, REQUEST_PATH, 0, path);
-	if (fd < 0 && strlen(binary_folder) + strlen(name) + 2 <= sizeof(beside)) {
-		stpcpy(stpcpy(stpcpy(beside, binary_folder), "/"), name);
-		fd = protocol_ask(broker, REQUEST_PATH, 0, beside);
-	}
+		fd = protocol_ask(broker, REQUEST_CATALOGUE, 0, basename(path));
+	if (fd < 0)
+		fd = ask_beside_binary(basename(path));
 	RETURN_VALUE(context) = fd < 0 ? -ENOENT : fd;
 	errno = saved_errno;
 }
@@ -98,9 +117,9 @@ gboolean sandbox_seal(int socket, const struct job *job)
 		ALLOW(close),
 		ALLOW(fstat),
 		ALLOW(newfstatat),
-		ALLOW(readlinkat),
+		RULE(readlinkat, SECCOMP_RET_ERRNO | EINVAL),
 #ifdef SYS_readlink
-		ALLOW(readlink),
+		RULE(readlink, SECCOMP_RET_ERRNO | EINVAL),
 #endif
 		ALLOW(fcntl),
 		ALLOW(brk),

@@ -31,7 +31,7 @@ static Dwarf *load_dwarf(const struct worker *worker, Elf *elf)
 				      WORKER_MAX_DWARF_BYTES >> 20);
 	else if (bytes > worker->job.dwarf_limit_bytes)
 		index_writer_header(worker->writer)->flags |= INDEX_POSTPONED;
-	else if (bytes && !(dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL)))
+	else if (bytes && !(dwarf = elf_file_dwarf(elf)))
 		index_writer_complain(worker->writer, "its DWARF cannot be read (%s), so it has no lines",
 				      dwarf_errmsg(-1));
 	return dwarf;
@@ -51,7 +51,7 @@ static gboolean attach_shared_dwarf(const struct worker *worker, Dwarf *dwarf, c
 		return TRUE;
 	link.build_id = build_id;
 	file = debug_search(worker->socket, &worker->job, &link, worker->writer);
-	shared = file.elf ? dwarf_begin_elf(file.elf, DWARF_C_READ, NULL) : NULL;
+	shared = file.elf ? elf_file_dwarf(file.elf) : NULL;
 	if (!shared) {
 		index_writer_complain(worker->writer, "its DWARF needs %s, which is missing or cannot be read",
 				      link.name);
@@ -76,8 +76,6 @@ static void read_debug_file(const struct worker *worker, const struct debug_link
 
 	if (!file.elf)
 		return;
-	if (file.is_system)
-		index_writer_header(worker->writer)->flags |= INDEX_SYSTEM_DATA;
 	elf_symbols_read(worker->writer, worker->code, file.elf);
 	dwarf = load_dwarf(worker, file.elf);
 	elf_file_release(file.elf, file.fd);
@@ -97,6 +95,8 @@ static gboolean read_binary(struct worker *worker, int fd)
 	link.code = worker->code = elf_file_code(elf);
 	link.build_id = elf ? elf_file_build_id(elf) : NULL;
 	link.name = elf ? dwelf_elf_gnu_debuglink(elf, &link.crc) : NULL;
+	if (elf_file_section(elf, ".note.go.buildid", &header))
+		index_writer_expect_go(worker->writer);
 	elf_symbols_read(worker->writer, worker->code, elf);
 	elf_symbols_read_embedded(worker->writer, worker->code, elf);
 	if (!elf_file_section(elf, ".symtab", &header))

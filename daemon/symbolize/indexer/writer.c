@@ -7,6 +7,9 @@
 #include "lib/intern.h"
 
 #define MAX_STRING_BYTES (16 << 10)
+/* In a symbol's priority. */
+#define HAS_SIZE  (G_GUINT64_CONSTANT(1) << 63)
+#define HAS_DWARF (1U << 8)
 
 /* A claim on a span. Its values are the fields that follow the start in a row of its table. */
 struct claim {
@@ -22,6 +25,7 @@ struct names {
 struct index_writer {
 	struct index_header header;
 	GArray *claims[INDEX_LINES + 1];
+	gboolean is_go;
 	GArray *scopes;
 	GString *strings;
 	Intern *texts;
@@ -100,27 +104,37 @@ guint32 index_writer_add_scope(IndexWriter *writer, struct index_scope scope)
 	return writer->scopes->len - 1;
 }
 
-static struct names demangle_once(IndexWriter *writer, const char *linkage_name)
+static struct names read_symbol_once(IndexWriter *writer, const char *linkage_name)
 {
 	guint32 id = intern_add(writer->mangled, linkage_name, strlen(linkage_name) + 1);
 
 	if (id > writer->demangled->len) {
-		g_autofree char *name = demangle(linkage_name);
-		struct names names = { index_writer_add_string(writer, name),
-				       name ? index_writer_add_string(writer, linkage_name) : 0 };
+		g_autofree char *whole = writer->is_go ? NULL : demangle_part(linkage_name);
+		g_autofree char *name = demangle(whole ?: linkage_name);
+		struct names names = { index_writer_add_string(writer, name ?: whole),
+				       name || whole ? index_writer_add_string(writer, linkage_name) : 0 };
 
 		g_array_append_val(writer->demangled, names);
 	}
 	return g_array_index(writer->demangled, struct names, id - 1);
 }
 
+void index_writer_expect_go(IndexWriter *writer)
+{
+	writer->is_go = TRUE;
+}
+
 void index_writer_name_scope(IndexWriter *writer, guint32 scope, const char *linkage_name, const char *name)
 {
 	struct index_scope *named = &g_array_index(writer->scopes, struct index_scope, scope);
-	struct names names = linkage_name ? demangle_once(writer, linkage_name) : (struct names){};
+	struct names names = linkage_name ? read_symbol_once(writer, linkage_name) : (struct names){};
 
-	named->name = names.name ?: index_writer_add_string(writer, name ?: linkage_name);
-	named->linkage_name = names.linkage_name;
+	if (!names.name) {
+		names.name = index_writer_add_string(writer, name ?: linkage_name);
+		names.linkage_name = index_writer_add_string(writer, linkage_name);
+	}
+	named->name = names.name;
+	named->linkage_name = names.linkage_name == names.name ? 0 : names.linkage_name;
 }
 
 static void add_claim(IndexWriter *writer, enum index_table table, struct claim claim)
@@ -129,12 +143,28 @@ static void add_claim(IndexWriter *writer, enum index_table table, struct claim 
 		g_array_append_val(writer->claims[table], claim);
 }
 
-void index_writer_add_symbol(IndexWriter *writer, struct span span, const char *name, guint8 rank)
+static void add_named_claim(IndexWriter *writer, struct span span, const char *name, guint64 priority)
 {
 	guint32 scope = index_writer_add_scope(writer, (struct index_scope){});
 
 	index_writer_name_scope(writer, scope, name, NULL);
-	add_claim(writer, INDEX_SYMBOLS, (struct claim){ span, { scope }, (guint64)span.start << 8 | rank });
+	add_claim(writer, INDEX_SYMBOLS, (struct claim){ span, { scope }, priority });
+}
+
+/* Leaves room for HAS_DWARF. */
+static guint64 spread(guint16 rank)
+{
+	return (rank & 0xff00) << 1 | (rank & 0xff);
+}
+
+void index_writer_add_symbol(IndexWriter *writer, struct span span, const char *name, guint16 rank)
+{
+	add_named_claim(writer, span, name, HAS_SIZE | (guint64)span.start << 24 | spread(rank));
+}
+
+void index_writer_add_label(IndexWriter *writer, struct span span, const char *name, guint16 rank)
+{
+	add_named_claim(writer, span, name, spread(rank));
 }
 
 void index_writer_add_range(IndexWriter *writer, struct span span, guint32 scope, guint depth)
@@ -152,6 +182,49 @@ static int compare_claims(const void *left, const void *right)
 	const struct claim *a = left, *b = right;
 
 	return (a->span.start > b->span.start) - (a->span.start < b->span.start);
+}
+
+/* A label ends where the next symbol starts, and one within a function ends with that function. */
+static void bound_labels(GArray *claims)
+{
+	struct claim *all = (struct claim *)claims->data;
+	guint32 next = G_MAXUINT32, covered = 0;
+
+	for (guint i = claims->len; i-- > 0;) {
+		if (i + 1 < claims->len && all[i + 1].span.start > all[i].span.start)
+			next = all[i + 1].span.start;
+		if (!(all[i].priority & HAS_SIZE))
+			all[i].span.end = MIN(all[i].span.end, next);
+	}
+	for (guint i = 0; i < claims->len; i++) {
+		if (all[i].priority & HAS_SIZE)
+			covered = MAX(covered, all[i].span.end);
+		else if (all[i].span.start < covered)
+			all[i].span.end = MIN(all[i].span.end, covered);
+	}
+}
+
+/* Where equal functions share their code, the lines are those of one of them, so the name should be too. */
+static void favour_described_aliases(IndexWriter *writer)
+{
+	const struct index_scope *scopes = (const struct index_scope *)writer->scopes->data;
+	GArray *symbols = writer->claims[INDEX_SYMBOLS], *ranges = writer->claims[INDEX_RANGES];
+	g_autoptr(Intern) described = intern_create();
+
+	for (guint i = 0; i < ranges->len; i++) {
+		const struct claim *range = &g_array_index(ranges, struct claim, i);
+		guint32 key[] = { range->span.start, scopes[range->values[0]].name };
+
+		if (!scopes[range->values[0]].caller)
+			intern_add(described, key, sizeof(key));
+	}
+	for (guint i = 0; i < symbols->len; i++) {
+		struct claim *symbol = &g_array_index(symbols, struct claim, i);
+		guint32 key[] = { symbol->span.start, scopes[symbol->values[0]].name };
+
+		if (intern_find(described, key, sizeof(key)))
+			symbol->priority |= HAS_DWARF;
+	}
 }
 
 /* Drops the claims that have ended by @at, and returns the strongest of the rest. */
@@ -173,7 +246,7 @@ static const struct claim *strongest_at(GPtrArray *open, guint32 at)
 	return best;
 }
 
-/* Sweeps over the claims, and writes a row wherever the winner's values change. */
+/* Sweeps over the sorted claims, and writes a row wherever the winner's values change. */
 static void append_rows(GByteArray *out, GArray *claims, gsize row_bytes)
 {
 	g_autoptr(GPtrArray) open = g_ptr_array_new();
@@ -181,7 +254,6 @@ static void append_rows(GByteArray *out, GArray *claims, gsize row_bytes)
 	guint32 row[3] = {};
 	guint next = 0;
 
-	g_array_sort(claims, compare_claims);
 	while (best || next < claims->len) {
 		guint32 at = best ? best->span.end : G_MAXUINT32;
 		guint32 values[2] = {};
@@ -208,10 +280,14 @@ GBytes *index_writer_finish(IndexWriter *writer)
 	struct index_header *header = &writer->header;
 	gsize scope_bytes = writer->scopes->len * sizeof(struct index_scope);
 
+	favour_described_aliases(writer);
 	g_byte_array_set_size(out, sizeof(*header));
 	for (guint table = 0; table < G_N_ELEMENTS(writer->claims); table++) {
 		guint before = out->len;
 
+		g_array_sort(writer->claims[table], compare_claims);
+		if (table == INDEX_SYMBOLS)
+			bound_labels(writer->claims[table]);
 		append_rows(out, writer->claims[table],
 			    table == INDEX_LINES ? sizeof(struct index_line) : sizeof(struct index_range));
 		header->table_bytes[table] = out->len - before;
