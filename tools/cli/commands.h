@@ -10,6 +10,7 @@
 #define COMMAND_ERROR	  1
 #define DEFAULT_RECORDING "kstrobe.out"
 
+int command_annotate(int argc, char **argv, GError **error);
 int command_doctor(int argc, char **argv, GError **error);
 int command_record(int argc, char **argv, GError **error);
 int command_report(int argc, char **argv, GError **error);

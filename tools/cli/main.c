@@ -14,6 +14,7 @@ static const struct command {
 	/* Each subcommand is one file here and one row. */
 	{ "record", command_record, "Sample a command, a process, a cgroup or the whole system into a file" },
 	{ "report", command_report, "Show profiles as a table, a tree or a flame graph, or convert them" },
+	{ "annotate", command_annotate, "Show a function's source lines and instructions, each with its share" },
 	{ "top", command_top, "Show the hottest functions, live" },
 	{ "stream", command_stream, "Print the running daemon's batches as they come" },
 	{ "status", command_status, "Show what the module and the daemon are doing" },

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "daemon/annotate/listing_text.h"
+#include "lib/error.h"
+#include "lib/read/files.h"
+#include "lib/summary.h"
+#include "lib/text.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/presenter.h"
+
+static void print_listing(const Profile *profile, const struct annotation_request *request, Listing *listing,
+			  gboolean by_address)
+{
+	const struct view view = { .measure = request->measure };
+	guint64 all = view_value(&view, summary_of(profile, request->series).total);
+	g_autofree char *function = text_for_terminal(listing->function), *binary = text_for_terminal(listing->binary);
+	g_autofree char *total = view_describe(&view, request->series, listing->share.total);
+	g_autofree char *event = text_for_terminal(request->series->event);
+	struct winsize terminal = {};
+
+	printf("Function: %s\nBinary:   %s\nTotal:    %s, %.2f%% of all %s; the shares below are of this\n\n", function,
+	       binary, total, amount_percent(listing->share.total, all), event);
+	ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal);
+	listing_print(listing, by_address, terminal.ws_col, stdout);
+}
+
+/* A profile whose function has neither lines nor code has nothing to show. */
+static gboolean has_content(const Listing *listing)
+{
+	return listing->instructions->len || listing->lines->len > 1 ||
+	       g_array_index(listing->lines, struct listed_line, 0).number;
+}
+
+static gboolean annotate(Profile *profile, const struct annotation_request *request, gboolean by_address,
+			 GError **error)
+{
+	g_autoptr(GPtrArray) listings = annotation_create(profile, request, error);
+	guint shown = 0;
+
+	for (guint i = 0; i < profile->notices->len; i++)
+		notice("%s", (char *)profile->notices->pdata[i]);
+	if (!listings)
+		return FALSE;
+
+	for (guint i = 0; i < listings->len; i++) {
+		if (!has_content(listings->pdata[i]))
+			continue;
+		fputs(shown++ ? "\n" : "", stdout);
+		print_listing(profile, request, listings->pdata[i], by_address);
+	}
+	return shown ||
+	       error_failed(error, "'%s' has neither source lines nor machine code to show", request->function);
+}
+
+static gboolean check_folders(char **folders, GError **error)
+{
+	for (; folders && *folders; folders++)
+		if (!g_file_test(*folders, G_FILE_TEST_IS_DIR))
+			return error_failed(error, "--source-dir takes a folder, and %s is none", *folders);
+	return TRUE;
+}
+
+int command_annotate(int argc, char **argv, GError **error)
+{
+	g_autoptr(GOptionContext) context = g_option_context_new("annotate FUNCTION [FILE...]");
+	g_auto(GStrv) arguments = NULL, symbols = NULL, sources = NULL;
+	g_auto(Presenter) presenter = { 0 };
+	g_autoptr(Profile) profile = NULL;
+	g_autoptr(GPtrArray) series = NULL;
+	g_autoptr(Offline) binaries = NULL;
+	gboolean by_address = FALSE;
+	const GOptionEntry options[] = {
+		{ "by-address", 0, 0, G_OPTION_ARG_NONE, &by_address,
+		  "Follow the order of the instructions, not that of the source", NULL },
+		{ "symbols", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &symbols,
+		  "Look for binaries and debug files in this folder too", "DIR" },
+		{ "source-dir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &sources,
+		  "Look for source files in this folder first", "DIR" },
+		{ G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments, NULL, NULL },
+		{ 0 },
+	};
+	struct annotation_request request;
+	const char *const *paths;
+
+	g_option_context_set_summary(context, "Shows a function's source lines and instructions, each with its share.\n"
+					      "FILE is " DEFAULT_RECORDING " unless named.");
+	presenter_add_series_options(&presenter, context);
+	g_option_context_add_main_entries(context, options, NULL);
+	if (!g_option_context_parse(context, &argc, &argv, error) || !presenter_prepare(&presenter, error))
+		return COMMAND_ERROR;
+	if (!arguments || !*g_strstrip(arguments[0])) {
+		error_usage(error, "annotate needs the name of a function; `kstrobe report` lists them");
+		return COMMAND_ERROR;
+	}
+
+	paths = check_folders(sources, error) ? presenter_inputs(arguments + 1, error) : NULL;
+	profile = paths ? read_files(paths, error) : NULL;
+	series = profile ? presenter_choose_series(&presenter, profile, TRUE, error) : NULL;
+	binaries = series ? offline_create((const char *const *)symbols, TRUE, error) : NULL;
+	if (!binaries)
+		return COMMAND_ERROR;
+
+	request = (struct annotation_request){
+		arguments[0], series->pdata[0], presenter.measure, binaries, { (const char *const *)sources, TRUE }
+	};
+	return annotate(profile, &request, by_address, error) ? 0 : COMMAND_ERROR;
+}
