@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/capability.h>
 #include <linux/cred.h>
 #include <linux/file.h>
+#include <linux/hash.h>
 #include <linux/jhash.h>
 #include <linux/mount.h>
 #include <linux/slab.h>
@@ -32,12 +34,13 @@ static u32 age(const struct held_program *held)
 	return (u32)jiffies - held->since;
 }
 
-/* Not the change time, which deleting the file sets. */
+/* Not the change time, which deleting the file sets. It follows no pointer, since the inode may just have been freed.
+ */
 static u32 identify(const struct inode *inode, u32 seed)
 {
 	struct timespec64 modified = inode_get_mtime(inode);
-	const u32 facts[] = { inode->i_sb->s_dev,  lower_32_bits(inode->i_ino), upper_32_bits(inode->i_ino),
-			      inode->i_generation, READ_ONCE(inode->i_size),	modified.tv_sec,
+	const u32 facts[] = { hash_ptr(inode->i_sb, 32), lower_32_bits(inode->i_ino), upper_32_bits(inode->i_ino),
+			      inode->i_generation,	 READ_ONCE(inode->i_size),    modified.tv_sec,
 			      modified.tv_nsec };
 
 	return jhash2(facts, ARRAY_SIZE(facts), seed) ?: 1;
@@ -65,11 +68,23 @@ static u32 hold(struct program_queue *queue, struct file *file, u32 id)
 	return 0;
 }
 
-/* prctl() may replace the executable meanwhile. With preemption off, RCU keeps its memory and its inode's readable. */
+/*
+ * prctl() may replace the executable meanwhile. With preemption off, RCU keeps the old one's inode, but the file's
+ * memory may at once serve another file, whose inode it does not keep.
+ */
+static const struct inode *inode_of_executable(const struct file *file)
+{
+	const struct inode *inode = file ? READ_ONCE(file->f_inode) : NULL;
+
+	/* The inode was read while the file was still ours. Pairs with the release in set_mm_exe_file(), and fput(). */
+	smp_rmb();
+	return rcu_access_pointer(current->mm->exe_file) == file ? inode : NULL;
+}
+
 void program_look_up_current(struct program_tracker *tracker, u32 image_id, u32 seed)
 {
 	struct file *file = rcu_dereference_sched(current->mm->exe_file);
-	const struct inode *inode = file ? READ_ONCE(file->f_inode) : NULL;
+	const struct inode *inode = inode_of_executable(file);
 	unsigned long start_stack = current->mm->start_stack;
 
 	tracker->image_id = image_id;
@@ -166,7 +181,7 @@ static struct file *find(struct capture *capture, u32 id)
 	return NULL;
 }
 
-/* O_PATH asks nothing of the file system, and grants nothing: to read the file, the caller must open it again. */
+/* O_PATH asks nothing of the file system, and to read the file, the caller must open it again by its own rights. */
 static int install_path(const struct path *path)
 {
 	int fd = get_unused_fd_flags(O_CLOEXEC);
@@ -188,6 +203,9 @@ int program_open(struct capture *capture, const struct kstrobe_program *request)
 	struct file *file = request->program_id ? find(capture, request->program_id) : NULL;
 	struct path path;
 
+	/* The path may be another mount namespace's, and the capture may have been handed on. */
+	if (!capable(CAP_SYS_ADMIN))
+		return -EPERM;
 	if (!file)
 		return -ENOENT;
 	path = file->f_path;

@@ -9,11 +9,10 @@
 static_assert(BIT_ULL(EPOCH_SHIFT) < KSTROBE_PYTHON_CODE_SECONDS * (u64)NSEC_PER_SEC);
 
 /* For one sample. What is left waits for the next. */
-#define MAX_DESCRIBED_BYTES SZ_64K
-
-#define STATE_KIND    7
-#define STATE_COMPACT BIT(3)
-#define STATE_ASCII   BIT(4)
+#define MAX_DESCRIBED_BYTES	SZ_64K
+#define MAX_NMI_DESCRIBED_BYTES SZ_2K
+/* A record can be short because its reads faulted, which took time. */
+#define MIN_CHARGE_BYTES 512U
 
 struct contents {
 	u64 address;
@@ -32,15 +31,15 @@ static u64 read_field(u64 object, u16 offset, size_t bytes)
 static struct contents find_text(const struct kstrobe_python_layout *layout, u64 string)
 {
 	u32 state = read_field(string, layout->string_state, sizeof(u32)) >> layout->string_kind_bit;
-	u32 width = state & STATE_KIND;
+	u32 width = state & PYTHON_STRING_KIND;
 	u64 length;
 
-	if (!(state & STATE_COMPACT) || !is_power_of_2(width))
+	if (!(state & PYTHON_STRING_COMPACT) || !is_power_of_2(width))
 		return (struct contents){ .width = 1 };
 	length = min_t(u64, read_field(string, layout->string_length, sizeof(u64)),
 		       KSTROBE_MAX_PYTHON_TEXT_BYTES / width);
-	return (struct contents){ string +
-					  (state & STATE_ASCII ? layout->string_ascii_data : layout->string_other_data),
+	return (struct contents){ string + (state & PYTHON_STRING_ASCII ? layout->string_ascii_data
+									: layout->string_other_data),
 				  length * width, width };
 }
 
@@ -103,12 +102,14 @@ void python_codes_begin(struct python_codes *codes, const struct kstrobe_sample 
 void python_codes_describe(struct python_codes *codes, const struct kstrobe_python_layout *layout,
 			   const struct kstrobe_record *sample, struct ring *ring)
 {
-	u32 done = 0;
+	u32 done = 0, bytes = 0;
 
-	for (u32 bytes = 0, size; done < codes->new_count && bytes < MAX_DESCRIBED_BYTES; done++, bytes += size) {
-		size = describe(layout, codes->new[done].id, codes->new[done].address, *sample, ring);
+	for (; done < codes->new_count && bytes < (in_nmi() ? MAX_NMI_DESCRIBED_BYTES : MAX_DESCRIBED_BYTES); done++) {
+		u32 size = describe(layout, codes->new[done].id, codes->new[done].address, *sample, ring);
+
 		if (!size)
 			break;
+		bytes += max(size, MIN_CHARGE_BYTES);
 	}
 	for (; done < codes->new_count; done++)
 		memset(codes->told[codes->new[done].id % PYTHON_TOLD_PAIRS], 0, sizeof(*codes->told));

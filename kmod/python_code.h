@@ -11,7 +11,12 @@
 #include "ring.h"
 
 #define PYTHON_TOLD_PAIRS 1024
-#define PYTHON_NEW_CODES  256 /* in one sample */
+#define PYTHON_NEW_CODES  128 /* in one sample */
+
+/* A string's state, from its kind on */
+#define PYTHON_STRING_KIND    7
+#define PYTHON_STRING_COMPACT BIT(3)
+#define PYTHON_STRING_ASCII   BIT(4)
 
 /* One sampler's. */
 struct python_codes {

@@ -1,17 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 /* All but python_stack_walk() runs while user memory is open, and so is inline and calls nothing. */
 #include <linux/hash.h>
+#include <linux/log2.h>
 #include <linux/sizes.h>
 
 #include "arch/arch.h"
 #include "python_stack.h"
 
-/* Of all interpreters and their threads, in the search for our own. */
-#define MAX_STATES 2048
-/* Past the depth limit the walk goes on to the next entry, without which the reader could not place the frames. */
-#define MAX_FRAMES (2 * KSTROBE_MAX_USER_FRAMES)
-/* A frozen module's names may never have been paged in, but each try is dear. */
-#define MAX_FAULTS 16
+/*
+ * The program decides how long its lists are and where they lead, so a walk may read only so many words. In an NMI it
+ * is far fewer, since one slow PMU handler lowers the whole host's sampling rate. A fault costs as much as many reads.
+ */
+#define MAX_READS     12288
+#define MAX_NMI_READS 768
+#define FAULT_READS   64
+/* Deep stacks are recursion, through a few functions. */
+#define RECENT_CODES 16
 /* pthread_self() is the thread pointer, or lies just below it. */
 #define MAX_THREAD_BLOCK_BYTES SZ_4K
 
@@ -20,7 +24,11 @@ struct walk {
 	u32 flags; /* of the table's row */
 	struct python_codes *codes;
 	struct kstrobe_python_step *out, *end; /* one more fits at the end */
+	int reads_left;
 	unsigned int faults;
+	struct {
+		u64 address, id;
+	} recent[RECENT_CODES];
 };
 
 /* The aligned word around @object + @offset, or 0. Aligning also drops the tag of a reference in a frame. */
@@ -30,10 +38,12 @@ static __always_inline u64 read_word(struct walk *walk, u64 object, u64 offset)
 
 	if (!object)
 		return 0;
+	walk->reads_left--;
 	/* The program chose this address, so the mask must keep it out of the kernel. */
 	if (likely(arch_read_user_word((object + offset) & arch_user_address_mask() & ~7UL, &word)))
 		return word;
 	walk->faults++;
+	walk->reads_left -= FAULT_READS;
 	return 0;
 }
 
@@ -61,19 +71,39 @@ static __always_inline u64 mix_contents(struct walk *walk, u64 hash, u64 object,
 	return mix(hash, read_word(walk, object, data_offset + length - 1) << (-length % 8 * BITS_PER_BYTE));
 }
 
+static __always_inline u64 mix_text(struct walk *walk, u64 hash, u64 string)
+{
+	const struct kstrobe_python_layout *layout = walk->layout;
+	bool is_ascii = read_word(walk, string, layout->string_state) >> layout->string_kind_bit & PYTHON_STRING_ASCII;
+
+	return mix_contents(walk, hash, string, layout->string_length,
+			    is_ascii ? layout->string_ascii_data : layout->string_other_data);
+}
+
 /* A freed code object's address is soon another's, and so are its strings'. So the id takes in what they say. */
 static __always_inline u64 identify_code(struct walk *walk, u64 code)
 {
 	const struct kstrobe_python_layout *layout = walk->layout;
-	u64 id = mix(mix(walk->codes->origin_id, code),
-		     (u32)(read_word(walk, code, layout->code_first_line) >> (layout->code_first_line % 8 * 8)));
+	u32 first_line =
+		read_word(walk, code, layout->code_first_line) >> (layout->code_first_line % 8 * BITS_PER_BYTE);
+	u64 id = mix(mix(walk->codes->origin_id, code), first_line);
 
-	id = mix_contents(walk, id, read_word(walk, code, layout->code_name), layout->string_length,
-			  layout->string_ascii_data);
-	id = mix_contents(walk, id, read_word(walk, code, layout->code_file), layout->string_length,
-			  layout->string_ascii_data);
+	id = mix_text(walk, id, read_word(walk, code, layout->code_name));
+	id = mix_text(walk, id, read_word(walk, code, layout->code_file));
 	return mix_contents(walk, id, read_word(walk, code, layout->code_lines), layout->bytes_length,
 			    layout->bytes_data);
+}
+
+static __always_inline u64 meet_code(struct walk *walk, u64 code)
+{
+	unsigned int place = hash_64(code, ilog2(RECENT_CODES));
+
+	if (walk->recent[place].address != code) {
+		walk->recent[place].address = code;
+		walk->recent[place].id = identify_code(walk, code);
+		python_codes_meet(walk->codes, walk->recent[place].id, code);
+	}
+	return walk->recent[place].id;
 }
 
 static __always_inline u64 innermost_frame(struct walk *walk, u64 thread, u64 *cframe)
@@ -91,7 +121,7 @@ static __always_inline u64 find_innermost_frame(struct walk *walk, u64 runtime, 
 	u64 interpreter = read_word(walk, runtime, layout->runtime_interpreters);
 	u64 thread = read_word(walk, interpreter, layout->interpreter_threads);
 
-	for (unsigned int left = MAX_STATES; interpreter && left && !walk->faults; left--) {
+	while (interpreter && walk->reads_left > 0 && !walk->faults) {
 		if (!thread) {
 			interpreter = read_word(walk, interpreter, layout->interpreter_next);
 			thread = read_word(walk, interpreter, layout->interpreter_threads);
@@ -116,17 +146,16 @@ static __always_inline void add_step(struct walk *walk, u32 type, u64 value, u32
 	walk->out++;
 }
 
-/* Returns flags for the section. */
+/* Returns the section's flags. Past the limit it goes on to an entry, without which the frames could not be placed. */
 static __always_inline u32 follow_frames(struct walk *walk, u64 frame, u64 cframe)
 {
 	const struct kstrobe_python_layout *layout = walk->layout;
 	bool entry_runs = walk->flags & KSTROBE_PYTHON_ENTRY_RUNS;
-	u64 last_code = 0, id = 0;
 	u32 flags = 0;
 
-	for (unsigned int left = MAX_FRAMES; frame && left; left--) {
+	while (frame && walk->reads_left > 0) {
 		bool is_entry = read_byte(walk, frame, layout->frame_owner) >= layout->entry_owner;
-		unsigned int faults = walk->faults;
+		unsigned int faults;
 
 		if (is_entry && !entry_runs) {
 			/* It stands for no function, and is itself a variable of the native frame. */
@@ -135,14 +164,9 @@ static __always_inline u32 follow_frames(struct walk *walk, u64 frame, u64 cfram
 		} else {
 			u64 code = read_word(walk, frame, layout->frame_code) & ~7UL;
 
-			if (!code || faults > MAX_FAULTS)
+			if (!code)
 				return KSTROBE_SAMPLE_INCOMPLETE;
-			if (code != last_code) {
-				id = identify_code(walk, code);
-				python_codes_meet(walk->codes, id, code);
-				last_code = code;
-			}
-			add_step(walk, KSTROBE_PYTHON_FRAME, id,
+			add_step(walk, KSTROBE_PYTHON_FRAME, meet_code(walk, code),
 				 read_word(walk, frame, layout->frame_instruction) - code - layout->code_instructions);
 		}
 
@@ -170,7 +194,8 @@ void *python_stack_walk(const struct kstrobe_python *python, struct pt_regs *reg
 	unsigned long thread_pointer = arch_user_thread_pointer(regs);
 	struct kstrobe_python_stack *stack = to;
 	struct kstrobe_python_step *steps = (struct kstrobe_python_step *)(stack + 1);
-	struct walk walk = { &python->layout, python->flags, codes, steps, steps + limit };
+	struct walk walk = { &python->layout, python->flags, codes,
+			     steps,	      steps + limit, in_nmi() ? MAX_NMI_READS : MAX_READS };
 	u64 frame, cframe = 0;
 	u32 flags;
 

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/sched/signal.h>
 #include <linux/sizes.h>
-#include <asm/sigcontext.h>
-#include <asm/ucontext.h>
 
 #include "arch/arch.h"
 #include "stack_copy.h"
@@ -16,16 +14,17 @@
 /* How far below an alternate stack's top the kernel's signal frame can begin. */
 #define MAX_SIGNAL_FRAME_BYTES SZ_16K
 
-static bool read_word(unsigned long address, unsigned long *word)
+static bool read_word(struct pt_regs *regs, unsigned long address, unsigned long *word)
 {
-	return arch_copy_from_user(word, address, sizeof(*word));
+	*word = 0;
+	return arch_copy_from_user(word, address, arch_user_word_bytes(regs));
 }
 
-static unsigned long end_of_readable(unsigned long sp)
+static unsigned long end_of_readable(struct pt_regs *regs, unsigned long sp)
 {
 	unsigned long end = PAGE_ALIGN(sp + 1), word;
 
-	while (end - sp < UNKNOWN_STACK_BYTES && read_word(end, &word))
+	while (end - sp < UNKNOWN_STACK_BYTES && read_word(regs, end, &word))
 		end += PAGE_SIZE;
 	return end;
 }
@@ -41,7 +40,7 @@ static unsigned long find_top(struct pt_regs *regs, unsigned long sp, unsigned l
 		return thread_pointer;
 	if (last_frame - sp < KSTROBE_MAX_STACK_BYTES)
 		return last_frame + FIRST_FRAME_BYTES;
-	return end_of_readable(sp);
+	return end_of_readable(regs, sp);
 }
 
 static struct stack_range range_between(unsigned long sp, unsigned long top, u32 max_bytes)
@@ -52,17 +51,17 @@ static struct stack_range range_between(unsigned long sp, unsigned long top, u32
 }
 
 /* The outermost signal frame on an alternate stack names that stack, which is how it can be found. Returns 0 if not. */
-static unsigned long find_interrupted_sp(unsigned long sp, unsigned long top)
+static unsigned long find_interrupted_sp(struct pt_regs *regs, unsigned long sp, unsigned long top)
 {
-	unsigned long context = ALIGN_DOWN(top - sizeof(struct ucontext), 16), word;
+	struct signal_context layout = arch_signal_context(regs);
+	unsigned long context = ALIGN_DOWN(top, 16) - layout.misalignment, word;
 
-	for (; context > sp && top - context < MAX_SIGNAL_FRAME_BYTES; context -= 16) {
-		if (!read_word(context + offsetof(struct ucontext, uc_stack.ss_sp), &word))
+	for (context -= ALIGN(layout.sp, 16); context > sp && top - context < MAX_SIGNAL_FRAME_BYTES; context -= 16) {
+		if (!read_word(regs, context + layout.stack_start, &word))
 			break;
-		if (word == current->sas_ss_sp &&
-		    read_word(context + offsetof(struct ucontext, uc_stack.ss_size), &word) &&
+		if (word == current->sas_ss_sp && read_word(regs, context + layout.stack_bytes, &word) &&
 		    word == current->sas_ss_size)
-			return read_word(context + offsetof(struct ucontext, uc_mcontext.sp), &word) ? word : 0;
+			return read_word(regs, context + layout.sp, &word) ? word : 0;
 	}
 	return 0;
 }
@@ -87,7 +86,7 @@ void stack_copy_plan(struct stack_copy *copy, struct pt_regs *regs, const struct
 
 	if (unlikely(sp - current->sas_ss_sp < current->sas_ss_size)) {
 		unsigned long top = current->sas_ss_sp + current->sas_ss_size;
-		unsigned long interrupted_sp = find_interrupted_sp(sp, top);
+		unsigned long interrupted_sp = find_interrupted_sp(regs, sp, top);
 
 		copy->own = range_between(sp, top, KSTROBE_MAX_STACK_BYTES / 2);
 		if (interrupted_sp)

@@ -26,7 +26,7 @@ declare -A needs=(
 	[bench]="@demo @test-libraries linux-perf bpftrace llvm:llvm-symbolizer python3.11-dbg libc6-dbg time"
 	[test]="@demo @test-libraries @cross @debug-kernel qemu-system-arm:qemu-system-aarch64 python3-pytest
 		python3-protobuf protobuf-compiler:protoc zstd dkms openssl
-		@web chromium:chromium fonts-dejavu-core @toolchains"
+		libpython3.11 @web chromium:chromium fonts-dejavu-core @toolchains"
 	[lint]="@build @module @test-libraries @cross clang-format clang-tidy sparse shellcheck flake8 mypy
 		python3-pytest git @web"
 )

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "daemon/maps/vdso.h"
 #include "lib/intern.h"
 
 #define THREADS		3
@@ -142,6 +143,8 @@ static void prepare_unwinding(const struct request *request, const struct identi
 		python_interpreter_enlist(python, request->witnesses.programs, request->witnesses.program_id,
 					  request->origin_id);
 	g_atomic_pointer_set(&file->python, python);
+	if (!file->inode && !mapped_file_code(file))
+		g_atomic_pointer_set(&file->code, vdso_read_x86_32(file, fd));
 	g_atomic_pointer_set(&file->rules, obtain_rules(request->finder, identity, fd));
 }
 

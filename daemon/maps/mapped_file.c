@@ -47,6 +47,7 @@ static void clear_file(void *data)
 
 	g_clear_pointer(&file->rules, eh_frame_unref);
 	g_free(file->python);
+	g_bytes_unref(file->code);
 }
 
 void mapped_file_unref(MappedFile *file)

@@ -53,6 +53,7 @@ typedef struct mapped_file {
 	/* Written once by the file finder, and read atomically. */
 	EhFrame *rules;
 	PythonInterpreter *python;
+	GBytes *code; /* of the 32-bit vDSO alone, whose functions have no rules */
 	gint settled; /* it has been looked for */
 
 	char path[];
@@ -72,6 +73,11 @@ static inline gboolean mapped_file_is_settled(const MappedFile *file)
 static inline const EhFrame *mapped_file_rules(const MappedFile *file)
 {
 	return g_atomic_pointer_get(&file->rules);
+}
+
+static inline GBytes *mapped_file_code(const MappedFile *file)
+{
+	return g_atomic_pointer_get(&file->code);
 }
 
 static inline const PythonInterpreter *mapped_file_python(const MappedFile *file)

@@ -26,3 +26,10 @@ int vdso_open(const MappedFile *file, pid_t tid)
 	close(fd);
 	return -1;
 }
+
+GBytes *vdso_read_x86_32(const MappedFile *file, int fd)
+{
+	g_autoptr(GMappedFile) image = file->start > G_MAXUINT32 ? NULL : g_mapped_file_new_from_fd(fd, FALSE, NULL);
+
+	return image ? g_mapped_file_get_bytes(image) : NULL;
+}

@@ -176,7 +176,8 @@ static gboolean compact(const struct row *row, const struct frame_program *progr
 {
 	guint32 wanted = program->is_signal_frame ? G_MAXUINT32 : machine->followed;
 
-	if (program->return_register >= REGISTER_COUNT || row->cfa_register >= REGISTER_COUNT)
+	if (program->return_register >= REGISTER_COUNT ||
+	    (!row->cfa_is_expression && row->cfa_register >= REGISTER_COUNT))
 		return FALSE;
 	*rule = (struct rule){
 		.cfa_value = row->cfa_is_expression ? (gint32)row->cfa_expression : row->cfa_value,

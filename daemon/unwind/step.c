@@ -137,6 +137,34 @@ gboolean step_over_arm64_signal(struct thread_state *thread)
 	return TRUE;
 }
 
+gboolean step_from_x86_32_prologue(struct thread_state *thread, GBytes *code, guint64 offset)
+{
+	enum {
+		PUSH_EBP = 0x55,
+		RET = 0xc3,
+		MOV_ESP_TO_EBP = 0xe589,
+		MOV_TOP_AND_RET = 0xc324008b,
+		ANY_REGISTER = 0x3800
+	};
+	const struct machine *machine = thread->machine;
+	const guint8 *bytes = g_bytes_get_region(code, sizeof(guint32), offset, 1);
+	guint64 top = thread->registers[machine->sp];
+	guint32 next;
+
+	if (!bytes)
+		return FALSE;
+	memcpy(&next, bytes, sizeof(next));
+	if ((guint16)next == MOV_ESP_TO_EBP)
+		top += machine->word_bytes;
+	else if (*bytes != PUSH_EBP && *bytes != RET && (next & ~ANY_REGISTER) != MOV_TOP_AND_RET)
+		return FALSE;
+
+	if (!thread_read(thread, top, &thread->pc))
+		return FALSE;
+	thread->registers[machine->sp] = top + machine->word_bytes;
+	return TRUE;
+}
+
 void step_by_link_register(struct thread_state *thread)
 {
 	const struct machine *machine = thread->machine;

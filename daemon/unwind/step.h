@@ -11,6 +11,10 @@ gboolean step_by_frame_pointer(struct thread_state *thread);
 /* arm64's vDSO has no rules, for its return from signals either. FALSE unless the stack holds a signal frame. */
 gboolean step_over_arm64_signal(struct thread_state *thread);
 
+/* For code with frame pointers, stopped at @offset. FALSE unless that is before its frame is made, or after it is gone.
+ */
+gboolean step_from_x86_32_prologue(struct thread_state *thread, GBytes *code, guint64 offset);
+
 /* For a function that has not stored its return address. */
 void step_by_link_register(struct thread_state *thread);
 

@@ -199,8 +199,14 @@ gboolean walker_walk(Walker *walker, const struct kstrobe_sample *sample, const 
 
 		rule = table ? find_rule(walker, table, thread.machine, address - mapping->start + mapping->offset)
 			     : NULL;
-		outcome = rule ? step_with_rule(&thread, rule, table)
-			       : step_without_rule(&thread, mapping, came_by_chain || (table && walk->count > 1));
+		if (G_LIKELY(rule))
+			outcome = step_with_rule(&thread, rule, table);
+		else if (outcome == INTERRUPTED && mapped_file_code(mapping->file) &&
+			 step_from_x86_32_prologue(&thread, mapped_file_code(mapping->file),
+						   address - mapping->file->start))
+			outcome = STEPPED;
+		else
+			outcome = step_without_rule(&thread, mapping, came_by_chain || (table && walk->count > 1));
 
 		/* A handler returns to the first byte of its trampoline, not to just after a call. */
 		if (G_UNLIKELY(outcome == INTERRUPTED) && walk->count > 1)

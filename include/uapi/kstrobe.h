@@ -154,8 +154,9 @@ struct kstrobe_cpu_state {
 
 /*
  * A sampled process's executable is held for 2 to 3.5 seconds after the sample, so that it can be read even if the
- * process has ended and the file was deleted. OPEN_PROGRAM returns an O_PATH descriptor. It fails with ENOENT if the
- * file is no longer held, or has been written to. A source holds at most 1024 files for each CPU.
+ * process has ended and the file was deleted. OPEN_PROGRAM needs CAP_SYS_ADMIN, and returns an O_PATH descriptor. It
+ * fails with ENOENT if the file is no longer held or, unless its mount is asked for, has been written to. A source
+ * holds at most 1024 files for each CPU.
  */
 struct kstrobe_program {
 	__u32 size;
@@ -327,7 +328,7 @@ struct kstrobe_stack {
 
 struct kstrobe_python_step {
 	__u64 value;  /* a frame's code id; for an entry, an address within the native frame */
-	__u32 offset; /* of a frame's instruction in its code, in bytes */
+	__u32 offset; /* of a frame's instruction in its code, in bytes; unchecked, and -2 before the first */
 	__u32 type;
 };
 
@@ -345,7 +346,8 @@ struct kstrobe_python_stack {
 /*
  * What a code id stands for. It comes before a sample that has the id, in the same ring, by no more than
  * KSTROBE_PYTHON_CODE_SECONDS; or, if that sample had very many new ones, after it. Followed by the function's
- * qualified name, its file and CPython's table of locations, each cut at its limit, and empty if it was not in memory.
+ * qualified name, its file and CPython's table of locations, with no padding between them. Each is cut at its limit,
+ * and empty if it was not in memory.
  */
 struct kstrobe_python_code {
 	struct kstrobe_record record;

@@ -7,6 +7,7 @@
  *   arch_user_frame_pointer(regs)
  *   arch_user_thread_pointer(regs)
  *   arch_user_register_count(regs)
+ *   arch_signal_context(regs)
  *   arch_copy_from_user(to, address, bytes)    without page faults; false unless it copied all
  *   ARCH_RED_ZONE_BYTES             what a function may use below the stack pointer
  *   arch_user_address_mask()        the bits that a user address may have
@@ -20,7 +21,10 @@
 #define KSTROBE_ARCH_H
 
 #include <linux/ptrace.h>
+#include <linux/signal.h>
 #include <linux/uaccess.h>
+#include <asm/sigcontext.h>
+#include <asm/ucontext.h>
 
 #include "stack.h"
 
@@ -28,6 +32,17 @@ struct user_frame {
 	unsigned long caller;
 	unsigned long return_address;
 };
+
+/* Offsets in the ucontext of a signal frame. */
+struct signal_context {
+	u16 stack_start, stack_bytes, sp;
+	u16 misalignment; /* it begins this far below a multiple of 16 */
+};
+
+#define NATIVE_SIGNAL_CONTEXT                                                  \
+	((struct signal_context){ offsetof(struct ucontext, uc_stack.ss_sp),   \
+				  offsetof(struct ucontext, uc_stack.ss_size), \
+				  offsetof(struct ucontext, uc_mcontext.sp) })
 
 /* Walks the current task's kernel stack from @regs or, without them, from the call into this module. */
 void arch_walk_kernel_stack(struct pt_regs *regs, struct stack *stack);

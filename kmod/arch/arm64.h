@@ -14,6 +14,11 @@ static inline unsigned int arch_user_register_count(struct pt_regs *regs)
 	return ARRAY_SIZE(regs->regs) + 1;
 }
 
+static inline struct signal_context arch_signal_context(struct pt_regs *regs)
+{
+	return NATIVE_SIGNAL_CONTEXT;
+}
+
 static inline bool arch_copy_from_user(void *to, unsigned long address, unsigned long bytes)
 {
 	const void __user *pointer = (const void __user *)address;

@@ -2,6 +2,7 @@
 #ifndef KSTROBE_ARCH_X86_64_H
 #define KSTROBE_ARCH_X86_64_H
 
+#include <linux/nospec.h>
 #include <asm/desc.h>
 
 #define ARCH_RED_ZONE_BYTES 128
@@ -16,10 +17,19 @@ static inline unsigned int arch_user_register_count(struct pt_regs *regs)
 	return user_64bit_mode(regs) ? 16 : 8;
 }
 
+/* The 32-bit one is struct ucontext_ia32, which only handlers with SA_SIGINFO get. */
+static inline struct signal_context arch_signal_context(struct pt_regs *regs)
+{
+	return user_64bit_mode(regs) ? NATIVE_SIGNAL_CONTEXT : (struct signal_context){ 8, 16, 48, 4 };
+}
+
 static inline bool arch_copy_from_user(void *to, unsigned long address, unsigned long bytes)
 {
 	/* Newer kernels leave the check for non-canonical addresses to a fault, which warns. */
-	return address < TASK_SIZE_MAX && !copy_from_user_nmi(to, (const void __user *)address, bytes);
+	if (address >= TASK_SIZE_MAX)
+		return false;
+	/* The program chose it, so even a mispredicted read must stay out of the kernel. */
+	return !copy_from_user_nmi(to, (const void __user *)array_index_nospec(address, TASK_SIZE_MAX), bytes);
 }
 
 static inline bool arch_had_interrupts_on(struct pt_regs *regs)

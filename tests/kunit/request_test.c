@@ -41,6 +41,7 @@ static void ring_and_depth_at_their_limits(struct kunit *test)
 	EXPECT_CONFIG(-EINVAL, .user_frames = KSTROBE_MAX_USER_FRAMES + 1);
 	EXPECT_CONFIG(-EINVAL, .user_frames = U32_MAX);
 	EXPECT_CONFIG(-EINVAL, .user_frames = KSTROBE_MAX_USER_FRAMES, .ring_bytes = KSTROBE_MIN_RING_BYTES);
+	EXPECT_CONFIG(-EINVAL, .flags = KSTROBE_CONFIG_COPY_STACK, .ring_bytes = 2 * KSTROBE_MAX_STACK_BYTES);
 }
 
 static void rates_at_their_limits(struct kunit *test)
@@ -60,7 +61,11 @@ static void rates_at_their_limits(struct kunit *test)
 static void unknown_flags_and_types(struct kunit *test)
 {
 	for (u32 flag = 1; flag; flag <<= 1) {
-		EXPECT_CONFIG(-EINVAL, .flags = flag);
+		EXPECT_CONFIG(flag <= KSTROBE_CONFIG_HOLD_PROGRAMS ? 0 : -EINVAL, .flags = flag);
+		EXPECT_CHECK(flag == KSTROBE_PROGRAM_MOUNT ? 0 : -EINVAL, KSTROBE_IOC_OPEN_PROGRAM, program,
+			     .flags = flag);
+		EXPECT_CHECK(flag <= KSTROBE_PYTHON_CFRAMES ? 0 : -EINVAL, KSTROBE_IOC_ADD_PYTHON, python, .id = 1,
+			     .flags = flag);
 		EXPECT_FILTER(-EINVAL, .type = KSTROBE_FILTER_PROCESS, .value = 1, .flags = flag);
 		EXPECT_SOURCE(flag <= KSTROBE_SOURCE_EXCLUDE_IDLE ? 0 : -EINVAL, TIMER, .frequency_hz = 1,
 			      .flags = flag);

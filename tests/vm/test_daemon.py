@@ -105,7 +105,7 @@ def test_clock_stepped_forward_and_back(guest):
 def test_daemon_stopped_for_ten_seconds_among_a_million_stacks(guest):
     result = guest.run(f"""mkfifo /tmp/go
         bash -c 'read </tmp/go; exec branching 13' & workload=$!
-        {start("-e timer -F 999 --budget 50 --ring-size 128k -p $workload --dir files")}
+        {start("-e timer -F 999 --budget 50 --unwind fp --ring-size 128k -p $workload --dir files")}
         echo >/tmp/go; rm /tmp/go
         sleep 1.5; kill -STOP $daemon; sleep 10; kill -CONT $daemon
         wait $workload

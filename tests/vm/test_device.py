@@ -13,7 +13,7 @@ pytestmark = pytest.mark.guests(*KERNELS)
 
 CASES = [
     (program, name)
-    for program in ("device_control", "device_rings")
+    for program in ("device_control", "device_rings", "device_programs")
     for name in re.findall(r"^\t+CASE\((\w+)\)", (TOP / f"tests/vm/programs/{program}.c").read_text(), re.MULTILINE)
 ]
 

@@ -44,7 +44,7 @@ def test_file_system_of_a_finished_program_can_be_unmounted(guest):
         mkdir /tmp/mount; mount -t tmpfs none /tmp/mount; cp $(type -p shares) /tmp/mount
         {RECORD} -e timer:u -a 2>log & await_sampling log
         /tmp/mount/shares 1
-        timeout 3 sh -c 'until umount /tmp/mount; do sleep 0.1; done'; rmdir /tmp/mount
+        timeout 5 sh -c 'until umount /tmp/mount; do sleep 0.1; done'; rmdir /tmp/mount
         kill $!; wait $!""")
 
     assert Recording(guest.folder / "kstrobe.out").weight_under("sixty") > 0.3e9

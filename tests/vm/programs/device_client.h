@@ -36,6 +36,7 @@
 
 struct client {
 	int fd;
+	uint32_t config_flags;
 	struct kstrobe_ring_control *control;
 	char *data;
 	uint64_t tail;
@@ -74,7 +75,8 @@ static inline void *client_map(const struct client *client, size_t bytes, int pr
 /* Adds @source, and starts to sample this process into the smallest ring. */
 static inline void client_start(struct client *client, const struct kstrobe_source *source)
 {
-	assert_done(ioctl(client->fd, KSTROBE_IOC_CONFIGURE, ARGUMENT(config, .ring_bytes = RING_BYTES)));
+	assert_done(ioctl(client->fd, KSTROBE_IOC_CONFIGURE,
+			  ARGUMENT(config, .flags = client->config_flags, .ring_bytes = RING_BYTES)));
 	assert_done(ioctl(client->fd, KSTROBE_IOC_ADD_SOURCE, source));
 	assert_done(ioctl(client->fd, KSTROBE_IOC_ADD_FILTER, PROCESS(getpid())));
 	assert_done(ioctl(client->fd, KSTROBE_IOC_START));

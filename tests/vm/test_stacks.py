@@ -1,0 +1,108 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Whole stacks of programs as they are shipped, with no frame pointers."""
+
+import re
+
+import pytest
+from pytest import approx
+
+from compiling import compile_for
+from recording import RECORD, Recording
+
+# What stands between main and the leaf, for a sample with that leaf. LIBRARY is any run of frames that are not ours.
+THEIRS = r"(?!main;|scene_|busy|handler|comparator)[^;]+"
+LIBRARY = f"{THEIRS}(;{THEIRS})*"
+SCENES = {
+    "scene_calls": "scene_calls;brief_caller(;frameless_leaf)?",
+    "scene_memcpy": f"scene_memcpy;{LIBRARY}",
+    "scene_vdso": f"scene_vdso;{LIBRARY}",
+    "scene_qsort": f"scene_qsort;{LIBRARY};comparator",
+    "scene_signal": "scene_signal;interrupted_leaf;[^;]+;handler;busy",
+    "scene_alternate_stack": "scene_alternate_stack;interrupted_leaf;[^;]+;handler;busy",
+    "scene_mixed": "scene_mixed;without_rules;busy",
+    "scene_large_frame": "scene_large_frame;busy",
+}
+
+
+def record(guest, arguments):
+    guest.run(f"{RECORD} -e timer:u -F 499 --budget 50 {arguments}")
+    return Recording(guest.folder / "kstrobe.out")
+
+
+def check_scenes(guest, flags):
+    compile_for(guest, "without_rules.o",
+                f"-c without_rules.c {flags} -fno-omit-frame-pointer -fno-asynchronous-unwind-tables -fno-unwind-tables")
+    compile_for(guest, "scenes", f"scenes.c {guest.folder / 'without_rules.o'} {flags}")
+    stacks = record(guest, "-- sh -c 'cp scenes /tmp; exec /tmp/scenes 0.15'").stacks()
+    ours = [(";".join(stack.frames), stack.weight) for stack in stacks if stack.thread == "scenes"]
+
+    # Only the loader's start and the C library's own, as it makes a thread, can be without rules.
+    broken = [(stack, weight) for stack, weight in ours if stack.startswith("[")]
+    assert sum(weight for _, weight in broken) < 0.01 * sum(weight for _, weight in ours), broken
+    for scene, pattern in SCENES.items():
+        under = [(stack, weight) for stack, weight in ours if scene in stack and (stack, weight) not in broken]
+        assert all(re.match(f"_start;{LIBRARY};main;{scene}(;|$)", stack) for stack, _ in under), under
+        right = sum(weight for stack, weight in under if re.search(f"main;{pattern}$", stack))
+        assert right > 0.4 * sum(weight for _, weight in under) > 0, under
+
+    for stack, _ in ours:
+        assert "frameless_leaf" not in stack or stack.endswith("scene_calls;brief_caller;frameless_leaf")
+        assert "handler" not in stack or re.search("interrupted_leaf;[^;]+;handler", stack)
+    assert any(re.fullmatch(f"{LIBRARY};scene_thread;busy", stack) and stack[0] != "[" for stack, _ in ours)
+
+
+@pytest.mark.guests("6.1", "6.12", "arm64", "arm64-6.12")
+def test_every_hard_place_has_its_whole_stack(guest):
+    check_scenes(guest, "")
+
+
+@pytest.mark.guests("6.12")
+@pytest.mark.parametrize("flags", ["-m32", "-static", "-fno-omit-frame-pointer -fuse-ld=lld"])
+def test_other_x86_builds(guest, flags):
+    check_scenes(guest, flags)
+
+
+@pytest.mark.guests("arm64")
+def test_arm64_build_with_signed_return_addresses(guest):
+    check_scenes(guest, "-fno-omit-frame-pointer -mbranch-protection=standard")
+
+
+@pytest.mark.guests("6.12", "arm64")
+@pytest.mark.parametrize("unwind", ["auto", "fp"])
+def test_nonsense_in_the_frame_register_leaves_the_true_leaf(guest, unwind):
+    compile_for(guest, "bad_frames", "bad_frames.c")
+    recording = record(guest, f"--unwind {unwind} -- ./bad_frames 0.4")
+
+    for leaf in "null_frame", "unmapped_frame", "own_caller":
+        heaviest = max(recording.ending_in(leaf), key=lambda stack: stack.weight)
+        assert heaviest.frames == ("[incomplete]", leaf)
+
+
+@pytest.mark.guests("6.12")
+def test_frame_pointers_take_over_where_the_copy_ends(guest):
+    compile_for(guest, "deep", "../programs/deep.c -fno-omit-frame-pointer")
+    recording = record(guest, "--max-depth 8192 -- ./deep 7000 0.3")
+
+    for stack in recording.ending_in("leaf"):
+        assert stack.frames[-7002:] == ("main", *["descend"] * 7000, "leaf")
+        assert not stack.frames[0].startswith("[")
+
+
+@pytest.mark.guests("6.12")
+def test_stack_beyond_the_copy_is_marked_and_loses_no_weight(guest):
+    compile_for(guest, "deep", "../programs/deep.c")
+    recording = record(guest, "--max-depth 8192 -- ./deep 7000 0.5")
+
+    assert {stack.frames[:2] for stack in recording.ending_in("leaf")} == {("[incomplete]", "descend")}
+    assert recording.weight_under("leaf") == approx(recording.summary()["weight"], rel=0.15)
+
+
+@pytest.mark.guests("6.1")
+def test_debians_own_programs_are_whole(guest):
+    recording = record(guest, """-- sh -c 'head -c 400k /usr/bin/python3 | xz >/dev/null
+        sqlite3 :memory: "with recursive n(i) as (values(1) union select i + 1 from n limit 1e5) select sum(i) from n"'""")
+
+    for program in "xz", "sqlite3":
+        stacks = [stack for stack in recording.stacks() if stack.thread == program]
+        whole = sum(stack.weight for stack in stacks if not stack.frames[0].startswith("["))
+        assert whole > 0.97 * sum(stack.weight for stack in stacks) > 0
