@@ -48,6 +48,10 @@ class Cost:
 KSTROBE_FP = Sampler("`kstrobe record -a --unwind fp`",
                      "kstrobe record --source module -a --unwind fp -e timer -F 1000 -o /tmp/output", kstrobe_samples)
 PERF_FP = Sampler("`perf record -a -g`", "perf record -a -g -e cpu-clock -F 1000 -o /tmp/output", perf_samples)
+KSTROBE_AUTO = Sampler("`kstrobe record -a --unwind auto`",
+                       "kstrobe record --source module -a -e timer -F 1000 -o /tmp/output", kstrobe_samples)
+PERF_DWARF = Sampler("`perf record -a --call-graph dwarf`",
+                     "perf record -a --call-graph dwarf -e cpu-clock -F 1000 -o /tmp/output", perf_samples)
 BPFTRACE = Sampler("bpftrace, `@[pid, kstack, ustack] = count()`",
                    "bpftrace -o /tmp/output -e 'profile:hz:1000 { @[pid, kstack, ustack] = count(); }'",
                    bpftrace_samples)
@@ -91,13 +95,15 @@ def run() -> None:
         plain_ns = time_work(guest)
         guest.run("insmod $KSTROBE_KO")
         loaded_ns = time_work(guest)
-        costs = {sampler: measure(guest, sampler, plain_ns) for sampler in (KSTROBE_FP, PERF_FP, BPFTRACE)}
+        costs = {sampler: measure(guest, sampler, plain_ns)
+                 for sampler in (KSTROBE_FP, PERF_FP, BPFTRACE, KSTROBE_AUTO, PERF_DWARF)}
 
     print_table("The cost of a sample",
                 ["Sampler", "Samples", "Instructions a sample", "Start-up, millions", "Naming and ending, millions"],
                 [[sampler.name, cost.samples, cost.per_sample, round(cost.start_up / 1e6), round(cost.naming / 1e6)]
                  for sampler, cost in costs.items()])
-    ratio = costs[KSTROBE_FP].per_sample / costs[PERF_FP].per_sample
-    print_target("with frame pointers, at most half of perf's instructions", f"{ratio:.2f} of them", ratio <= 0.5)
+    for mode, ours, theirs in ("frame pointers", KSTROBE_FP, PERF_FP), ("unwinding", KSTROBE_AUTO, PERF_DWARF):
+        ratio = costs[ours].per_sample / costs[theirs].per_sample
+        print_target(f"with {mode}, at most half of perf's instructions", f"{ratio:.2f} of them", ratio <= 0.5)
     idle = 100 * (loaded_ns - plain_ns) / plain_ns
     print_target("a loaded module with no capture costs nothing", f"{idle:+.4f}% on the workload", abs(idle) < 0.01)
