@@ -57,7 +57,7 @@ static void check_mix(struct walk native, guint32 flags, const struct kstrobe_py
 
 	python_interleave(codes, python, &native, &mixed);
 	for (guint i = 0; i < mixed.count; i++)
-		g_string_append_c(text, named[i] ? *named[i]->name : '0' + frames[i]);
+		g_string_append_c(text, named[i] ? *named[i]->name : (char)('0' + frames[i]));
 	g_string_append(text, mixed.flags == KSTROBE_SAMPLE_TRUNCATED ? "!" : mixed.flags ? "?" : "");
 	assert_string_equal(text->str, expected);
 }
