@@ -21,12 +21,15 @@ declare -A needs=(
 	[debug-kernel]="bc bison flex libelf-dev"
 	[toolchains]="g++ clang:clang lld:ld.lld mold:mold dwz:dwz rustc:rustc golang-go lib32gcc-12-dev libc6-dev-i386"
 	[workload]="python3 sqlite3 xz-utils"
+	[runtimes]="nodejs:node openjdk-17-jdk-headless:javac erlang-base:erlc"
+	[servers]="nginx wrk postgresql-15"
 
 	[demo]="@build @guest @workload"
-	[bench]="@demo @test-libraries linux-perf bpftrace llvm:llvm-symbolizer python3.11-dbg libc6-dbg time"
+	[bench]="@demo @test-libraries linux-perf bpftrace llvm:llvm-symbolizer python3.11-dbg libc6-dbg time
+		@servers nodejs:node"
 	[test]="@demo @test-libraries @cross @debug-kernel qemu-system-arm:qemu-system-aarch64 python3-pytest
 		python3-protobuf protobuf-compiler:protoc zstd dkms openssl
-		libpython3.11 @web chromium:chromium fonts-dejavu-core @toolchains"
+		libpython3.11 @web chromium:chromium fonts-dejavu-core @toolchains @runtimes"
 	[lint]="@build @module @test-libraries @cross clang-format clang-tidy sparse shellcheck flake8 mypy
 		python3-pytest git @web"
 )
@@ -55,13 +58,18 @@ is_present() {
 }
 
 # Maintainer scripts ask policy-rc.d before they start a service. It refuses until this script ends.
+# For as long, PostgreSQL is told to make no cluster.
 forbid_services() {
 	policy=/usr/sbin/policy-rc.d
+	no_cluster=/etc/postgresql-common/createcluster.d/kstrobe.conf
 	if [[ -e $policy ]]; then
 		mv -n "$policy" "$policy.before-kstrobe"
-		trap 'mv "$policy.before-kstrobe" "$policy"' EXIT
+		trap 'rm -f "$no_cluster"; mv "$policy.before-kstrobe" "$policy"' EXIT
 	else
-		trap 'rm "$policy"' EXIT
+		trap 'rm -f "$no_cluster" "$policy"' EXIT
+	fi
+	if [[ " $* " == *" postgresql-"* ]]; then
+		install -D -m 644 <(echo 'create_main_cluster = false') "$no_cluster"
 	fi
 	printf '#!/bin/sh\nexit 101\n' >"$policy"
 	chmod 755 "$policy"
@@ -73,7 +81,7 @@ install_packages() {
 	log=$(mktemp)
 	exec {lock}</usr/sbin
 	flock "$lock"
-	forbid_services
+	forbid_services "$@"
 	export DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1
 	# One unreachable repository must not stop an installation from the others.
 	apt-get update >"$log" 2>&1 || true
