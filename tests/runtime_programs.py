@@ -37,7 +37,7 @@ def compiled_leaves(recording: Recording) -> dict[str, Counter[str]]:
     """For tests/vm/programs/jit.c: by thread, the samples of each function that its run() called."""
     leaves: dict[str, Counter[str]] = {}
     for stack in recording.stacks("--value", "samples"):
-        called = stack.frames[stack.frames.index("run") + 1:] if "run" in stack.frames else ()
+        called = stack.frames[stack.frames.index("run") + 1:] if "run" in stack.frames and stack.thread != "jit" else ()
         if called and not any(word in called[0] for word in ("clock_gettime", "seconds", "prctl", "@plt", "_[k]", "_dl_")):
             name = "[anon]" if called[0].startswith("[anon]+0x10000") else called[0]
             leaves.setdefault(stack.thread, Counter())[name] += stack.weight

@@ -55,6 +55,22 @@ def test_running_jvm_is_asked_by_one_recording_after_another(kstrobe, classes, t
             assert "/java " not in printed
 
 
+@pytest.mark.parametrize("flags", ["", "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit"], ids=["ours", "its_own"])
+def test_jvm_from_its_start_to_its_end_leaves_only_the_map_that_it_chose_to(kstrobe, classes, tmp_path, flags):
+    java = f"{JAVA} -XX:+PreserveFramePointer {flags} -cp {classes} Work stop"
+    script = f"""{java} >output & echo $! >pid
+        trap 'touch stop' TERM
+        until [ -e stop ] || {{ grep -qs warm output && grep -qs Work.hot /tmp/perf-$!.map; }}; do sleep 0.1; done
+        sleep 0.3; touch stop; wait $!"""
+    kstrobe("record", "--source", "perf", "--raw", "-F", 499, "-d", 100, "--", "sh", "-c", script, cwd=tmp_path)
+
+    map_file = Path(f"/tmp/perf-{int((tmp_path / 'pid').read_text())}.map")
+    assert map_file.exists() == bool(flags)
+    map_file.unlink(missing_ok=True)
+    assert (tmp_path / "output").read_text() == "warm\n"
+    assert samples_through(Recording(tmp_path / "kstrobe.out"), "Work.outer", "Work.hot") > 5
+
+
 def test_jvm_without_frame_pointers_is_told_so(kstrobe, classes, tmp_path):
     with running_java(classes, tmp_path) as pid:
         recording, printed = record(kstrobe, tmp_path, pid)

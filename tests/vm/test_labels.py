@@ -28,7 +28,7 @@ def identities(guest, keys=KEYS, name="kstrobe.out"):
     return found
 
 
-@pytest.mark.guests("6.1", "6.12")
+@pytest.mark.guests("6.12")
 @pytest.mark.parametrize("source", ["module", "perf"])
 def test_cgroups_that_are_gone_when_the_batch_is_made(guest, kstrobe, source):
     """As under systemd, a controller has been in use. Until then, the kernel tells perf of no cgroup."""

@@ -15,6 +15,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "daemon/capture/clock.h"
 #include "daemon/symbolize/jit/hotspot_check.h"
 #include "daemon/symbolize/jit/perf_map.h"
 #include "lib/error.h"
@@ -157,7 +158,10 @@ static gboolean ask(struct hotspot *jvm, const Target *target, GError **error)
 		fd = connect_to(target);
 	}
 	jvm->made_map |= !had_map;
-	return converse(fd, ASK_FOR_MAP, sizeof(ASK_FOR_MAP), answer, error);
+	if (!converse(fd, ASK_FOR_MAP, sizeof(ASK_FOR_MAP), answer, error))
+		return FALSE;
+	jvm->answered_ns = clock_now_ns();
+	return TRUE;
 }
 
 /* Unlike the C library's functions, the system calls change one thread alone. The real ids stay, so that the JVM's
@@ -187,10 +191,14 @@ gboolean hotspot_ask_for_map(struct hotspot *jvm, const Target *target, GError *
 void hotspot_clean_up(struct hotspot *jvm, const Target *target)
 {
 	g_autofree char *trigger = trigger_name(target), *map = perf_map_name(target);
+	struct stat status;
 
 	if (jvm->left_trigger)
 		unlinkat(target->tmp_fd, trigger, 0);
-	if (jvm->made_map)
+
+	/* One that was written since is what somebody else asked for. */
+	if (jvm->made_map && !fstatat(target->tmp_fd, map, &status, AT_SYMLINK_NOFOLLOW) &&
+	    target_modified(&status).from_ns <= jvm->answered_ns)
 		unlinkat(target->tmp_fd, map, 0);
 	jvm->left_trigger = jvm->made_map = FALSE;
 }

@@ -13,6 +13,7 @@ struct hotspot {
 	gboolean left_trigger;
 	gboolean has_answered;
 	gboolean made_map; /* there was none before we asked */
+	guint64 answered_ns;
 	gboolean keeps_frame_pointers;
 };
 

@@ -311,7 +311,8 @@ GStrv jit_process_advice(JitProcess *jit, gboolean lacked_names)
 	if (lacked_names && findings->attach_problem)
 		g_ptr_array_add(advice,
 				g_strconcat("could not be asked for its perf map: ", findings->attach_problem, NULL));
-	else if (lacked_names && !findings->has_names && !jit->parent)
+	else if (lacked_names && !findings->has_names && !jit->parent &&
+		 (!findings->map_problem || runtime_is_known(runtime)))
 		g_ptr_array_add(advice, g_strdup(runtime->without_names));
 
 	g_ptr_array_add(advice, NULL);
