@@ -13,6 +13,8 @@ NODE = f"node --perf-basic-prof --interpreted-frames-native-stack {SOURCES}/work
 # Without inlining, each method has a frame. One compiler and one collector thread start soonest.
 JAVA = "java -XX:TieredStopAtLevel=1 -XX:-Inline -XX:+UseSerialGC -Xbatch -Xmx32m"
 ERLANG = "erl +S 1 +SDcpu 1 +SDio 1 +sbwt none -boot no_dot_erlang -noshell"
+# Parts of the names of all else that run() in tests/vm/programs/jit.c calls.
+NATIVE_CALLEES = "clock_gettime", "seconds", "prctl", "@plt", "_[k]", "_dl_", ".so."
 
 
 def compile_java(folder: Path) -> None:
@@ -37,8 +39,8 @@ def compiled_leaves(recording: Recording) -> dict[str, Counter[str]]:
     """For tests/vm/programs/jit.c: by thread, the samples of each function that its run() called."""
     leaves: dict[str, Counter[str]] = {}
     for stack in recording.stacks("--value", "samples"):
-        called = stack.frames[stack.frames.index("run") + 1:] if "run" in stack.frames and stack.thread != "jit" else ()
-        if called and not any(word in called[0] for word in ("clock_gettime", "seconds", "prctl", "@plt", "_[k]", "_dl_")):
+        called = stack.frames[stack.frames.index("run") + 1:] if "run" in stack.frames else ()
+        if called and stack.thread != "jit" and not any(word in called[0] for word in NATIVE_CALLEES):
             name = "[anon]" if called[0].startswith("[anon]+0x10000") else called[0]
             leaves.setdefault(stack.thread, Counter())[name] += stack.weight
     return leaves

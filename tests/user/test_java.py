@@ -55,7 +55,7 @@ def test_running_jvm_is_asked_by_one_recording_after_another(kstrobe, classes, t
             assert "/java " not in printed
 
 
-@pytest.mark.parametrize("flags", ["", "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit"], ids=["ours", "its_own"])
+@pytest.mark.parametrize("flags", ["", "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit"], ids=["ours", "its"])
 def test_jvm_from_its_start_to_its_end_leaves_only_the_map_that_it_chose_to(kstrobe, classes, tmp_path, flags):
     java = f"{JAVA} -XX:+PreserveFramePointer {flags} -cp {classes} Work stop"
     script = f"""{java} >output & echo $! >pid

@@ -53,7 +53,8 @@ def test_map_that_is_written_over_or_replaced(record, how):
     recording, _ = record(f"""{JIT} anonymous {append('10000000 200 early')} run one 0 0.1 {PAUSE}
         sh '{how}' run two 0 0.3 run gone 100 0.1""")
 
-    assert names_by_thread(recording) == {"one": "early", "two": how.split(maxsplit=3)[3].split(" >")[0], "gone": "[anon]"}
+    name = how.split(maxsplit=3)[3].split(" >")[0]
+    assert names_by_thread(recording) == {"one": "early", "two": name, "gone": "[anon]"}
 
 
 def test_map_as_other_tools_write_it(record, tmp_path):
@@ -97,7 +98,8 @@ def test_fork_keeps_its_parents_names_and_exec_loses_them(record):
     recording, _ = record(f"""{JIT} anonymous {append('10000000 100 old')} run parent 0 0.1 {PAUSE} exec run image 0 0.1
         {PAUSE} sh 'echo 10000100 100 inherited >$MAP' run before 100 0.1 fork run child 100 0.1""")
 
-    assert names_by_thread(recording) == {"parent": "old", "image": "[anon]", "before": "inherited", "child": "inherited"}
+    assert names_by_thread(recording) == {"parent": "old", "image": "[anon]", "before": "inherited",
+                                          "child": "inherited"}
 
 
 def test_process_that_ends_before_it_is_seen(record):

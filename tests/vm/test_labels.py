@@ -43,7 +43,8 @@ def test_cgroups_that_are_gone_when_the_batch_is_made(guest, kstrobe, source):
         kill -INT $!; wait $!""")
 
     found = identities(guest)
-    assert found["old"] == {(NAMED, "/system.slice/old.service", "system.slice", "old.service", None, None, "old.service")}
+    unit = "old.service"
+    assert found["old"] == {(NAMED, f"/system.slice/{unit}", "system.slice", unit, None, None, unit)}
     assert found["brief"] == {(NAMED, f"/{pod}", POD_SLICE, SCOPE, CONTAINER, POD, CONTAINER)}
     assert found["plain"] == {(NAMED, "/", None, None, None, None, "named")}
 

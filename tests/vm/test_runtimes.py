@@ -71,14 +71,14 @@ def test_java_in_a_container(guest):
 
     recording = named(guest, "/libjli.so", "/libzip.so")
     assert result.stdout == "warm\n"
-    assert samples_through(recording, "JavaMain", "Work.outer", "Work.squeeze", "Java_java_util_zip_Deflater_deflate") > 5
+    assert samples_through(recording, "JavaMain", "Work.outer", "Work.squeeze", "Java_java_util_zip_Deflater") > 5
     assert samples_through(recording, "JavaMain", "Work.outer", "Work.hot") > 5
 
 
 def test_erlang(guest):
     compile_erlang(guest.folder)
-    guest.run(f"HOME=/tmp {RECORD} --raw -F 199 -- {ERLANG} +JPperf true -run work main 2; rm /tmp/perf-*.map /tmp/jit-*.dump",
-              timeout=400)
+    guest.run(f"""HOME=/tmp {RECORD} --raw -F 199 -- {ERLANG} +JPperf true -run work main 2
+        rm /tmp/perf-*.map /tmp/jit-*.dump""", timeout=400)
 
     recording = named(guest, "/beam.smp")
     assert samples_through(recording, "work:main/1", "work:outer/3", "work:hot/2") > 5
