@@ -21,7 +21,7 @@ from checkout import BuildError, make  # noqa: E402
 from guest import GUESTS, JOB_TIMEOUT_S, NAMES, Guest, GuestError, Result  # noqa: E402
 
 # The guest has cached the host's files, and a build may have replaced some.
-FORGET_HOST_FILES = "echo 7 >/proc/sys/vm/drop_caches; "
+FORGET_HOST_FILES = "echo 3 >/proc/sys/vm/drop_caches; "
 
 
 def attempt(guest: Guest, script: str, timeout: float, build: bool = False) -> Result:
