@@ -39,7 +39,7 @@ lint-python:
 lint-warnings: all guest-programs $(call objects,$(wildcard tests/user/*.c)) arm64
 
 # A file is checked again when its object is rebuilt, which follows its headers and the flags.
-tidy_stamps := $(patsubst %.c,$(O)/lint/%.tidy,$(call sources_in,lib daemon tools/cli) $(wildcard tests/user/*.c))
+tidy_stamps := $(patsubst %.c,$(O)/lint/%.tidy,$(call sources_in,lib daemon tools/cli) $(wildcard tests/user/*.c tests/bench/*.c))
 guest_tidy_stamps := $(guest_programs:$(O)/%=$(O)/lint/%.tidy)
 
 # $(call tidy,FLAGS)

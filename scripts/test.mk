@@ -15,6 +15,9 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 $(cmocka_programs): $(O)/tests/%: $(O)/obj/tests/user/%.o $(O)/libkstrobe.a
 	$(call link,-lcmocka)
 
+$(O)/bench/%: $(O)/obj/tests/bench/%.o $(O)/libkstrobe.a
+	$(link)
+
 ifeq ($(filter %/sanitized,$(O)),)
 $(O)/sanitized/%: FORCE
 	$(Q)$(MAKE) O=$(O)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' $@

@@ -6,8 +6,10 @@ import sys
 import brief_runs
 import file_size
 import sample_cost
+import symbols
 
-BENCHMARKS = {"sample-cost": sample_cost.run, "file-size": file_size.run, "brief-runs": brief_runs.run}
+BENCHMARKS = {"sample-cost": sample_cost.run, "file-size": file_size.run, "brief-runs": brief_runs.run,
+              "symbols": symbols.run}
 
 if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():
     sys.exit(f"no benchmark is named {', '.join(unknown)}; there are {', '.join(BENCHMARKS)}")
