@@ -111,9 +111,10 @@ static void print_by_address(struct page *page)
 		const struct listed_instruction *instruction =
 			&g_array_index(listing->instructions, struct listed_instruction, i);
 		const struct listed_line *line = line_of(listing, instruction);
-		GString *row = line == page->last ? g_string_new(NULL)
-						  : describe_line(listing, line, g_hash_table_add(seen, (void *)line));
+		GString *row = describe_line(listing, line, g_hash_table_add(seen, (void *)line));
 
+		if (page->last && page->last == line)
+			g_string_truncate(row, 0);
 		move_to(page, line);
 		print_pair(page, row, instruction);
 	}

@@ -50,6 +50,19 @@ static void read_notes(int fd, guint64 offset, guint64 size, struct identity *id
 		identity_find_build_id(identity, notes, got);
 }
 
+struct note_search {
+	int fd;
+	struct identity *identity;
+};
+
+static void read_section_notes(void *data, const char *name G_GNUC_UNUSED, const Elf64_Shdr *section)
+{
+	const struct note_search *search = data;
+
+	if (section->sh_type == SHT_NOTE)
+		read_notes(search->fd, section->sh_offset, section->sh_size, search->identity);
+}
+
 static void read_build_id(int fd, struct identity *identity)
 {
 	struct elf_layout layout;
@@ -59,6 +72,9 @@ static void read_build_id(int fd, struct identity *identity)
 	for (guint i = 0; i < layout.segment_count && !*identity->build_id; i++)
 		if (layout.segments[i].p_type == PT_NOTE)
 			read_notes(fd, layout.segments[i].p_offset, layout.segments[i].p_filesz, identity);
+	/* A kernel module has no segments. */
+	if (!layout.segment_count)
+		elf_layout_each_section(&layout, read_section_notes, &(struct note_search){ fd, identity });
 }
 
 /* By reading, not mapping: a file may be cut short under us. */

@@ -10,7 +10,7 @@
 
 #define INDEX_MAGIC "KSTRBIDX"
 /* Raise it when the layout changes, and when the same binary would give other names. */
-#define INDEX_VERSION	2
+#define INDEX_VERSION	3
 #define INDEX_MAX_BYTES (512U << 20)
 
 G_STATIC_ASSERT(G_BYTE_ORDER == G_LITTLE_ENDIAN);
@@ -34,7 +34,7 @@ struct index_header {
 	guint32 version;
 	guint32 flags;
 	guint32 problem;     /* a string: why names or lines are missing */
-	guint32 kernel_text; /* the offset of _stext, from which a kernel's samples count */
+	guint32 kernel_text; /* the offset from which samples of the kernel or a module count */
 	guint32 table_bytes[INDEX_TABLES];
 };
 

@@ -25,15 +25,20 @@
 struct index_maker {
 	const Catalogue *catalogue;
 	struct indexer_process indexer, fetcher;
-	gint64 fetch_after_us;
-	const char *fetch_failure;
 };
+
+/* Of the last download that failed. It outlasts a maker. */
+static struct {
+	GMutex lock;
+	gint64 until_us;
+	const char *cause;
+} fetch_pause;
 
 struct attempt {
 	IndexMaker *maker;
 	const HeldFile *file;
 	GString *trail;
-	gboolean fetch_failed;
+	const char *fetch_failure;
 };
 
 IndexMaker *index_maker_create(const Catalogue *catalogue)
@@ -74,7 +79,7 @@ static int open_path(struct attempt *attempt, const char *path, gboolean is_in_c
 
 static int fetch(struct attempt *attempt, const char *build_id)
 {
-	IndexMaker *maker = attempt->maker;
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fetch_pause.lock);
 	struct job job = { .kind = JOB_FETCH, .cpu_seconds = FETCH_MAX_SECONDS };
 	struct job_outcome outcome;
 
@@ -82,18 +87,18 @@ static int fetch(struct attempt *attempt, const char *build_id)
 	    g_strlcpy(job.identity.build_id, build_id, sizeof(job.identity.build_id)) >= sizeof(job.identity.build_id))
 		return -1;
 
-	if (g_get_monotonic_time() >= maker->fetch_after_us) {
-		outcome = indexer_process_run(&maker->fetcher, &job, -1, 2 * FETCH_MAX_SECONDS, NULL, NULL);
+	if (g_get_monotonic_time() >= fetch_pause.until_us) {
+		outcome = indexer_process_run(&attempt->maker->fetcher, &job, -1, 2 * FETCH_MAX_SECONDS, NULL, NULL);
 		if (outcome.fd >= 0 || outcome.status == W_EXITCODE(WORKER_NOT_ON_SERVER, 0))
 			return outcome.fd;
-		maker->fetch_after_us = g_get_monotonic_time() + FETCH_PAUSE_US;
-		maker->fetch_failure = outcome.status == W_EXITCODE(WORKER_NO_CLIENT, 0)
-					       ? "debuginfod needs libdebuginfod, and a folder in /var/tmp; install "
-						 "it, or unset DEBUGINFOD_URLS"
-					       : "debuginfod failed or timed out, and is left alone for ten minutes; "
-						 "check DEBUGINFOD_URLS";
+		fetch_pause.until_us = g_get_monotonic_time() + FETCH_PAUSE_US;
+		fetch_pause.cause = outcome.status == W_EXITCODE(WORKER_NO_CLIENT, 0)
+					    ? "debuginfod needs libdebuginfod, and a folder in /var/tmp; install "
+					      "it, or unset DEBUGINFOD_URLS"
+					    : "debuginfod failed or timed out, and is left alone for ten minutes; "
+					      "check DEBUGINFOD_URLS";
 	}
-	attempt->fetch_failed = TRUE;
+	attempt->fetch_failure = fetch_pause.cause;
 	return -1;
 }
 
@@ -165,7 +170,7 @@ static SymbolIndex *make(IndexMaker *maker, const HeldFile *file, struct job *jo
 	g_autofree char *setting = prepare(maker, file, job);
 	g_autoptr(GString) trail = index_trail_create(setting);
 	g_autoptr(SymbolIndex) index = index_cache_load(file->identity.file_id, setting, file->root);
-	struct attempt attempt = { maker, file, trail, FALSE };
+	struct attempt attempt = { maker, file, trail, NULL };
 	struct job_outcome outcome;
 
 	g_clear_pointer(problem, g_free);
@@ -182,8 +187,8 @@ static SymbolIndex *make(IndexMaker *maker, const HeldFile *file, struct job *jo
 	g_clear_pointer(&index, symbol_index_unref);
 	outcome = indexer_process_run(&maker->indexer, job, binary, CLOCK_FACTOR * job->cpu_seconds, answer, &attempt);
 	index = map_result(outcome.fd);
-	if (!index || attempt.fetch_failed) {
-		*problem = index ? g_strdup(maker->fetch_failure) : describe_failure(job, outcome.status);
+	if (!index || attempt.fetch_failure) {
+		*problem = index ? g_strdup(attempt.fetch_failure) : describe_failure(job, outcome.status);
 		return g_steal_pointer(&index);
 	}
 	return index_cache_store(file->identity.file_id, index, trail) ?: g_steal_pointer(&index);

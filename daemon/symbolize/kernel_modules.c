@@ -50,7 +50,7 @@ static void add_init_code(GArray *modules, const char *sys, struct kernel_binary
 
 	if (!g_file_get_contents(path, &address, NULL, NULL))
 		return;
-	g_snprintf(module.path, sizeof(module.path), "[%s:init]", module.name);
+	g_snprintf(module.path, sizeof(module.path), "[%s" INIT_PATH_END, module.name);
 	module.start = g_ascii_strtoull(address, NULL, 16);
 	module.end = module.start + size;
 	g_array_append_val(modules, module);

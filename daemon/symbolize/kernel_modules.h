@@ -4,6 +4,8 @@
 
 #include "daemon/symbolize/identity.h"
 
+#define INIT_PATH_END ":init]"
+
 /* The kernel, a module, or a module's initialisation code. It never changes. */
 struct kernel_binary {
 	char name[64];

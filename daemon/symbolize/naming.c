@@ -64,6 +64,11 @@ void naming_complain(Profile *profile, guint32 binary, const char *problem)
 
 	if (!problem || !*problem)
 		return;
+	/* It is the same for every binary, so it is said once. */
+	if (g_str_has_prefix(problem, "debuginfod ")) {
+		profile_add_notice(profile, problem);
+		return;
+	}
 	text = g_strdup_printf("symbols of %s: %s", profile_string(profile, profile_binary(profile, binary)->path),
 			       problem);
 	profile_add_notice(profile, text);

@@ -116,7 +116,9 @@ const SymbolIndex *offline_index(Offline *offline, Profile *profile, guint32 bin
 	if (g_hash_table_lookup_extended(offline->indexes, GUINT_TO_POINTER(binary), NULL, &index))
 		return index;
 
-	file = hold_binary(offline, profile, binary);
+	/* A module's file gives the places of its other code. */
+	if (!g_str_has_suffix(profile_string(profile, profile_binary(profile, binary)->path), INIT_PATH_END))
+		file = hold_binary(offline, profile, binary);
 	if (file)
 		index = index_maker_full(offline->maker, file, &problem)
 				?: index_maker_quick(offline->maker, file, &again);

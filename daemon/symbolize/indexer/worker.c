@@ -11,6 +11,7 @@
 #include "daemon/symbolize/indexer/elf_symbols.h"
 #include "daemon/symbolize/indexer/fetch.h"
 #include "daemon/symbolize/indexer/go_symbols.h"
+#include "daemon/symbolize/indexer/module_symbols.h"
 #include "daemon/symbolize/indexer/sandbox.h"
 
 struct worker {
@@ -83,9 +84,8 @@ static void read_debug_file(const struct worker *worker, const struct debug_link
 }
 
 /* The binary is closed before the slow part, so that its file system can be unmounted. FALSE if it has changed. */
-static gboolean read_binary(struct worker *worker, int fd)
+static gboolean read_binary(struct worker *worker, Elf *elf, int fd)
 {
-	Elf *elf = elf_file_open(fd);
 	struct debug_link link = { .folder = worker->job.folder };
 	gboolean has_dwarf = elf_file_dwarf_bytes(elf) > 0;
 	struct identity identity;
@@ -117,6 +117,8 @@ static gboolean read_binary(struct worker *worker, int fd)
 
 static int make_index(struct worker *worker, int binary, int *result)
 {
+	GElf_Ehdr header;
+	Elf *elf;
 	GBytes *index;
 	const void *data;
 	gsize size;
@@ -126,7 +128,10 @@ static int make_index(struct worker *worker, int binary, int *result)
 		return WORKER_UNCONFINED;
 
 	worker->writer = index_writer_create();
-	if (!read_binary(worker, binary))
+	elf = elf_file_open(binary);
+	if (gelf_getehdr(elf, &header) && header.e_type == ET_REL)
+		module_symbols_read(worker->writer, elf);
+	else if (!read_binary(worker, elf, binary))
 		return WORKER_FILE_CHANGED;
 	index = index_writer_finish(worker->writer);
 	if (!index)
