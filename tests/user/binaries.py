@@ -29,10 +29,14 @@ def build(folder, *flags, source="layers.c", compiler="gcc", name="app"):
     return folder / name
 
 
+def tool(name, binary):
+    return f"aarch64-linux-gnu-{name}" if "AArch64" in run("readelf", "-h", binary) else name
+
+
 def split_off(binary, debug_file, *flags, link=False):
     debug_file.parent.mkdir(parents=True, exist_ok=True)
-    run("objcopy", "--only-keep-debug", *flags, binary, debug_file)
-    run("objcopy", "--strip-all", *([f"--add-gnu-debuglink={debug_file}"] if link else []), binary)
+    run(tool("objcopy", binary), "--only-keep-debug", *flags, binary, debug_file)
+    run(tool("objcopy", binary), "--strip-all", *([f"--add-gnu-debuglink={debug_file}"] if link else []), binary)
     return debug_file
 
 
@@ -72,8 +76,7 @@ def addresses(binary):
 
 def disassemble(binary, function):
     """(address, mnemonic, operands) of each instruction."""
-    objdump = "aarch64-linux-gnu-objdump" if "AArch64" in run("readelf", "-h", binary) else "objdump"
-    text = run(objdump, f"--disassemble={function}", "--no-show-raw-insn", binary)
+    text = run(tool("objdump", binary), f"--disassemble={function}", "--no-show-raw-insn", binary)
     return [(int(at, 16), *rest) for at, *rest in re.findall(r"^ +(\w+):\t(\S+)[ \t]*(.*)$", text, re.M)]
 
 

@@ -4,6 +4,7 @@
 import os
 import random
 import re
+import resource
 import shutil
 import socket
 import struct
@@ -14,6 +15,7 @@ from pathlib import Path
 
 import pytest
 
+from batches import KERNEL, Frame
 from binaries import (BARE, INLINED, SOURCES, Profile, addresses, build, build_id, by_build_id, disassemble, file_id,
                       frames_at, name_frames, run, split_off)
 
@@ -130,6 +132,17 @@ def test_raw_recording_is_named_later_from_other_folders(kstrobe, tmp_path, flag
     profile.assert_has_all_of_layers("--symbols", tmp_path / "stripped", "--symbols", tmp_path / "debug-only/x")
 
 
+def test_kernel_is_named_later_from_its_image(kstrobe, tmp_path):
+    image = build(tmp_path, "-no-pie", "-Wl,--defsym=_stext=_start", name="vmlinux")
+    places = addresses(image)
+    frame = Frame(binary="[kernel]", offset=places["mid"] - places["_stext"], kind=KERNEL, build_id=build_id(image))
+
+    names, _ = name_frames(kstrobe, [frame, replace(frame, build_id="0123")], tmp_path, "--lines")
+
+    assert names[0][0].startswith(f"mid ({SOURCES}/layers.c:")
+    assert names[1] == (f"[kernel]+{frame.offset:#x}_[k]",)
+
+
 def test_symbols_folder_with_another_build_or_none(kstrobe, tmp_path, app):
     profile = Profile(kstrobe, tmp_path, app, flags=["--raw"])
     build(app.parent, "-DHOT=hot_b")
@@ -221,11 +234,37 @@ def test_dwarf_that_expands_past_the_limit_leaves_the_symbols(kstrobe, tmp_path)
     assert "over the limit of 1024 MiB" in profile.notices
 
 
+def test_worker_that_runs_out_of_memory_leaves_the_symbols(kstrobe, tmp_path):
+    binary = build(tmp_path / "bin", "-Wl,--compress-debug-sections=zstd")
+    data = bytearray(binary.read_bytes())
+    struct.pack_into("<Q", data, sections(binary)[".debug_info"][1] + 8, 1000 << 20)
+    binary.write_bytes(data)
+
+    def cramped(*arguments, **options):
+        return kstrobe(*arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (900 << 20,) * 2),
+                       **options)
+
+    names, notices = name_frames(cramped, frames_at(binary, [addresses(binary)["hot"]]), binary.parent, "--lines")
+
+    assert names == [("hot",)] and "MiB of memory" in notices
+
+
 def test_large_dwarf_takes_the_slow_lane_though_the_binary_is_deleted(kstrobe, tmp_path):
     (tmp_path / "large.c").write_text(f'#include "{SOURCES}/layers.c"\nint {"x" * (2 << 20)};\n')
     binary = build(tmp_path / "bin", source=tmp_path / "large.c")
 
     Profile(kstrobe, tmp_path, "sh", "-c", f"{binary} 600; rm {binary}").assert_has_all_of_layers()
+
+
+@pytest.mark.parametrize("milliseconds", [20, 300])
+def test_binary_that_is_cut_short_costs_no_other_names(kstrobe, tmp_path, app, milliseconds):
+    other = build(tmp_path / "other", "-DHOT=hot_b", name="later")
+
+    profile = Profile(kstrobe, tmp_path, "sh", "-c", f"{app} {milliseconds}; truncate -s 4500 {app}; {other}")
+
+    assert profile.stacks()["main", "mid", "hot_b", "outer", "inner"] > 50e6
+    assert {row.split()[-1] for row in kstrobe("report", profile.path, "--by", "binary").stdout.splitlines()
+            if row} >= {str(app), str(other)}
 
 
 def workers_below(pid):
@@ -270,13 +309,17 @@ def test_debuginfod_and_the_privileges_of_the_worker_that_waits_for_it(kstrobe, 
 
 def test_silent_debuginfod_costs_one_time_out_and_no_sample(kstrobe, tmp_path, monkeypatch):
     binary = build(tmp_path / "bin", "-g0")
+    later = build(tmp_path / "later", "-g0", "-DHOT=hot_b")
+    monkeypatch.setenv("DEBUGINFOD_TIMEOUT", "1")
     with socket.create_server(("127.0.0.1", 0)) as listener:
         monkeypatch.setenv("DEBUGINFOD_URLS", f"http://127.0.0.1:{listener.getsockname()[1]}")
-        profile = Profile(kstrobe, tmp_path, binary, "1000", flags=["--window", "200ms"], timeout=45)
+        # The second binary comes after the indexer has rested.
+        profile = Profile(kstrobe, tmp_path, "sh", "-c", f"{binary} 500; sleep 3; {later}", flags=["--window", "200ms"],
+                          timeout=45)
         listener.setblocking(False)
         listener.accept()[0].close()
         with pytest.raises(BlockingIOError):
             listener.accept()
 
-    assert profile.stacks()[BARE] > 0.7e9
-    assert "debuginfod failed or timed out" in profile.notices and "lost" not in profile.notices
+    assert profile.stacks()[BARE] > 0.3e9
+    assert profile.notices.count("debuginfod failed or timed out") == 1 and "lost" not in profile.notices

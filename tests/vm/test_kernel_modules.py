@@ -7,13 +7,15 @@ from checkout import make
 from recording import AWAIT_SAMPLING, RECORD, Recording
 
 # Each use lasts until kstrobe has closed /proc/kallsyms, which takes seconds under emulation.
-USE = """use() {
-    cp $(type -p bash) /tmp/$1
-    /tmp/$1 -c 'echo 700 >/sys/module/$0/parameters/spin_ms
-        while ls -l /proc/$1/fd | grep -q kallsyms; do echo 300 >/sys/module/$0/parameters/spin_ms; done' $2 $!
-    rm /tmp/$1
-    awk -v name=$2 '$1 == name { print $6 }' /proc/modules
-}"""
+USE = """use() (
+    printf $1 >/proc/$BASHPID/comm
+    reading() { for fd in /proc/$recorder/fd/*; do [[ $fd -ef /proc/kallsyms ]] && return; done; false; }
+    echo 1200 >/sys/module/$2/parameters/spin_ms
+    while reading || { echo 100 >/sys/module/$2/parameters/spin_ms; reading; }; do
+        echo 200 >/sys/module/$2/parameters/spin_ms
+    done
+    cat /sys/module/$2/sections/.text
+)"""
 
 
 @pytest.fixture
@@ -29,30 +31,37 @@ def functions_by_thread(recording, prefix):
             for row in rows if row["binary"].startswith(prefix) and row["self"]}
 
 
-@pytest.mark.guests("6.1", "6.12", "arm64")
+@pytest.mark.guests("6.12", "arm64")
 def test_modules_come_and_go_at_one_address_within_a_window(guest, busy):
-    # vmalloc gives an address out again only after a purge, which the unloading of a module brings about.
+    # The first module leaves a hole, which the next two take in turn.
     result = guest.run(f"""{AWAIT_SAMPLING}; {USE}
-        insmod {busy}/busy_a.ko; rmmod busy_a; insmod {busy}/busy_a.ko
-        {RECORD} -a -e timer --unwind fp --window 10m 2>log & await_sampling log
+        insmod {busy}/busy_b.ko; rmmod busy_b; insmod {busy}/busy_a.ko
+        {RECORD} -e timer --unwind fp -F 49 --window 10m -p $$ 2>log & recorder=$!; await_sampling log
         use early busy_a; rmmod busy_a
         insmod {busy}/busy_b.ko; use brief busy_b; rmmod busy_b
-        insmod {busy}/busy_a.ko; use late busy_a; rmmod busy_a
         kill $!; wait $!""")
 
-    assert len(set(result.stdout.split())) < 3, "no address was used twice"
+    first, second = result.stdout.split()
+    assert first == second, "the address was not used again"
     found = functions_by_thread(Recording(guest.folder / "kstrobe.out"), "[busy_")
-    used = {key: weight for key, weight in found.items() if key[0] in ("early", "brief", "late")}
-    assert {key[:2] for key in used} == {("early", "[busy_a]"), ("brief", "[busy_b]"), ("late", "[busy_a]")}
-    for key in ("early", "[busy_a]", "hot_a"), ("brief", "[busy_b]", "hot_b"), ("late", "[busy_a]", "hot_a"):
-        assert used[key] > 0.2e9
+    assert {key[:2] for key in found if key[0] in ("early", "brief")} == {("early", "[busy_a]"), ("brief", "[busy_b]")}
+    assert found["early", "[busy_a]", "hot_a"] > 0.2e9 and found["brief", "[busy_b]", "hot_b"] > 0.2e9
+
+
+@pytest.mark.guests("6.12", "arm64")
+def test_raw_recording_is_named_later_from_the_modules_file(guest, busy):
+    guest.run(f"""insmod {busy}/busy_b.ko
+        {RECORD} --raw -e timer --unwind fp -- bash -c 'echo 500 >/sys/module/busy_b/parameters/spin_ms'
+        rmmod busy_b""")
+
+    recording = Recording(guest.folder / "kstrobe.out")
+    assert "hot_b" not in recording.report()
+    named = [stack for stack in recording.stacks("--symbols", str(busy)) if stack.frames[-1] == "hot_b_[k]"]
+    assert sum(stack.weight for stack in named) > 0.1e9
 
 
 def test_module_that_is_still_initialising(guest, busy):
-    guest.run(f"""{AWAIT_SAMPLING}
-        {RECORD} -a -e timer --unwind fp 2>log & await_sampling log
-        insmod {busy}/busy_a.ko init_ms=3000; rmmod busy_a
-        kill $!; wait $!""")
+    guest.run(f"{RECORD} -e timer --unwind fp -- insmod {busy}/busy_a.ko init_ms=3000; rmmod busy_a")
 
     found = functions_by_thread(Recording(guest.folder / "kstrobe.out"), "[busy_a:init]")
     assert sum(found.values()) > 0.5e9

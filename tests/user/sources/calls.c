@@ -31,9 +31,10 @@ __attribute__((noinline)) void stubs(const char *text)
 
 int main(int argc, char **argv)
 {
+	clock_t start = clock();
 	struct timespec now;
 
-	while (clock() < CLOCKS_PER_SEC / 4)
+	while (clock() - start < CLOCKS_PER_SEC / 4)
 		for (int i = 0; i < 20000; i++)
 			if (argc > 1)
 				clock_gettime(CLOCK_MONOTONIC, &now);

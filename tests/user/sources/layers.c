@@ -43,8 +43,9 @@ static __attribute__((noinline)) void mid(void)
 int main(int argc, char **argv)
 {
 	long milliseconds = argc > 1 ? strtol(argv[1], NULL, 10) : 100;
+	clock_t start = clock();
 
-	while (clock() < milliseconds * (CLOCKS_PER_SEC / 1000))
+	while (clock() - start < milliseconds * (CLOCKS_PER_SEC / 1000))
 		mid(); /* @main */
 	return 0;
 }

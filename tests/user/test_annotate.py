@@ -1,0 +1,218 @@
+# SPDX-License-Identifier: GPL-2.0
+"""kstrobe annotate."""
+
+import os
+import re
+import shutil
+from dataclasses import dataclass
+
+import pytest
+from pytest import approx
+
+from batches import Builder, Frame
+from binaries import ARM, SOURCES, Profile, build, disassemble, frames_at, line_of, split_off
+
+
+@dataclass
+class Row:
+    self: float
+    total: float
+    line: int
+    source: str
+    share: float
+    address: int
+    instruction: str
+
+
+def rows_of(text):
+    def percent(cell):
+        return float(cell.strip(" %") or 0)
+
+    rows = []
+    for row in text.splitlines():
+        left, _, right = row.partition(" | ")
+        if re.match(r"([ \d.]{6}[% ] ){2}[ \d?]{6}( |$)", left):
+            rows.append(Row(percent(left[:8]), percent(left[8:16]), int(left[16:22].strip(" ?") or 0),
+                            left[24:].rstrip(" |"), percent(right[:8]), int(right[8:16] or "0", 16), right[18:]))
+    return rows
+
+
+def save(path, stacks, **series):
+    builder = Builder().series(**series)
+    builder.message.start_unix_ns = 2**62
+    for frames, weight in stacks:
+        builder.add(frames, weight)
+    return builder.save(path)
+
+
+@pytest.mark.parametrize("compiler, flags", [("gcc", ()), ("gcc", ("-no-pie", "-fuse-ld=lld")), ("gcc", ("-m32",)),
+                                             (ARM, ())])
+@pytest.mark.parametrize("order", [(), ("--by-address",)])
+def test_each_instruction_and_line_has_its_share(kstrobe, tmp_path, compiler, flags, order):
+    binary = build(tmp_path, *flags, compiler=compiler)
+    code = disassemble(binary, "hot")
+    weights = {address: number for number, (address, _, _) in enumerate(code, 1)}
+    path = save(tmp_path / "raw", [([frame], weight) for frame, weight in zip(frames_at(binary, weights),
+                                                                              weights.values())])
+
+    result = kstrobe("annotate", "hot", path, *order)
+
+    rows = rows_of(result.stdout)
+    listed = {row.address: row for row in rows if row.address}
+    assert {at: row.share for at, row in listed.items()} == approx(
+        {at: 100 * weight / sum(weights.values()) for at, weight in weights.items()}, abs=0.006)
+    assert all(listed[at].instruction.startswith(mnemonic[:3]) for at, mnemonic, _ in code)
+    assert sum(row.self for row in rows) == approx(100, abs=0.05)
+    assert max(rows, key=lambda row: row.self).source == "    outer(); /* @hot */"
+    assert not order or list(listed) == sorted(listed)
+    assert result.stderr == ""
+
+
+@pytest.mark.parametrize("compiler, flags", [("gcc", ()), ("gcc", ("-m32",)), (ARM, ())])
+def test_callees_count_at_their_call_and_recursion_once(kstrobe, tmp_path, compiler, flags):
+    binary = build(tmp_path, *flags, compiler=compiler)
+    code = disassemble(binary, "mid")
+    after = next(following[0] for this, following in zip(code, code[1:]) if this[2].endswith("<hot>"))
+    entry, call, leaf = frames_at(binary, [code[0][0], after - 1, disassemble(binary, "hot")[0][0]])
+    path = save(tmp_path / "raw", [([call, leaf], 60), ([call, call, leaf], 15), ([call, entry], 25), ([leaf], 100)])
+
+    text = kstrobe("annotate", "mid", path).stdout
+
+    assert "100 ns, 50.00% of all timer" in text
+    calling = next(row for row in rows_of(text) if row.line == line_of("mid"))
+    assert (calling.self, calling.total, calling.share) == (0, 75, 75)
+    assert calling.instruction.endswith(" -> hot")
+
+
+@pytest.fixture(scope="module")
+def recorded(kstrobe, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("recorded")
+    Profile(kstrobe, folder, build(folder))
+    return folder
+
+
+def test_inlined_function_in_the_default_file(kstrobe, recorded):
+    rows = rows_of(kstrobe("annotate", "inner", cwd=recorded).stdout)
+
+    assert {row.line for row in rows if row.address and row.line} == {line_of("loop"), line_of("body")}
+    assert sum(row.total for row in rows) == approx(100, abs=0.05)
+    assert 0 < sum(bool(row.address) for row in rows) < len(disassemble(recorded / "app", "hot"))
+
+
+def test_another_build_is_never_disassembled(kstrobe, tmp_path):
+    flag = "-Wl,--build-id=0x11223344"
+    profile = Profile(kstrobe, tmp_path, build(tmp_path / "bin", flag))
+    shutil.copytree(tmp_path / "bin", tmp_path / "kept")
+    build(tmp_path / "bin", flag, "-O0")
+
+    result = kstrobe("annotate", "hot", profile.path)
+    assert "that was sampled is not here" in result.stderr and "|" not in result.stdout
+    assert max(rows_of(result.stdout), key=lambda row: row.total).line == line_of("hot")
+
+    result = kstrobe("annotate", "hot", profile.path, "--symbols", tmp_path / "bin", "--symbols", tmp_path / "kept")
+    assert {row.address for row in rows_of(result.stdout)} - {0} == {
+        address for address, _, _ in disassemble(tmp_path / "kept/app", "hot")}
+
+
+def test_stripped_binary_with_its_debug_file_and_one_with_no_lines(kstrobe, tmp_path):
+    split_off(build(tmp_path), tmp_path / "app.debug", link=True)
+    bare = build(tmp_path, "-g0", name="bare")
+    profile = Profile(kstrobe, tmp_path, "sh", "-c", f"{tmp_path}/app 150; {bare} 50")
+
+    first, second = kstrobe("annotate", "hot", profile.path).stdout.split("\nFunction: ")
+
+    assert f"Binary:   {tmp_path}/app\n" in first and "outer(); /* @hot */" in first
+    assert {row.line for row in rows_of(second)} == {0}
+    assert sum(row.share for row in rows_of(second)) == approx(100, abs=0.1)
+
+
+def test_cpp_names_in_full_short_ambiguous_and_unknown(kstrobe, tmp_path):
+    path = Profile(kstrobe, tmp_path, build(tmp_path, source="templates.cpp")).path
+    full = "shop::Mill<double>::grind(double const&, int) &"
+
+    for name in full, "_ZNR4shop4MillIdE5grindERKdi":
+        assert kstrobe("annotate", name, path).stdout.startswith(f"Function: {full}\n")
+    for name in "shop::Mill::grind", "grind":
+        result = kstrobe("annotate", name, path, check=False)
+        assert (result.returncode, result.stdout) == (2, "")
+        assert f"fits several functions; name one of these:\n  {full}\n  shop::Mill<long>::" in result.stderr
+    for name, hint in ("GRIN", full), ("absent", "`kstrobe report` lists"):
+        result = kstrobe("annotate", name, path, check=False)
+        assert result.returncode == 1 and hint in result.stderr
+
+
+def script_profile(tmp_path, source, name="Job.work"):
+    def at(line):
+        return Frame(((name, str(source), line),), "[python]")
+
+    return save(tmp_path / "script", [([at(2), "native"], 75), ([at(1)], 20), ([at(4_000_000_000)], 5)])
+
+
+@pytest.mark.parametrize("content", [b"first\n\tsecond\n", b"\xef\xbb\xbffirst\r\n\tsecond\r\n", b"first\r\tsecond"])
+def test_function_without_machine_code_has_lines_alone(kstrobe, tmp_path, content):
+    (tmp_path / "JOB.PY").write_bytes(content)
+    (tmp_path / "JOB.PY").chmod(0o644)
+
+    result = kstrobe("annotate", "work", script_profile(tmp_path, tmp_path / "JOB.PY"))
+
+    assert [(row.self, row.total, row.line, row.source) for row in rows_of(result.stdout) if row.total][:2] == [
+        (20, 20, 1, "first"), (0, 75, 2, "    second")]
+    assert "|" not in result.stdout and result.stderr == ""
+
+
+def test_names_and_source_cannot_steer_a_terminal(kstrobe, tmp_path):
+    source = tmp_path / "\x1b[2J.py"
+    source.write_bytes(b"\x1b]0;title\x07\n\xff \xe2\x80\xae\n")
+
+    result = kstrobe("annotate", "\x1b[31m", script_profile(tmp_path, source, "\x1b[31m"), "--source-dir", tmp_path)
+
+    assert "\\x1b]0;title\\x07" in result.stdout and "\ufffd \\u202e" in result.stdout
+    assert "\x1b" not in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("kind, reason", [("private", "it is private"), ("not source", "not that of a source file"),
+                                          ("link", "not that of a source file"), ("pipe", "not a file"),
+                                          ("binary", "not text"), ("missing", "--source-dir names")])
+def test_profile_cannot_choose_any_file(kstrobe, tmp_path, kind, reason):
+    path = tmp_path / ("key" if kind in ("not source", "link") else "job.py")
+    if kind == "pipe":
+        os.mkfifo(path)
+    elif kind != "missing":
+        path.write_text("secret\nsecret\n" + "\0" * (kind == "binary"))
+        path.chmod(0o600 if kind == "private" else 0o644)
+    if kind == "link":
+        (path := tmp_path / "job.py").symlink_to("key")
+
+    result = kstrobe("annotate", "work", script_profile(tmp_path, path))
+
+    assert "secret" not in result.stdout and reason in result.stderr
+    assert [row.total for row in rows_of(result.stdout)][:2] == [20, 75]
+
+
+def test_source_dir_has_moved_sources_and_cannot_be_left(kstrobe, tmp_path):
+    (tmp_path / "tree/pkg").mkdir(parents=True)
+    for name in "tree/pkg/job.py", "tree/job.py", "outside.py":
+        (tmp_path / name).write_text(f"in {name}\n")
+        (tmp_path / name).chmod(0o600)
+
+    def shown(path):
+        return kstrobe("annotate", "work", script_profile(tmp_path, path), "--source-dir", tmp_path / "tree").stdout
+
+    assert "in tree/pkg/job.py" in shown("/build/pkg/job.py")
+    assert "in outside" not in shown("../outside.py")
+
+
+def test_source_that_changed_after_the_recording_is_pointed_out(kstrobe, tmp_path, recorded):
+    os.utime(shutil.copy(SOURCES / "layers.c", tmp_path), (2**32, 2**32))
+
+    assert "newer than the profile" in kstrobe("annotate", "hot", "--source-dir", tmp_path, cwd=recorded).stderr
+
+
+@pytest.mark.parametrize("arguments, status, message", [
+    ((), 2, "needs the name of a function"), (("hot", "-e", "cycles"), 2, "no event 'cycles'"),
+    (("hot", "nothing"), 1, "No such file"), (("hot", "--source-dir", "app"), 1, "takes a folder"),
+    (("hot", "--symbols", "nothing"), 1, "cannot look for symbols"), (("f", "-"), 1, "neither source lines nor")])
+def test_mistakes_are_explained(kstrobe, recorded, arguments, status, message):
+    result = kstrobe("annotate", *arguments, cwd=recorded, check=False, input="thread;f 1\n")
+
+    assert (result.returncode, result.stdout) == (status, "") and message in result.stderr
