@@ -7,9 +7,10 @@ import brief_runs
 import file_size
 import sample_cost
 import symbols
+import whole_stacks
 
 BENCHMARKS = {"sample-cost": sample_cost.run, "file-size": file_size.run, "brief-runs": brief_runs.run,
-              "symbols": symbols.run}
+              "symbols": symbols.run, "whole-stacks": whole_stacks.run}
 
 if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():
     sys.exit(f"no benchmark is named {', '.join(unknown)}; there are {', '.join(BENCHMARKS)}")
