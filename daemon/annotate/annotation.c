@@ -146,7 +146,7 @@ static void add_text_around(Listing *listing, const struct listed_line *center, 
 		guint at = listing_line(listing, center->file, number);
 
 		g_array_index(listing->lines, struct listed_line, at).text =
-			g_string_chunk_insert_const(listing->texts, texts[number - 1]);
+			g_string_chunk_insert_const(listing->texts, g_strchomp(texts[number - 1]));
 	}
 }
 

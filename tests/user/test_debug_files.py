@@ -9,6 +9,7 @@ import shutil
 import socket
 import struct
 import threading
+from contextlib import suppress
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -268,11 +269,13 @@ def test_binary_that_is_cut_short_costs_no_other_names(kstrobe, tmp_path, app, m
 
 
 def workers_below(pid):
-    for children in Path(f"/proc/{pid}/task").glob("*/children"):
-        for child in children.read_text().split():
-            if Path(f"/proc/{child}/comm").read_text() == "kstrobe-index\n":
-                yield Path(f"/proc/{child}/status").read_text() + Path(f"/proc/{child}/limits").read_text()
-            yield from workers_below(child)
+    """The status and limits of each. Threads and processes may end meanwhile."""
+    for task in os.listdir(f"/proc/{pid}/task"):
+        with suppress(OSError):
+            for child in Path(f"/proc/{pid}/task/{task}/children").read_text().split():
+                if Path(f"/proc/{child}/comm").read_text() == "kstrobe-index\n":
+                    yield Path(f"/proc/{child}/status").read_text() + Path(f"/proc/{child}/limits").read_text()
+                    yield from workers_below(child)
 
 
 def test_debuginfod_and_the_privileges_of_the_worker_that_waits_for_it(kstrobe, tmp_path, app, monkeypatch):

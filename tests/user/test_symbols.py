@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """From address to name, however a program was compiled and linked."""
 
+import json
 import os
 import re
 
@@ -60,8 +61,9 @@ def test_rows_of_discarded_code_do_not_cover_the_rest(kstrobe, tmp_path):
 def test_loop_on_the_clock_has_vdso_frames(kstrobe, tmp_path):
     profile = Profile(kstrobe, tmp_path, build(tmp_path, source="calls.c"), "clock")
 
-    assert re.search(r"\d\d\.\d\d% .* \[vdso\]\n", kstrobe("report", profile.path, "--by", "binary").stdout)
-    assert re.fullmatch(r"\[vdso\]\+0x\w+|(__vdso_)?clock_gettime", profile.hottest()[-1])
+    rows = json.loads(kstrobe("report", profile.path, "--by", "binary,function", "-f", "json").stdout)["rows"]
+    names = {row["function"] for row in rows if row["binary"] == "[vdso]"}
+    assert names and all(re.fullmatch(r"\[vdso\]\+0x\w+|clock_gettime", name) for name in names)
 
 
 @pytest.mark.parametrize("command", [

@@ -8,7 +8,7 @@ import pytest
 from binaries import ARM, BARE, INLINED, build, by_build_id, line_of, split_off
 from recording import RECORD, Recording
 
-SAMPLE = f"{RECORD} -e timer:u -F 499"
+SAMPLE = f"{RECORD} -e timer:u -F 999 --budget 50%"
 
 
 def build_for(guest, *flags, folder="", **options):
@@ -54,9 +54,10 @@ def test_debug_files_inside_a_containers_root(guest):
     split_off(jailed, guest.folder / "jail/store/jailed.debug", link=True)
     (guest.folder / "jail/bin/jailed.debug").symlink_to("/store/jailed.debug")
 
-    guest.run(f"""{SAMPLE} -- bash -ec '
-        unshare -m sh -ec "mount -t tmpfs none /run; cp -r debug /run; ./contained 1500" &
-        chroot jail /bin/jailed 1500; wait $!'""")
+    guest.run(f"""unshare -m sh -ec 'mount -t tmpfs none /run; cp -r debug /run; exec ./contained 100000' & first=$!
+        until read -r name </proc/$first/comm && [[ $name == contained ]]; do sleep 0.3; done
+        chroot jail /bin/jailed 100000 &
+        {SAMPLE} -p $first,$! -d 1s; kill $first $!""")
 
     assert hottest(guest, "contained")[-5:] == hottest(guest, "jailed")[-5:] == INLINED
 

@@ -34,12 +34,12 @@ int main(int argc, char **argv)
 	clock_t start = clock();
 	struct timespec now;
 
-	while (clock() - start < CLOCKS_PER_SEC / 4)
+	while (clock() - start < CLOCKS_PER_SEC / 2)
 		for (int i = 0; i < 20000; i++)
 			if (argc > 1)
 				clock_gettime(CLOCK_MONOTONIC, &now);
 			else
-				address = strchr(argv[0], i & 0x7f);
+				address = strchr(argv[0], argv[0][0]);
 	stubs(argv[0]);
 	return 0;
 }
