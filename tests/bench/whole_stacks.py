@@ -23,7 +23,7 @@ from table import print_table, print_target
 SECONDS = 4
 FREQUENCY_HZ = 399
 TIMEOUT_S = 900
-START_BYTES = 34  # of glibc's _start, which has no symbol in a stripped program
+START_BYTES = 47  # of glibc's longest _start, which has no symbol in a stripped program
 ENTRY_FUNCTIONS = {"_start", "_dl_start_user", "clone", "__clone", "clone3", "__clone3"}
 # Under these, a task has left its user stack behind, or has yet to get one.
 STACKLESS = {"do_exit", "load_elf_binary"}
@@ -45,7 +45,7 @@ SELECT count(*) FROM t a JOIN t b USING (item) JOIN t c USING (item) JOIN t d US
 NGINX = """pid /tmp/pid; error_log /tmp/nginx.log; events {}
 http { access_log /dev/null; gzip on; server { listen 127.0.0.1:8080; root /usr/share/nginx/html; } }"""
 POSTGRES = "setpriv --reuid postgres --regid postgres --clear-groups env -C /tmp /usr/lib/postgresql/15/bin"
-PGBENCH = "/usr/lib/postgresql/15/bin/pgbench -h 127.0.0.1 -U postgres"
+PGBENCH = "PGDATABASE=postgres /usr/lib/postgresql/15/bin/pgbench -h 127.0.0.1 -U postgres"
 GROUP = "group=$(cut -d ' ' -f 5 /proc/$(</tmp/pid)/stat)"
 
 
@@ -127,7 +127,7 @@ def is_entry(path: str, offset: int) -> bool:
             if Path(path).name in ("libc.so.6", "ld-linux-x86-64.so.2"):
                 return bool(debug_symbols(path).at(address) & ENTRY_FUNCTIONS)
             entry = int(re.findall(r"Entry point 0x(\w+)", describe_elf(path))[0], 16)
-            return "INTERP" in describe_elf(path) and 0 <= address - entry <= START_BYTES
+            return "INTERP" in describe_elf(path) and 0 <= address - entry < START_BYTES
     return False
 
 
