@@ -4,8 +4,6 @@
 import os
 import shutil
 
-import pytest
-
 from recording import AWAIT_SAMPLING, RECORD, Recording
 from runtime_programs import ERLANG, JAVA, NODE, compile_erlang, compile_java, names_by_thread, samples_through
 
@@ -43,7 +41,6 @@ def test_map_that_grows_and_reuses_an_address_inside_a_container(guest):
     assert "belongs to another user" in (guest.folder / "log").read_text()
 
 
-@pytest.mark.guests("6.1", "arm64")
 def test_map_of_an_earlier_process_with_that_pid(guest):
     guest.run(f"""{RECORD} --raw -e timer:u -F 299 -- bash -ec '
         jit anonymous sh "echo 10000000 100 earlier >\\$MAP" run one 0 0.2 sh "sleep 1" & first=$!; wait
