@@ -8,11 +8,11 @@
 #include "compat/compat.h"
 #include "stack.h"
 
-/* During an exec, the registers and the memory may belong to different programs. */
+/* In an exec, the registers are the old program's until the new one's memory has its code. */
 static inline bool stack_user_exists(void)
 {
 	return current->mm && !(current->flags & (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER | PF_EXITING)) &&
-	       !current->in_execve;
+	       !(current->in_execve && !current->mm->start_code);
 }
 
 /* @regs are user registers, and current->mm is set. The first frame is always their instruction pointer. */

@@ -11,10 +11,12 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#define FIRST_CAPACITY	  16
-#define FIRST_CHUNK_BYTES 512
-#define MAX_CHUNK_BYTES	  (1 << 20)
-#define HUGE_PAGE_BYTES	  (2 << 20)
+#define FIRST_CAPACITY	    16
+#define FIRST_CHUNK_BYTES   512
+#define MAX_CHUNK_BYTES	    (1 << 20)
+#define MAX_SHORT_KEY_BYTES 128
+#define FOLD_BYTES	    ((gsize)16)
+#define HUGE_PAGE_BYTES	    (2 << 20)
 
 struct slot {
 	guint32 hash;
@@ -30,6 +32,7 @@ struct intern {
 	struct slot *slots;
 	guint32 slot_mask;
 	guint32 count;
+	guint64 secret;	   /* a word equal to it would wipe the hash, so no input may know it */
 	guint32 capacity;  /* of keys; there are twice as many slots */
 	struct key **keys; /* by id - 1 */
 
@@ -46,6 +49,7 @@ Intern *intern_create(void)
 	Intern *table = g_new0(Intern, 1);
 
 	table->slots = &table->only_slot;
+	table->secret = (guint64)g_random_int() << 32 | g_random_int();
 	return table;
 }
 
@@ -151,9 +155,32 @@ static G_GNUC_NO_INLINE guint32 insert(Intern *table, guint32 hash, const void *
 	return table->count;
 }
 
+static inline guint64 fold(guint64 hash, const guint8 *bytes, guint64 secret)
+{
+	unsigned __int128 product;
+	guint64 words[2];
+
+	memcpy(words, bytes, sizeof(words));
+	product = (unsigned __int128)(words[0] ^ secret) * (words[1] ^ hash);
+	return (guint64)product ^ (guint64)(product >> 64);
+}
+
+/* A sample is a few hundred bytes, at which XXH3's long form costs more than all else that is done with it. */
+static inline guint32 hash_key(const Intern *table, const guint8 *key, gsize size)
+{
+	guint64 hash = table->secret + size;
+	const guint8 *last;
+
+	if (size <= MAX_SHORT_KEY_BYTES)
+		return XXH3_64bits(key, size);
+	for (last = key + size - 2 * FOLD_BYTES; key < last; key += 2 * FOLD_BYTES)
+		hash = fold(fold(hash, key, table->secret), key + FOLD_BYTES, table->secret);
+	return fold(fold(hash, last, table->secret), last + FOLD_BYTES, table->secret);
+}
+
 guint32 intern_add(Intern *table, const void *key, gsize size)
 {
-	guint32 hash = XXH3_64bits(key, size);
+	guint32 hash = hash_key(table, key, size);
 	guint32 id = lookup(table, hash, key, size);
 
 	return id ? id : insert(table, hash, key, size);
@@ -161,7 +188,7 @@ guint32 intern_add(Intern *table, const void *key, gsize size)
 
 guint32 intern_find(const Intern *table, const void *key, gsize size)
 {
-	return lookup(table, XXH3_64bits(key, size), key, size);
+	return lookup(table, hash_key(table, key, size), key, size);
 }
 
 const void *intern_key(const Intern *table, guint32 id, gsize *size)

@@ -17,6 +17,7 @@ struct machine {
 	guint64 code_mask;	    /* the bits of a return address that are the address */
 	/* Those that compilers find a calling function's frame by. Following the others would only cost time. */
 	guint32 followed;
+	guint base; /* the one of those that has no other role, if there is any */
 };
 
 /* By a KSTROBE_MACHINE_ value, or NULL. */

@@ -171,6 +171,32 @@ static gboolean run(struct interpreter *state, struct cursor code, guint64 addre
 	return !state->code.failed;
 }
 
+static void note_if_plain(struct rule *rule, const struct machine *machine)
+{
+	struct plain_rule plain = {};
+
+	if (rule->cfa_is_expression || rule->is_signal_frame || machine->word_bytes != sizeof(guint64) ||
+	    rule->return_register != machine->return_address ||
+	    (rule->cfa_register != machine->sp && rule->cfa_register != machine->fp))
+		return;
+	for (const struct recipe *recipe = rule->recipes; recipe < rule->recipes + rule->count; recipe++) {
+		guint32 depth = -(guint32)recipe->value;
+
+		if (recipe->kind != RECIPE_AT_OFFSET || recipe->value > -(gint32)sizeof(guint64) ||
+		    recipe->target == machine->sp)
+			return;
+		if (recipe->target == machine->return_address)
+			plain.return_address = depth;
+		else if (recipe->target == machine->fp)
+			plain.fp = depth;
+		else
+			plain.base = depth;
+		plain.deepest = MAX(plain.deepest, depth);
+	}
+	if (plain.return_address)
+		rule->plain = plain;
+}
+
 static gboolean compact(const struct row *row, const struct frame_program *program, const struct machine *machine,
 			struct rule *rule)
 {
@@ -195,6 +221,7 @@ static gboolean compact(const struct row *row, const struct frame_program *progr
 		rule->recipes[rule->count] = row->recipes[target];
 		rule->recipes[rule->count++].target = target;
 	}
+	note_if_plain(rule, machine);
 	return TRUE;
 }
 

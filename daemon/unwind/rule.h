@@ -22,6 +22,15 @@ struct recipe {
 	gint32 value;
 };
 
+/*
+ * Nearly every rule is plain: its CFA follows from the stack or frame pointer, and it only loads 64-bit registers from
+ * below that. These say how far below, or are 0 for one that keeps its value. All are 0 if the rule is not plain.
+ */
+struct plain_rule {
+	guint32 return_address, fp, base;
+	guint32 deepest;
+};
+
 /* Rules are compared as bytes, up to their last recipe. */
 struct rule {
 	gint32 cfa_value; /* an offset from cfa_register, or the place of an expression */
@@ -31,6 +40,7 @@ struct rule {
 	guint8 is_first_frame;
 	guint16 return_register;
 	guint16 count;
+	struct plain_rule plain;
 	struct recipe recipes[REGISTER_COUNT];
 };
 

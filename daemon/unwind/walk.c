@@ -54,10 +54,20 @@ static G_GNUC_NO_INLINE const struct rule *compute_rule(Walker *walker, const Eh
 	return intern_key(walker->rules, intern_add(walker->rules, &rule, rule_bytes(&rule)), NULL);
 }
 
+static struct cached_rule *cache_slot(Walker *walker, guint64 key)
+{
+	return &walker->cache[key * G_GUINT64_CONSTANT(0x9e3779b97f4a7c15) >> (64 - CACHE_BITS)];
+}
+
+static guint64 cache_key(const EhFrame *table, guint64 offset)
+{
+	return (guint64)eh_frame_serial(table) << 32 | offset;
+}
+
 static const struct rule *find_rule(Walker *walker, const EhFrame *table, const struct machine *machine, guint64 offset)
 {
-	guint64 key = (guint64)eh_frame_serial(table) << 32 | offset;
-	struct cached_rule *slot = &walker->cache[key * G_GUINT64_CONSTANT(0x9e3779b97f4a7c15) >> (64 - CACHE_BITS)];
+	guint64 key = cache_key(table, offset);
+	struct cached_rule *slot = cache_slot(walker, key);
 
 	if (offset > G_MAXUINT32)
 		return NULL;
@@ -104,6 +114,14 @@ static gboolean caller_is_in_link_register(const struct thread_state *thread, co
 	       !mapping_contains(mapping, link) &&
 	       thread_read(thread, thread->registers[machine->fp] + machine->word_bytes, &stored) &&
 	       (stored & machine->code_mask) != link;
+}
+
+/* The module's copy ends at the stack's top, where a program that has only just begun has its stack pointer. */
+static gboolean has_empty_stack(const struct thread_state *thread)
+{
+	const struct stack_bytes *stack = &thread->stacks[0];
+
+	return stack->size && thread->registers[thread->machine->sp] == stack->address + stack->size;
 }
 
 /* @is_vouched says that the frame was reached soundly, so that a null frame pointer in it can be believed. */
@@ -163,6 +181,62 @@ static void join_chain(const struct kstrobe_sample *sample, const struct thread_
 		continue;
 }
 
+static guint64 word_below(const guint8 *cfa, guint32 depth)
+{
+	guint64 word;
+
+	memcpy(&word, cfa - depth, sizeof(word));
+	return word;
+}
+
+/*
+ * Takes the callers that follow in the same mapping, for as long as their rules are cached and plain, and their frames
+ * are in the first copy. Most frames pass through here, since it is much quicker than step_by_rule().
+ */
+static G_GNUC_NO_INLINE void add_plain_callers(Walker *walker, struct thread_state *thread,
+					       const struct mapping *mapping, const EhFrame *table, struct walk *walk)
+{
+	const struct machine *machine = thread->machine;
+	const struct stack_bytes stack = thread->stacks[0];
+	const guint64 start = mapping->start + 1, size = mapping->end - mapping->start, code_mask = machine->code_mask;
+	const guint64 key_of_zero = cache_key(table, mapping->offset) - start;
+	guint64 pc = thread->pc, sp = thread->registers[machine->sp], fp = thread->registers[machine->fp];
+	guint64 *frames = walk->frames, *stack_pointers = walk->stack_pointers;
+	const guint sp_number = machine->sp;
+	gsize count = walk->count, limit = walk->limit;
+
+	if (mapping->offset > G_MAXUINT32 || mapping->offset + size > G_MAXUINT32 || !thread_knows(thread, machine->fp))
+		return;
+	for (; count < limit && pc - start < size; count++) {
+		const struct cached_rule *slot = cache_slot(walker, key_of_zero + pc);
+		const struct rule *rule = slot->rule;
+		guint64 cfa, offset;
+
+		if (slot->key != key_of_zero + pc || !rule || !rule->plain.return_address)
+			break;
+		cfa = (rule->cfa_register == sp_number ? sp : fp) + rule->cfa_value;
+		offset = cfa - stack.address;
+		if (cfa < sp || offset > stack.size || offset < rule->plain.deepest)
+			break;
+
+		frames[count] = pc;
+		stack_pointers[count] = sp;
+		sp = cfa;
+		pc = word_below(stack.bytes + offset, rule->plain.return_address) & code_mask;
+		if (rule->plain.fp)
+			fp = word_below(stack.bytes + offset, rule->plain.fp);
+		if (rule->plain.base) {
+			thread->registers[machine->base] = word_below(stack.bytes + offset, rule->plain.base);
+			thread->known |= 1U << machine->base;
+		}
+	}
+
+	thread->pc = pc;
+	thread->registers[machine->sp] = sp;
+	thread->registers[machine->fp] = fp;
+	walk->count = walk->placed = count;
+}
+
 gboolean walker_walk(Walker *walker, const struct kstrobe_sample *sample, const AddressSpace *space, struct walk *walk)
 {
 	enum outcome outcome = INTERRUPTED;
@@ -206,11 +280,15 @@ gboolean walker_walk(Walker *walker, const struct kstrobe_sample *sample, const 
 						   address - mapping->file->start))
 			outcome = STEPPED;
 		else
-			outcome = step_without_rule(&thread, mapping, came_by_chain || (table && walk->count > 1));
+			outcome = step_without_rule(&thread, mapping,
+						    came_by_chain ||
+							    (table && (walk->count > 1 || has_empty_stack(&thread))));
 
 		/* A handler returns to the first byte of its trampoline, not to just after a call. */
 		if (G_UNLIKELY(outcome == INTERRUPTED) && walk->count > 1)
 			walk->frames[walk->count - 1]++;
+		if (rule && outcome == STEPPED)
+			add_plain_callers(walker, &thread, mapping, table, walk);
 	}
 
 	if (outcome == REACHED_FIRST)
