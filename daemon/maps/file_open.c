@@ -12,15 +12,12 @@
 #include "daemon/maps/procfs.h"
 #include "daemon/maps/vdso.h"
 
-static gboolean is_same_inode(int fd, const struct stat *status, const MappedFile *file)
+/* These show stat() another device than mappings do. An overlay also keeps a file's number when it copies it up. */
+static gboolean hides_inodes(int fd)
 {
 	struct statfs file_system;
 
-	if (status->st_dev == file->device)
-		return status->st_ino == file->inode;
-
-	/* These two show stat() another device than mappings do, and an overlay may add high bits to the inode. */
-	return (guint32)status->st_ino == (guint32)file->inode && !fstatfs(fd, &file_system) &&
+	return !fstatfs(fd, &file_system) &&
 	       (file_system.f_type == OVERLAYFS_SUPER_MAGIC || file_system.f_type == BTRFS_SUPER_MAGIC);
 }
 
@@ -33,21 +30,44 @@ static gboolean changed_since_mapped(const struct stat *status, const MappedFile
 	return changed_ns > clock_to_unix_ns(file->mapped_ns) && changed_ns <= clock_to_unix_ns(clock_now_ns());
 }
 
-/* Profiled programs choose the path, so nothing is really opened before it is known to be the right, regular file. */
+/* Without waiting for the holder of a lease. */
+static int open_for_reading(int handle, const char *path)
+{
+	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", handle);
+
+	return open(procfs_is_ours() ? link : path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+}
+
+/* Profiled programs choose the path, so nothing is really opened before it is known to be a regular file. */
+static int open_handle(int handle, const char *path, const MappedFile *file, gboolean is_unchanged)
+{
+	struct stat status;
+	int fd;
+
+	if (fstat(handle, &status) || !S_ISREG(status.st_mode) ||
+	    (!is_unchanged && changed_since_mapped(&status, file)))
+		return -1;
+	if (status.st_dev == file->device && status.st_ino == file->inode)
+		return open_for_reading(handle, path);
+	if (!hides_inodes(handle))
+		return -1;
+
+	/* An overlay may add high bits to the inode's number. Asking what a mapping shows is sure, but slow. */
+	fd = open_for_reading(handle, path);
+	if (fd < 0 || ((guint32)status.st_ino == (guint32)file->inode && !changed_since_mapped(&status, file)) ||
+	    procfs_maps_alike(fd, file))
+		return fd;
+	close(fd);
+	return -1;
+}
+
 static int open_if_same(const char *path, const MappedFile *file, gboolean is_unchanged)
 {
-	int handle = open(path, O_PATH | O_CLOEXEC), fd = -1;
-	struct stat status;
+	int handle = open(path, O_PATH | O_CLOEXEC), fd;
 
 	if (handle < 0)
 		return -1;
-	if (!fstat(handle, &status) && S_ISREG(status.st_mode) && is_same_inode(handle, &status, file) &&
-	    (is_unchanged || !changed_since_mapped(&status, file))) {
-		g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", handle);
-
-		/* Without waiting for the holder of a lease. */
-		fd = open(procfs_is_ours() ? link : path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	}
+	fd = open_handle(handle, path, file, is_unchanged);
 	close(handle);
 	return fd;
 }

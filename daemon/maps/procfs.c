@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -154,7 +155,7 @@ void procfs_list_family_threads(const GArray *pids, GArray *tids)
 }
 
 /* "start-end rwxp offset major:minor inode   path" */
-static gboolean parse_executable_mapping(char *line, struct mapping_report *report)
+static gboolean parse_mapping(char *line, gboolean only_executable, struct mapping_report *report)
 {
 	guint major, minor;
 
@@ -162,7 +163,7 @@ static gboolean parse_executable_mapping(char *line, struct mapping_report *repo
 	if (*line != '-')
 		return FALSE;
 	report->end = strtoull(line + 1, &line, 16);
-	if (strnlen(line, 5) < 5 || line[3] != 'x')
+	if (strnlen(line, 5) < 5 || (only_executable && line[3] != 'x'))
 		return FALSE;
 
 	report->is_shared = line[4] == 's';
@@ -193,10 +194,26 @@ AddressSpace *procfs_read_address_space(pid_t tid)
 	while (line) {
 		*line = '\0';
 		line = memrchr(text, '\n', line - text);
-		if (parse_executable_mapping(line ? line + 1 : text, &report))
+		if (parse_mapping(line ? line + 1 : text, TRUE, &report))
 			address_space_map(&space, &report);
 	}
 	return space;
+}
+
+gboolean procfs_maps_alike(int fd, const MappedFile *file)
+{
+	void *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
+	g_autofree char *start = g_strdup_printf("\n%08" G_GSIZE_MODIFIER "x-", GPOINTER_TO_SIZE(page));
+	g_autofree char *text = NULL;
+	struct mapping_report report;
+	char *line;
+
+	if (page == MAP_FAILED)
+		return FALSE;
+	line = g_file_get_contents("/proc/self/maps", &text, NULL, NULL) ? strstr(text, start) : NULL;
+	munmap(page, 1);
+	return line && parse_mapping(line + 1, FALSE, &report) && report.device == file->device &&
+	       report.inode == file->inode;
 }
 
 char *procfs_thread_name(pid_t tid)

@@ -26,6 +26,9 @@ char *procfs_executable(pid_t tid);
 /* On the clock of samples, and never later than the truth. 0 if there is no such process. */
 guint64 procfs_started_ns(pid_t pid);
 
+/* Whether a mapping of @fd shows the same device and inode as @file, whatever stat() says. */
+gboolean procfs_maps_alike(int fd, const MappedFile *file);
+
 /* Also if it only waits to be reaped. */
 gboolean procfs_has_ended(pid_t pid);
 

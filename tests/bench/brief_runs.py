@@ -24,7 +24,8 @@ def run() -> None:
 
     rounds = [[int(field) for field in line.split()] for line in result.stdout.splitlines()]
     before = [0, *(cpu_ns for _, _, cpu_ns in rounds)]
-    print_table("Brief runs of deleted binaries", ["Binaries", "Descriptors", "Memory, KiB", "CPU time in the round, ms"],
+    print_table("Brief runs of deleted binaries",
+                ["Binaries", "Descriptors", "Memory, KiB", "CPU time in the round, ms"],
                 [[(index + 1) * RUNS, descriptors, memory, (cpu_ns - before[index]) // 10**6]
                  for index, (descriptors, memory, cpu_ns) in enumerate(rounds)])
     print_target("at least 95% of their samples are named", f"{share:.1%}", share >= 0.95)

@@ -57,6 +57,17 @@ def test_binary_replaced_before_and_during_the_profile(guest):
     assert_whole(recording)
 
 
+@pytest.mark.guests("6.1", "6.12")
+def test_binary_that_an_overlay_has_copied_up(guest):
+    build(guest)
+    recording = record(guest, """mkdir lower upper work root; mount -t tmpfs none lower; cp a lower
+        mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work none root
+        root/a 0.3; cp b root/a; root/a 0.3; umount -l root lower""")
+
+    assert hot_functions(recording) == [{"hot_a"}, {"hot_b"}]
+    assert_whole(recording)
+
+
 def test_bind_mount_and_chroot(guest):
     build(guest, "-static")
     recording = record(guest, """
