@@ -44,7 +44,10 @@ ALL_CFLAGS = -std=gnu11 $(WARNINGS) -fno-omit-frame-pointer -D_GNU_SOURCE -DKSTR
 sources_in = $(sort $(shell find $(1) -name '*.c'))
 objects = $(patsubst %.c,$(O)/obj/%.o,$(1))
 generated := $(patsubst proto/%.proto,$(O)/gen/%.pb-c.c,$(sort $(shell find proto -name '*.proto')))
-shared := $(call objects,$(filter-out daemon/main.c,$(call sources_in,lib daemon))) $(generated:.c=.o)
+parsers := $(patsubst %.y,$(O)/gen/%.c,$(wildcard lib/*/*.y))
+scanners := $(patsubst %.l,$(O)/gen/%.c,$(wildcard lib/*/*.l))
+shared := $(call objects,$(filter-out daemon/main.c,$(call sources_in,lib daemon))) \
+	$(patsubst %.c,%.o,$(generated) $(parsers) $(scanners))
 cli := $(call objects,$(call sources_in,tools/cli))
 
 all: $(O)/bin/kstrobe $(if $(wildcard daemon/main.c),$(O)/bin/kstrobed)
@@ -59,6 +62,15 @@ $(O)/link.flags: FORCE
 $(generated): $(O)/gen/%.pb-c.c: proto/%.proto
 	$(call step,PROTOC)
 	$(Q)protoc-c -Iproto --c_out=$(O)/gen $<
+
+$(parsers): $(O)/gen/%.c: %.y
+	$(call step,BISON)
+	$(Q)bison -Wall -Werror --defines -o $@ $<
+
+# A scanner includes the header that bison writes beside its parser.
+$(scanners): $(O)/gen/%.c: %.l $(parsers)
+	$(call step,FLEX)
+	$(Q)flex -o $@ $<
 
 define compile
 $(call step,CC)

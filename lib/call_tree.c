@@ -37,7 +37,7 @@ struct known_location {
 struct builder {
 	const Profile *profile;
 	const struct view *view;
-	gboolean by_function, by_binary;
+	gboolean by_frames, by_function, by_file, by_line, by_binary;
 	CallTree *tree;
 	GArray *nodes;		/* by id - 1 */
 	Intern *later_children; /* their parents and frames */
@@ -70,10 +70,13 @@ static const char *add_name(CallTree *tree, const char *name)
 	return intern_key(tree->names, intern_add(tree->names, name, strlen(name) + 1), NULL);
 }
 
-static guint32 add_frame(CallTree *tree, enum call_kind kind, const char *name, const char *binary, const char *key)
+/* A string of @frame that is NULL becomes empty. */
+static guint32 add_frame(CallTree *tree, struct frame frame)
 {
-	struct frame frame = { add_name(tree, name), add_name(tree, binary), add_name(tree, key), kind, 0 };
+	const char **strings[] = { &frame.name, &frame.binary, &frame.file, &frame.key };
 
+	for (gsize i = 0; i < G_N_ELEMENTS(strings); i++)
+		*strings[i] = add_name(tree, *strings[i] ?: "");
 	return intern_add(tree->frames, &frame, sizeof(frame));
 }
 
@@ -111,12 +114,14 @@ static guint32 add_label_frame(struct builder *builder, guint32 label_set, const
 	g_autofree char *number = NULL;
 
 	if (!label)
-		return add_frame(builder->tree, CALL_MISSING_LABEL, "", "", key);
+		return add_frame(builder->tree, (struct frame){ .kind = CALL_MISSING_LABEL, .key = key });
 	if (label->text != LABEL_IS_NUMBER)
-		return add_frame(builder->tree, CALL_TEXT_LABEL, profile_string(profile, label->text), "", key);
+		return add_frame(builder->tree, (struct frame){ .kind = CALL_TEXT_LABEL,
+								.name = profile_string(profile, label->text),
+								.key = key });
 
 	number = g_strdup_printf("%" G_GINT64_FORMAT, label->number);
-	return add_frame(builder->tree, CALL_NUMBER_LABEL, number, "", key);
+	return add_frame(builder->tree, (struct frame){ .kind = CALL_NUMBER_LABEL, .name = number, .key = key });
 }
 
 static guint32 add_group(struct builder *builder, guint32 label_set)
@@ -129,19 +134,33 @@ static guint32 add_group(struct builder *builder, guint32 label_set)
 	return node;
 }
 
+static guint32 add_code_frame(struct builder *builder, const struct location *location, guint32 line)
+{
+	const Profile *profile = builder->profile;
+	g_autofree char *name = builder->by_function ? frame_name(profile, location, line, builder->view) : NULL;
+	struct frame frame = { .name = name, .kind = location->kind };
+
+	if (builder->by_binary)
+		frame.binary = frame_binary_name(profile, location);
+	if (builder->by_file)
+		frame.file = frame_file_name(profile, location, line);
+	if (builder->by_line)
+		frame.line = profile_line(profile, line)->number;
+	if (!frame.name && !frame.binary && !frame.file)
+		frame.name = frame_kind_name(&frame);
+	return add_frame(builder->tree, frame);
+}
+
 static void name_location(struct builder *builder, guint32 id)
 {
 	const Profile *profile = builder->profile;
 	const struct location *location = profile_location(profile, id);
-	const char *binary = builder->by_binary ? frame_binary_name(profile, location) : "";
 	struct known_location *known = &builder->locations[id];
 	guint32 line = location->line;
 
 	known->first = builder->location_frames->len;
 	do {
-		g_autofree char *name =
-			builder->by_function ? frame_name(profile, location, line, builder->view) : g_strdup("");
-		guint32 frame = add_frame(builder->tree, location->kind, name, binary, "");
+		guint32 frame = add_code_frame(builder, location, line);
 
 		g_array_append_val(builder->location_frames, frame);
 		known->count++;
@@ -155,8 +174,13 @@ static guint32 add_location(struct builder *builder, guint32 node, guint32 locat
 
 	if (!known->count)
 		name_location(builder, location);
-	for (guint32 i = known->count; i--;)
-		node = add_node(builder, node, g_array_index(builder->location_frames, guint32, known->first + i));
+	for (guint32 i = known->count; i--;) {
+		guint32 frame = g_array_index(builder->location_frames, guint32, known->first + i);
+
+		/* A call within one file or binary is no step in a stack of those. */
+		if (builder->by_function || frame != node_at(builder->nodes, node)->frame)
+			node = add_node(builder, node, frame);
+	}
 	return node;
 }
 
@@ -210,7 +234,7 @@ static GArray *add_entries(struct builder *builder, const struct series *series)
 			*group = add_group(builder, entry->label_set);
 		g_array_append_vals(entries, &(struct grouped_entry){ *group, *group, entry }, 1);
 	}
-	if (!builder->by_function && !builder->by_binary)
+	if (!builder->by_frames)
 		return entries;
 
 	g_array_sort(entries, compare_groups);
@@ -226,11 +250,12 @@ static int compare_siblings(const void *a, const void *b, void *data)
 {
 	const struct layout *layout = data;
 	guint32 left = *(const guint32 *)a, right = *(const guint32 *)b;
+	const struct frame *frame = call_tree_frame(layout->tree, node_at(layout->nodes, left)->frame);
 
-	if (layout->order == CALL_ORDER_TOTAL && layout->totals[left] != layout->totals[right])
+	if (layout->order == CALL_ORDER_TOTAL && layout->totals[left] != layout->totals[right] &&
+	    !view_key_is_time(frame->key))
 		return layout->totals[left] > layout->totals[right] ? -1 : 1;
-	return frame_compare(call_tree_frame(layout->tree, node_at(layout->nodes, left)->frame),
-			     call_tree_frame(layout->tree, node_at(layout->nodes, right)->frame));
+	return frame_compare(frame, call_tree_frame(layout->tree, node_at(layout->nodes, right)->frame));
 }
 
 /* Every node but the root, sorted by parent and then in the order asked for. */
@@ -318,8 +343,10 @@ CallTree *call_tree_create(const Profile *profile, const struct series *series, 
 	struct builder builder = {
 		.profile = profile,
 		.view = view,
-		.by_function = g_strv_contains(view_keys(view), KEY_FUNCTION),
-		.by_binary = g_strv_contains(view_keys(view), KEY_BINARY),
+		.by_function = view_has_key(view, KEY_FUNCTION),
+		.by_file = view_has_key(view, KEY_FILE),
+		.by_line = view_has_key(view, KEY_LINE),
+		.by_binary = view_has_key(view, KEY_BINARY),
 		.tree = tree,
 		.nodes = nodes,
 		.later_children = later_children,
@@ -334,8 +361,9 @@ CallTree *call_tree_create(const Profile *profile, const struct series *series, 
 	tree->names = intern_create();
 	for (const char *const *key = view_keys(view); *key; key++)
 		tree->label_count += view_key_is_label(*key);
+	builder.by_frames = view_keys(view)[tree->label_count] != NULL;
 
-	append_node(&builder, 0, add_frame(tree, CALL_ROOT, "all", "", ""));
+	append_node(&builder, 0, add_frame(tree, (struct frame){ .kind = CALL_ROOT, .name = "all" }));
 	entries = add_entries(&builder, series);
 	if (is_full(&builder)) {
 		error_failed(
@@ -364,6 +392,6 @@ GPtrArray *call_tree_titles(const CallTree *tree, const char *kernel_mark)
 	GPtrArray *titles = g_ptr_array_new_with_free_func(g_free);
 
 	for (guint32 id = 1; id <= intern_count(tree->frames); id++)
-		g_ptr_array_add(titles, frame_title(call_tree_frame(tree, id), kernel_mark));
+		g_ptr_array_add(titles, frame_full_title(call_tree_frame(tree, id), kernel_mark));
 	return titles;
 }

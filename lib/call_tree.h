@@ -19,7 +19,7 @@ struct call {
 
 enum call_order {
 	CALL_ORDER_NAME,
-	CALL_ORDER_TOTAL,
+	CALL_ORDER_TOTAL, /* but for buckets of time */
 };
 
 typedef struct call_tree {
@@ -39,5 +39,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CallTree, call_tree_destroy)
 /* Ids run from 1 to intern_count(tree->frames). The frame and its strings belong to the tree. */
 const struct frame *call_tree_frame(const CallTree *tree, guint32 id);
 
-/* The frame_title() of each frame, by its id - 1. */
+/* The frame_full_title() of each frame, by its id - 1. */
 GPtrArray *call_tree_titles(const CallTree *tree, const char *kernel_mark);

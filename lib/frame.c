@@ -39,9 +39,8 @@ char *frame_name(const Profile *profile, const struct location *location, guint3
 	return g_strdup_printf("%s (%s:%u)", name, file, place->number);
 }
 
-const char *frame_binary_name(const Profile *profile, const struct location *location)
+static const char *path_or_stand_in(const Profile *profile, const struct location *location, guint32 path)
 {
-	guint32 path = profile_binary(profile, location->binary)->path;
 	const struct function *function = profile_function(profile, profile_line(profile, location->line)->function);
 
 	if (path)
@@ -49,6 +48,26 @@ const char *frame_binary_name(const Profile *profile, const struct location *loc
 	if (location->kind == FRAME_MARKER)
 		return profile_string(profile, function->name);
 	return location->kind == FRAME_KERNEL ? "[kernel]" : FRAME_UNKNOWN;
+}
+
+const char *frame_binary_name(const Profile *profile, const struct location *location)
+{
+	return path_or_stand_in(profile, location, profile_binary(profile, location->binary)->path);
+}
+
+const char *frame_file_name(const Profile *profile, const struct location *location, guint32 line)
+{
+	return path_or_stand_in(profile, location,
+				profile_function(profile, profile_line(profile, line)->function)->file);
+}
+
+const char *frame_text(const struct frame *frame, const char *key)
+{
+	if (g_str_equal(key, KEY_KIND))
+		return frame_kind_name(frame);
+	if (g_str_equal(key, KEY_FILE))
+		return frame->file;
+	return g_str_equal(key, KEY_BINARY) ? frame->binary : frame->name;
 }
 
 gboolean frame_name_is_marker(const char *name)
@@ -71,6 +90,22 @@ char *frame_title(const struct frame *frame, const char *kernel_mark)
 	return text_for_terminal(title ? title : frame->name);
 }
 
+char *frame_full_title(const struct frame *frame, const char *kernel_mark)
+{
+	g_autoptr(GString) place = g_string_new(frame->file);
+	g_autofree char *name = NULL;
+
+	if (frame->line)
+		g_string_append_printf(place, ":%u", frame->line);
+	if (*frame->binary && !g_str_equal(frame->binary, place->str))
+		g_string_append_printf(place, "%s%s", place->len ? " in " : "", frame->binary);
+
+	if (!place->len || g_str_equal(place->str, frame->name))
+		return frame_title(frame, kernel_mark);
+	name = *frame->name ? g_strdup_printf("%s (%s)", frame->name, place->str) : g_strdup(place->str);
+	return frame_title(&(struct frame){ .name = name, .kind = frame->kind }, kernel_mark);
+}
+
 const char *frame_kind_name(const struct frame *frame)
 {
 	static const char *const names[] = { [CALL_USER] = "user", [CALL_KERNEL] = "kernel", [CALL_MARKER] = "marker" };
@@ -84,5 +119,9 @@ int frame_compare(const struct frame *a, const struct frame *b)
 
 	if (!order)
 		order = strcmp(a->binary, b->binary);
+	if (!order)
+		order = strcmp(a->file, b->file);
+	if (!order)
+		order = (a->line > b->line) - (a->line < b->line);
 	return order ? order : (int)a->kind - (int)b->kind;
 }

@@ -25,9 +25,10 @@ enum call_kind {
 struct frame {
 	const char *name;   /* of the function; for a label, its value */
 	const char *binary; /* its path */
-	const char *key;    /* of a label */
+	const char *file;
+	const char *key; /* of a label */
 	guint32 kind;
-	guint32 unused;
+	guint32 line;
 };
 
 /* The function of @line, which is @location's line or one of its callers, or else "file+0xoffset". */
@@ -36,11 +37,20 @@ char *frame_name(const Profile *profile, const struct location *location, guint3
 /* Its path. A marker, which is in no binary, gives its own name. */
 const char *frame_binary_name(const Profile *profile, const struct location *location);
 
+/* The source file of @line. Without one, a marker gives its own name, and others "[kernel]" or FRAME_UNKNOWN. */
+const char *frame_file_name(const Profile *profile, const struct location *location, guint32 line);
+
+/* What @frame has for @key, any of a view's but the line. */
+const char *frame_text(const struct frame *frame, const char *key);
+
 /* For formats that carry a marker by its name alone. */
 gboolean frame_name_is_marker(const char *name);
 
 /* What to call a frame within a stack, fit for a terminal. A kernel frame's title ends in @kernel_mark. */
 char *frame_title(const struct frame *frame, const char *kernel_mark);
+
+/* The same with its file, line and binary, where it has them. */
+char *frame_full_title(const struct frame *frame, const char *kernel_mark);
 
 /* "user", "kernel", "marker" or "label". */
 const char *frame_kind_name(const struct frame *frame);

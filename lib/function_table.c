@@ -8,7 +8,7 @@
 #define MAX_COLUMN_WIDTH 48
 
 static const struct frame no_stack = {
-	.name = FRAME_NO_STACK, .binary = FRAME_NO_STACK, .key = "", .kind = CALL_MARKER
+	.name = FRAME_NO_STACK, .binary = FRAME_NO_STACK, .file = FRAME_NO_STACK, .key = "", .kind = CALL_MARKER
 };
 
 /* What the walk knows of a frame. Each combination of labels is a group, with rows of its own. */
@@ -77,11 +77,17 @@ static void add_rows(FunctionTable *table)
 	}
 }
 
-static int compare_rows(const void *a, const void *b, void *view)
+static int compare_rows(const void *a, const void *b, void *data)
 {
+	const FunctionTable *table = data;
 	const struct function_row *left = a, *right = b;
-	guint64 left_self = view_value(view, left->self), right_self = view_value(view, right->self);
+	guint64 left_self = view_value(&table->view, left->self), right_self = view_value(&table->view, right->self);
+	int order = 0;
 
+	if (view_key_is_time(view_keys(&table->view)[0]))
+		order = frame_compare(function_table_cell(table, left, 0), function_table_cell(table, right, 0));
+	if (order)
+		return order;
 	if (left_self != right_self)
 		return left_self > right_self ? -1 : 1;
 	if (left->total != right->total)
@@ -107,7 +113,7 @@ FunctionTable *function_table_create(const Profile *profile, const struct series
 	table->view = *view;
 
 	add_rows(table);
-	g_array_sort_with_data(table->rows, compare_rows, &table->view);
+	g_array_sort_with_data(table->rows, compare_rows, table);
 	return table;
 }
 
@@ -143,9 +149,11 @@ static char *cell_text(const FunctionTable *table, const struct function_row *ro
 		return text_for_terminal(key);
 
 	frame = function_table_cell(table, row, column);
-	if (g_str_equal(key, KEY_BINARY))
-		return text_for_terminal(frame->binary);
-	return frame->kind == CALL_NUMBER_LABEL ? g_strdup(frame->name) : frame_title(frame, KERNEL_MARK_TEXT);
+	if (g_str_equal(key, KEY_LINE))
+		return frame->line ? g_strdup_printf("%u", frame->line) : g_strdup("-");
+	if (frame->kind == CALL_NUMBER_LABEL || !(view_key_is_label(key) || g_str_equal(key, KEY_FUNCTION)))
+		return text_for_terminal(frame_text(frame, key));
+	return frame_title(frame, KERNEL_MARK_TEXT);
 }
 
 static void append_numbers(const FunctionTable *table, const struct function_row *row, GString *line)

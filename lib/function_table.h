@@ -14,7 +14,8 @@ struct function_row {
 };
 
 typedef struct function_table {
-	GArray *rows;  /* of struct function_row, by self and then total, the largest first */
+	GArray *rows;  /* of struct function_row, by self and then total, the largest first; but by time, if that is the
+			  first key */
 	guint64 total; /* of the series, in the view's measure */
 	GPtrArray *labels;
 	CallTree *tree;

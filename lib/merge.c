@@ -17,6 +17,8 @@ struct merger {
 	Intern *ids;
 	guint64 repeats;
 	GPtrArray *warnings;
+	merger_hook hook;
+	void *hook_data;
 };
 
 static guint32 *map_for(const Intern *table)
@@ -181,6 +183,7 @@ static void merge_series(Profile *into, const struct series *from, const struct 
 	struct series *series = series_like(into, from);
 
 	sum_add(&series->throttled, from->throttled);
+	amount_add(&series->left_out, from->left_out);
 	for (guint i = 0; i < from->entries->len; i++) {
 		struct entry entry = g_array_index(from->entries, struct entry, i);
 
@@ -230,6 +233,8 @@ void profile_merge_folded(Profile *profile, struct series *into, struct series *
 			entry.weight = 0;
 		series_add_entry(into, entry);
 	}
+	series_leave_out(into, measure == MEASURE_WEIGHT ? (struct entry){ .weight = folded->left_out.weight }
+							 : (struct entry){ .samples = folded->left_out.samples });
 	add_source(into, folded->source);
 	g_ptr_array_remove(profile->series, folded);
 }
@@ -251,6 +256,12 @@ void merger_destroy(Merger *merger)
 	g_free(merger);
 }
 
+void merger_set_hook(Merger *merger, merger_hook hook, void *data)
+{
+	merger->hook = hook;
+	merger->hook_data = data;
+}
+
 static gboolean check_limits(const Profile *sum, GError **error)
 {
 	if (sum->series->len > PROFILE_MAX_SERIES)
@@ -267,9 +278,14 @@ gboolean merger_add(Merger *merger, Profile *profile, GError **error)
 	g_autoptr(Profile) owned = profile;
 	guint32 known = intern_count(merger->ids);
 
-	if (intern_add(merger->ids, owned->id, sizeof(owned->id)) <= known)
+	if (intern_add(merger->ids, owned->id, sizeof(owned->id)) <= known) {
 		merger->repeats++;
-	else if (!merger->sum)
+		return check_limits(merger->sum, error);
+	}
+
+	if (merger->hook)
+		merger->hook(owned, merger->hook_data);
+	if (!merger->sum)
 		merger->sum = g_steal_pointer(&owned);
 	else if (check_limits(merger->sum, NULL))
 		profile_merge(merger->sum, owned);

@@ -20,6 +20,10 @@ Merger *merger_create(void);
 void merger_destroy(Merger *merger);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Merger, merger_destroy)
 
+/* The hook may change each profile before it joins the sum. It does not see repeats. */
+typedef void (*merger_hook)(Profile *profile, void *data);
+void merger_set_hook(Merger *merger, merger_hook hook, void *data);
+
 /* Takes @profile over. One whose id has been added before is dropped. Fails if the sum passes a profile's limits. */
 gboolean merger_add(Merger *merger, Profile *profile, GError **error);
 

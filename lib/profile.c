@@ -48,6 +48,7 @@ void profile_destroy(Profile *profile)
 {
 	if (!profile)
 		return;
+	g_free(profile->filter);
 	g_ptr_array_unref(profile->series);
 	g_ptr_array_unref(profile->notices);
 	intern_destroy(profile->strings);
@@ -132,6 +133,20 @@ guint32 profile_add_label_set(Profile *profile, const struct label *labels, gsiz
 		sorted[at] = label;
 	}
 	return kept ? intern_add(profile->label_sets, sorted, kept * sizeof(*sorted)) : 0;
+}
+
+guint32 profile_change_label(Profile *profile, guint32 label_set, guint32 key, const struct label *label)
+{
+	gsize count, kept = 0;
+	const struct label *old = profile_label_set(profile, label_set, &count);
+	g_autofree struct label *labels = g_new(struct label, count + 1);
+
+	for (gsize i = 0; i < count; i++)
+		if (old[i].key != key)
+			labels[kept++] = old[i];
+	if (label)
+		labels[kept++] = *label;
+	return profile_add_label_set(profile, labels, kept);
 }
 
 guint32 profile_add_named_line(Profile *profile, const char *name)
@@ -302,6 +317,12 @@ void series_add_entry(struct series *series, struct entry entry)
 	sum = &g_array_index(series->entries, struct entry, id - 1);
 	sum_add(&sum->weight, entry.weight);
 	sum_add(&sum->samples, entry.samples);
+}
+
+void series_leave_out(struct series *series, struct entry entry)
+{
+	sum_add(&series->left_out.weight, entry.weight);
+	sum_add(&series->left_out.samples, entry.samples);
 }
 
 static struct loss *loss_of_cause(struct series *series, const char *cause)

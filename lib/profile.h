@@ -97,6 +97,11 @@ struct entry {
 	guint64 samples;
 };
 
+struct amount {
+	guint64 weight;
+	guint64 samples;
+};
+
 struct loss {
 	char *cause;
 	guint64 samples;
@@ -114,6 +119,7 @@ struct series {
 	GArray *entries; /* of struct entry, one for each stack and label set */
 	GArray *losses;	 /* of struct loss, one for each cause */
 	Intern *entry_index;
+	struct amount left_out; /* by the filter; no batch carries it */
 };
 
 typedef struct profile {
@@ -121,6 +127,7 @@ typedef struct profile {
 	gint64 start_unix_ns;
 	guint64 duration_ns;
 	guint32 labels;
+	char *filter;	    /* the condition that its samples were chosen by, or NULL; no batch carries it */
 	GPtrArray *series;  /* of struct series */
 	GPtrArray *notices; /* of distinct strings */
 	Intern *strings, *binaries, *functions, *lines, *locations, *stacks, *label_sets;
@@ -140,6 +147,9 @@ guint32 profile_add_location(Profile *profile, struct location location);
 guint32 profile_add_stack(Profile *profile, guint32 caller, guint32 location);
 /* In any order. Of labels with one key, the last counts. */
 guint32 profile_add_label_set(Profile *profile, const struct label *labels, gsize count);
+
+/* The set that is like @label_set, but has @label for @key, or no such label if that is NULL. */
+guint32 profile_change_label(Profile *profile, guint32 label_set, guint32 key, const struct label *label);
 
 /* The line of a function that is known by its name alone. */
 guint32 profile_add_named_line(Profile *profile, const char *name);
@@ -169,6 +179,9 @@ void profile_add_notice(Profile *profile, const char *text);
 /* Both add to what is there, up to SUM_MAX. A loss of nothing is not recorded. */
 void series_add_entry(struct series *series, struct entry entry);
 void series_add_loss(struct series *series, const char *cause, guint64 samples, guint64 weight);
+
+/* Counts @entry, which is not among the entries, as one that a filter did not keep. */
+void series_leave_out(struct series *series, struct entry entry);
 
 /* Leaves @series without entries, and hands them over. */
 GArray *series_take_entries(struct series *series);

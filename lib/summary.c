@@ -42,6 +42,9 @@ struct summary summary_of(const Profile *profile, const struct series *series)
 		else if (states[entry->stack] == STACK_TRUNCATED)
 			amount_add(&summary.truncated, amount);
 	}
+
+	summary.unfiltered = summary.total;
+	amount_add(&summary.unfiltered, series->left_out);
 	return summary;
 }
 
@@ -78,6 +81,23 @@ char *summary_loss_warning(const struct series *series)
 	return losses ? g_strdup_printf("warning: %s lost %s", series->event, losses) : NULL;
 }
 
+char *summary_match(const Profile *profile, const struct series *series, struct summary summary)
+{
+	GString *text = g_string_new(NULL);
+
+	g_string_printf(text, "%.2f%% of ",
+			summary.unfiltered.weight ? amount_percent(summary.total.weight, summary.unfiltered.weight)
+						  : amount_percent(summary.total.samples, summary.unfiltered.samples));
+	if (g_str_equal(series->event, EVENT_FOLDED)) {
+		g_string_append_printf(text, "%" G_GUINT64_FORMAT, summary.unfiltered.weight);
+	} else {
+		g_string_append_printf(text, "%" G_GUINT64_FORMAT " samples", summary.unfiltered.samples);
+		append_weight(text, series, summary.unfiltered.weight);
+	}
+	g_string_append_printf(text, ", where %s", profile->filter);
+	return g_string_free(text, FALSE);
+}
+
 static void describe_event(GString *line, const struct series *series)
 {
 	g_string_printf(line, "Event:    %s, source %s", series->event, series->source);
@@ -101,7 +121,8 @@ static void describe_samples(GString *line, const Profile *profile, const struct
 	if (profile->duration_ns)
 		g_string_append_printf(line, ", taken over %s", duration);
 	if (series->throttled)
-		g_string_append_printf(line, "; %" G_GUINT64_FORMAT " throttled by the cost budget", series->throttled);
+		g_string_append_printf(line, "; %" G_GUINT64_FORMAT "%s throttled by the cost budget",
+				       series->throttled, profile->filter ? ", matching or not," : "");
 }
 
 static void add_line(GPtrArray *lines, const GString *line)
@@ -122,7 +143,15 @@ GStrv summary_lines(const Profile *profile, const struct series *series)
 	describe_samples(line, profile, series, summary.total);
 	add_line(lines, line);
 
-	g_string_printf(line, "Lost:     %s", losses ? losses : "none");
+	if (profile->filter) {
+		g_autofree char *match = summary_match(profile, series, summary);
+
+		g_string_printf(line, "Matched:  %s", match);
+		add_line(lines, line);
+	}
+
+	g_string_printf(line, "Lost:     %s%s", losses ? losses : "none",
+			losses && profile->filter ? ", matching or not" : "");
 	add_line(lines, line);
 
 	g_string_printf(line, "Stacks:   %.1f%% incomplete",

@@ -8,6 +8,7 @@
 
 struct summary {
 	struct amount total;
+	struct amount unfiltered; /* the total, and what a filter left out */
 	struct amount incomplete; /* under FRAME_INCOMPLETE */
 	struct amount truncated;  /* under FRAME_TRUNCATED */
 };
@@ -17,7 +18,10 @@ struct summary summary_of(const Profile *profile, const struct series *series);
 /* Such as "warning: timer lost 12 samples (ring_full), 1 sample (nested)", or NULL if nothing was lost. */
 char *summary_loss_warning(const struct series *series);
 
-/* Event, samples, losses and broken stacks as lines of "Name: text", each fit for a terminal. */
+/* Such as "25.00% of 400 samples weighing 4.00 s, where pid == 12", for a profile with a filter. */
+char *summary_match(const Profile *profile, const struct series *series, struct summary summary);
+
+/* Event, samples, the filter, losses and broken stacks as lines of "Name: text", each fit for a terminal. */
 GStrv summary_lines(const Profile *profile, const struct series *series);
 
 /* Those lines, and a blank one. */

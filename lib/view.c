@@ -10,9 +10,21 @@ const char *const *view_keys(const struct view *view)
 	return view->keys ? view->keys : by_function;
 }
 
+gboolean view_has_key(const struct view *view, const char *key)
+{
+	return g_strv_contains(view_keys(view), key);
+}
+
 gboolean view_key_is_label(const char *key)
 {
-	return !g_str_equal(key, KEY_FUNCTION) && !g_str_equal(key, KEY_BINARY);
+	static const char *const of_frames[] = { KEY_FUNCTION, KEY_FILE, KEY_LINE, KEY_BINARY, KEY_KIND, NULL };
+
+	return !g_strv_contains(of_frames, key);
+}
+
+gboolean view_key_is_time(const char *key)
+{
+	return g_str_has_prefix(key, KEY_TIME "(");
 }
 
 guint64 view_value(const struct view *view, struct amount amount)

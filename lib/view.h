@@ -6,7 +6,13 @@
 
 /* Keys that stand for a frame's properties. Any other is a label's key. */
 #define KEY_FUNCTION "function"
+#define KEY_FILE     "file"
+#define KEY_LINE     "line"
 #define KEY_BINARY   "binary"
+#define KEY_KIND     "kind"
+
+/* Buckets of time are a label whose key is this and their width, as in "time(1m)". Reports keep them in order. */
+#define KEY_TIME "time"
 
 enum measure {
 	MEASURE_WEIGHT,
@@ -20,13 +26,10 @@ struct view {
 	gboolean short_names;	 /* of C++ functions, whose overloads and instances then count as one */
 };
 
-struct amount {
-	guint64 weight;
-	guint64 samples;
-};
-
 const char *const *view_keys(const struct view *view);
+gboolean view_has_key(const struct view *view, const char *key);
 gboolean view_key_is_label(const char *key);
+gboolean view_key_is_time(const char *key);
 
 /* The part of @amount that the view sums. */
 guint64 view_value(const struct view *view, struct amount amount);

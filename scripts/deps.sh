@@ -14,7 +14,7 @@ declare -A needs=(
 	[test-libraries]="libcmocka-dev"
 
 	[web]="nodejs:node npm:npm"
-	[build]="@libraries esbuild:esbuild gcc make pkgconf:pkg-config protobuf-c-compiler:protoc-c"
+	[build]="@libraries bison:bison esbuild:esbuild flex:flex gcc make pkgconf:pkg-config protobuf-c-compiler:protoc-c"
 	[module]="gcc make libelf1 kmod xz-utils"
 	[guest]="@module qemu-system-x86:qemu-system-x86_64 cpio python3"
 	[cross]="gcc-aarch64-linux-gnu"

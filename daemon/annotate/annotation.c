@@ -234,7 +234,8 @@ GPtrArray *annotation_create(Profile *profile, const struct annotation_request *
 	if (!function)
 		return NULL;
 	if (!hits->len) {
-		error_failed(error, "'%s' has no samples of %s", function, request->series->event);
+		error_failed(error, "'%s' has no samples of %s%s", function, request->series->event,
+			     profile->filter ? " that match --where" : "");
 		return NULL;
 	}
 

@@ -4,9 +4,10 @@
 static const struct format formats[] = {
 	{ "top", format_top, FORMAT_KEYS_ROWS, FORMAT_ALL_SERIES | FORMAT_SHOWS_LOSSES | FORMAT_FOR_PEOPLE },
 	{ "tree", format_tree, FORMAT_KEYS_ROOTS, FORMAT_ALL_SERIES | FORMAT_FOR_PEOPLE },
-	{ "folded", format_folded, FORMAT_KEYS_ROOTS, 0 },
+	{ "folded", format_folded, FORMAT_KEYS_ROOTS, FORMAT_NO_SUMMARY },
 	{ "json", format_json, FORMAT_KEYS_ROWS, 0 },
-	{ "pprof", format_pprof, FORMAT_KEYS_NONE, FORMAT_ALL_SERIES | FORMAT_BINARY | FORMAT_WHOLE_FILE },
+	{ "pprof", format_pprof, FORMAT_KEYS_NONE,
+	  FORMAT_ALL_SERIES | FORMAT_BINARY | FORMAT_WHOLE_FILE | FORMAT_NO_SUMMARY },
 	{ "html", format_html, FORMAT_KEYS_ROOTS, FORMAT_WHOLE_FILE | FORMAT_FOR_PEOPLE },
 };
 

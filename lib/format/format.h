@@ -21,6 +21,7 @@ enum format_flags {
 	FORMAT_BINARY = 1 << 2,
 	FORMAT_WHOLE_FILE = 1 << 3, /* two reports cannot follow each other */
 	FORMAT_FOR_PEOPLE = 1 << 4, /* it shortens names, unless told not to */
+	FORMAT_NO_SUMMARY = 1 << 5,
 };
 
 /* What a format does with the view's keys. */

@@ -53,7 +53,7 @@ static json_t *graph_of(const CallTree *tree, const struct view *view, guint64 m
 
 		if (!places[call->frame]) {
 			const struct frame *frame = call_tree_frame(tree, call->frame);
-			g_autofree char *title = frame_title(frame, "");
+			g_autofree char *title = frame_full_title(frame, "");
 
 			json_array_append_new(names, json_string(title));
 			json_array_append_new(kinds, json_string(frame_kind_name(frame)));

@@ -7,7 +7,7 @@
 #include "lib/function_table.h"
 #include "lib/summary.h"
 
-static const char *const row_fields[] = { "kind", "self", "total", "samples", "weight", NULL };
+static const char *const row_fields[] = { "self", "total", "samples", "weight", NULL };
 
 /* Sums stop at SUM_MAX, which fits. */
 static void set_sum(json_t *object, const char *key, guint64 sum)
@@ -28,7 +28,9 @@ static json_t *cell_value(const struct frame *frame, const char *key)
 		return json_null();
 	if (frame->kind == CALL_NUMBER_LABEL)
 		return json_integer(g_ascii_strtoll(frame->name, NULL, 10));
-	return json_string(g_str_equal(key, KEY_BINARY) ? frame->binary : frame->name);
+	if (g_str_equal(key, KEY_LINE))
+		return frame->line ? json_integer(frame->line) : json_null();
+	return json_string(frame_text(frame, key));
 }
 
 static json_t *rows_of(const FunctionTable *table)
@@ -44,7 +46,7 @@ static json_t *rows_of(const FunctionTable *table)
 			json_object_set_new(object, keys[column],
 					    cell_value(function_table_cell(table, row, column), keys[column]));
 		if (row->frame)
-			json_object_set_new(object, "kind", json_string(frame_kind_name(row->frame)));
+			json_object_set_new(object, KEY_KIND, json_string(frame_kind_name(row->frame)));
 		set_sum(object, "self", view_value(&table->view, row->self));
 		set_sum(object, "total", row->total);
 		json_array_append_new(rows, set_amount(object, row->self));
@@ -73,6 +75,10 @@ static json_t *summary_object(const Profile *profile, const struct series *serie
 	json_t *notices = json_array();
 
 	set_amount(object, summary.total);
+	if (profile->filter) {
+		json_object_set_new(object, "where", json_string(profile->filter));
+		json_object_set_new(object, "unfiltered", set_amount(json_object(), summary.unfiltered));
+	}
 	json_object_set_new(object, "start_unix_ns", json_integer(profile->start_unix_ns));
 	set_sum(object, "duration_ns", profile->duration_ns);
 	json_object_set_new(object, "lost", losses_of(series));

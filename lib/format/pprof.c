@@ -35,6 +35,7 @@ struct writer {
 	Intern *functions;
 	Intern *mapping_keys;
 	GPtrArray *mappings;
+	guint8 *is_used; /* by location id; the others are not written, so a filter hides their names too */
 };
 
 static void write_gzipped(struct writer *writer, const guint8 *data, gsize size, int flush)
@@ -165,6 +166,7 @@ static void write_sample(struct writer *writer, const struct entry *entry, gsize
 	for (guint32 id = entry->stack; id; id = profile_stack(profile, id)->caller) {
 		guint64 location = profile_stack(profile, id)->location + 1;
 
+		writer->is_used[location - 1] = TRUE;
 		g_array_append_val(locations, location);
 	}
 	if (!entry->stack)
@@ -267,9 +269,11 @@ static void write_tables(struct writer *writer)
 	Pprof__Profile part = PPROF__PROFILE__INIT;
 
 	MESSAGE_ALLOCATE(writer->pool, &part, location, no_stack_location(writer->profile));
-	for (gsize i = 0; i + 1 < part.n_location; i++)
-		part.location[i] = location_message(writer, i);
-	part.location[part.n_location - 1] = no_stack_message(writer);
+	part.n_location = 0;
+	for (guint32 id = 0; id <= intern_count(writer->profile->locations); id++)
+		if (writer->is_used[id])
+			part.location[part.n_location++] = location_message(writer, id);
+	part.location[part.n_location++] = no_stack_message(writer);
 
 	part.n_mapping = writer->mappings->len;
 	part.mapping = (Pprof__Mapping **)writer->mappings->pdata;
@@ -299,6 +303,7 @@ gboolean format_pprof(const struct report *report, FILE *out, GError **error G_G
 	g_autoptr(Intern) functions = intern_create();
 	g_autoptr(Intern) mapping_keys = intern_create();
 	g_autoptr(GPtrArray) mappings = g_ptr_array_new();
+	g_autofree guint8 *is_used = g_new0(guint8, intern_count(report->profile->locations) + 1);
 	struct writer writer = {
 		.report = report,
 		.profile = report->profile,
@@ -309,6 +314,7 @@ gboolean format_pprof(const struct report *report, FILE *out, GError **error G_G
 		.functions = functions,
 		.mapping_keys = mapping_keys,
 		.mappings = mappings,
+		.is_used = is_used,
 	};
 
 	if (deflateInit2(&writer.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, GZIP_MEMORY_LEVEL,

@@ -147,8 +147,14 @@ static gboolean read_folder(const char *folder, Merger *merger, GError **error)
 
 Profile *read_files(const char *const *paths, GError **error)
 {
+	return read_files_with(paths, NULL, NULL, error);
+}
+
+Profile *read_files_with(const char *const *paths, merger_hook hook, void *data, GError **error)
+{
 	g_autoptr(Merger) merger = merger_create();
 
+	merger_set_hook(merger, hook, data);
 	for (const char *const *path = paths; *path; path++) {
 		gboolean is_folder = !g_str_equal(*path, "-") && g_file_test(*path, G_FILE_TEST_IS_DIR);
 

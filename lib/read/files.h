@@ -2,7 +2,7 @@
 /* Profiles on disk, in any format that we read, told apart by content. */
 #pragma once
 
-#include "lib/profile.h"
+#include "lib/merge.h"
 
 #define BATCH_FILE_SUFFIX ".kstrobe"
 
@@ -11,3 +11,6 @@
  * Warnings, such as of damage, are among the result's notices.
  */
 Profile *read_files(const char *const *paths, GError **error);
+
+/* The same, with a hook for each batch or file. */
+Profile *read_files_with(const char *const *paths, merger_hook hook, void *data, GError **error);

@@ -199,9 +199,8 @@ def test_a_million_distinct_stacks_stay_distinct(kstrobe, tmp_path):
 @pytest.mark.parametrize("options, message", [
     (["--format", "svg"], "--format takes top|tree|folded|json|pprof|html, not 'svg'"),
     (["--value", "time"], "--value takes weight|samples"),
-    (["--by", "colour"], "--by takes function, binary, host, thread, pid, cpu"),
+    (["--by", "colour"], "are function, file, line, binary, kind, time, host, thread, pid, cpu"),
     (["--by", ","], "--by needs a key"),
-    (["--by", "binary", "--format", "folded"], "use top or json"),
     (["--by", "pid", "--format", "pprof"], "takes no --by"),
     (["--event", "cycles"], "no event 'cycles'; it has timer"),
     (["--rows", "-1"], "--rows takes"),

@@ -4,7 +4,6 @@
 
 #include "daemon/annotate/listing_text.h"
 #include "lib/error.h"
-#include "lib/read/files.h"
 #include "lib/summary.h"
 #include "lib/text.h"
 #include "tools/cli/commands.h"
@@ -14,14 +13,20 @@ static void print_listing(const Profile *profile, const struct annotation_reques
 			  gboolean by_address)
 {
 	const struct view view = { .measure = request->measure };
-	guint64 all = view_value(&view, summary_of(profile, request->series).total);
+	guint64 all = view_value(&view, summary_of(profile, request->series).unfiltered);
 	g_autofree char *function = text_for_terminal(listing->function), *binary = text_for_terminal(listing->binary);
 	g_autofree char *total = view_describe(&view, request->series, listing->share.total);
 	g_autofree char *event = text_for_terminal(request->series->event);
 	struct winsize terminal = {};
 
-	printf("Function: %s\nBinary:   %s\nTotal:    %s, %.2f%% of all %s; the shares below are of this\n\n", function,
-	       binary, total, amount_percent(listing->share.total, all), event);
+	printf("Function: %s\nBinary:   %s\n", function, binary);
+	if (profile->filter) {
+		g_autofree char *filter = text_for_terminal(profile->filter);
+
+		printf("Where:    %s\n", filter);
+	}
+	printf("Total:    %s, %.2f%% of all %s; the shares below are of this\n\n", total,
+	       amount_percent(listing->share.total, all), event);
 	ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal);
 	listing_print(listing, by_address, terminal.ws_col, stdout);
 }
@@ -54,6 +59,31 @@ static gboolean annotate(Profile *profile, const struct annotation_request *requ
 	       error_failed(error, "'%s' has neither source lines nor machine code to show", request->function);
 }
 
+/* The series to annotate, with the samples that match. */
+static const struct series *select_series(const Presenter *presenter, Profile *profile, Offline *binaries,
+					  GError **error)
+{
+	g_autoptr(GPtrArray) series = NULL;
+	g_autofree char *no_match = NULL;
+
+	/* Otherwise frames are named later, and only those in the function's own binaries. */
+	if (query_uses(presenter->selection->query, FIELD_FUNCTION, FIELD_LINE)) {
+		offline_index_all(binaries, profile);
+		offline_name(binaries, profile);
+	}
+	if (!selection_apply(presenter->selection, profile, &(struct view){ 0 }, error))
+		return NULL;
+
+	series = presenter_choose_series(presenter, profile, TRUE, error);
+	if (!series)
+		return NULL;
+	no_match = presenter_describe_no_match(profile, series->pdata[0]);
+	if (!no_match)
+		return series->pdata[0];
+	error_failed(error, "%s", no_match);
+	return NULL;
+}
+
 static gboolean check_folders(char **folders, GError **error)
 {
 	for (; folders && *folders; folders++)
@@ -68,8 +98,8 @@ int command_annotate(int argc, char **argv, GError **error)
 	g_auto(GStrv) arguments = NULL, symbols = NULL, sources = NULL;
 	g_auto(Presenter) presenter = { 0 };
 	g_autoptr(Profile) profile = NULL;
-	g_autoptr(GPtrArray) series = NULL;
 	g_autoptr(Offline) binaries = NULL;
+	const struct series *series;
 	gboolean by_address = FALSE;
 	const GOptionEntry options[] = {
 		{ "by-address", 0, 0, G_OPTION_ARG_NONE, &by_address,
@@ -96,14 +126,14 @@ int command_annotate(int argc, char **argv, GError **error)
 	}
 
 	paths = check_folders(sources, error) ? presenter_inputs(arguments + 1, error) : NULL;
-	profile = paths ? read_files(paths, error) : NULL;
-	series = profile ? presenter_choose_series(&presenter, profile, TRUE, error) : NULL;
-	binaries = series ? offline_create((const char *const *)symbols, TRUE, error) : NULL;
-	if (!binaries)
+	profile = paths ? selection_read_files(presenter.selection, paths, error) : NULL;
+	binaries = profile ? offline_create((const char *const *)symbols, TRUE, error) : NULL;
+	series = binaries ? select_series(&presenter, profile, binaries, error) : NULL;
+	if (!series)
 		return COMMAND_ERROR;
 
 	request = (struct annotation_request){
-		arguments[0], series->pdata[0], presenter.measure, binaries, { (const char *const *)sources, TRUE }
+		arguments[0], series, presenter.measure, binaries, { (const char *const *)sources, TRUE }
 	};
 	return annotate(profile, &request, by_address, error) ? 0 : COMMAND_ERROR;
 }

@@ -26,6 +26,8 @@ static char *list_formats(const Presenter *presenter)
 void presenter_add_series_options(Presenter *presenter, GOptionContext *context)
 {
 	const GOptionEntry options[] = {
+		{ "where", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &presenter->where,
+		  "Keep the samples that match, as in 'service == nginx and function =~ ^ssl_'", "EXPR" },
 		{ "event", 'e', 0, G_OPTION_ARG_FILENAME, &presenter->event, "Show this event alone", "NAME" },
 		{ "value", 0, 0, G_OPTION_ARG_FILENAME, &presenter->value, "What to sum; the default is weight",
 		  "weight|samples" },
@@ -42,7 +44,7 @@ void presenter_add_options(Presenter *presenter, GOptionContext *context)
 	const GOptionEntry options[] = {
 		{ "format", 'f', 0, G_OPTION_ARG_FILENAME, &presenter->format_name, "The default is top", formats },
 		{ "by", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &presenter->by,
-		  "Group by function, binary, or labels such as thread and pid", "KEY,..." },
+		  "Group by function, file, line, binary, time(1m), or labels such as thread and pid", "KEY,..." },
 		{ "lines", 0, 0, G_OPTION_ARG_NONE, &presenter->lines, "Add (file:line) to frames that have them",
 		  NULL },
 		{ "full-names", 0, 0, G_OPTION_ARG_NONE, &presenter->full_names,
@@ -75,15 +77,11 @@ void presenter_deinit(Presenter *presenter)
 {
 	g_free(presenter->format_name);
 	g_free(presenter->value);
+	g_strfreev(presenter->where);
 	g_strfreev(presenter->by);
 	g_free(presenter->event);
 	g_free(presenter->format_list);
-	g_clear_pointer(&presenter->keys, g_ptr_array_unref);
-}
-
-static gboolean has_name(GPtrArray *names, const char *name)
-{
-	return g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL);
+	g_clear_pointer(&presenter->selection, selection_destroy);
 }
 
 static char *join_names(const GPtrArray *names)
@@ -93,27 +91,6 @@ static char *join_names(const GPtrArray *names)
 	for (guint i = 0; i < names->len; i++)
 		g_string_append_printf(list, "%s%s", i ? ", " : "", (char *)names->pdata[i]);
 	return g_string_free(list, FALSE);
-}
-
-static gboolean parse_keys(Presenter *presenter, GError **error)
-{
-	const struct format *format = presenter->format;
-	g_autofree char *list = g_strjoinv(",", presenter->by);
-	g_auto(GStrv) keys = g_strsplit(list, ",", -1);
-
-	if (format->keys == FORMAT_KEYS_NONE)
-		return error_usage(error, "--format %s keeps every label, and takes no --by", format->name);
-
-	for (char **key = keys; *key; key++)
-		if (*g_strstrip(*key) && !has_name(presenter->keys, *key))
-			g_ptr_array_add(presenter->keys, g_utf8_make_valid(*key, -1));
-
-	if (!presenter->keys->len)
-		return error_usage(error, "--by needs a key, such as function, binary, thread or pid");
-	if (format->keys == FORMAT_KEYS_ROOTS && has_name(presenter->keys, KEY_BINARY))
-		return error_usage(error, "--format %s shows functions; for --by binary, use top or json",
-				   format->name);
-	return TRUE;
 }
 
 gboolean presenter_prepare(Presenter *presenter, GError **error)
@@ -132,57 +109,28 @@ gboolean presenter_prepare(Presenter *presenter, GError **error)
 	if (presenter->rows < 0 && presenter->rows != G_MININT)
 		return error_usage(error, "--rows takes a number from 0 up, not %d", presenter->rows);
 
-	presenter->keys = g_ptr_array_new_with_free_func(g_free);
-	return !presenter->by || parse_keys(presenter, error);
-}
+	if (presenter->by && presenter->format->keys == FORMAT_KEYS_NONE)
+		return error_usage(error, "--format %s keeps every label, and takes no --by", presenter->format->name);
 
-/* The keys of all labels in @profile. */
-static GPtrArray *label_keys(const Profile *profile)
-{
-	g_autofree guint8 *seen = g_new0(guint8, intern_count(profile->strings) + 1);
-	GPtrArray *keys = g_ptr_array_new();
-
-	for (guint32 id = 1; id <= intern_count(profile->label_sets); id++) {
-		gsize count;
-		const struct label *labels = profile_label_set(profile, id, &count);
-
-		for (gsize i = 0; i < count; i++) {
-			if (!seen[labels[i].key])
-				g_ptr_array_add(keys, (void *)profile_string(profile, labels[i].key));
-			seen[labels[i].key] = TRUE;
-		}
-	}
-	return keys;
+	presenter->selection = selection_create(presenter->where, presenter->by, presenter->is_stream, error);
+	return presenter->selection != NULL;
 }
 
 /* A NULL-terminated list for the view. */
-static GPtrArray *choose_keys(const Presenter *presenter, const Profile *profile, GError **error)
+static GPtrArray *choose_keys(const Presenter *presenter)
 {
-	g_autoptr(GPtrArray) known = label_keys(profile);
-	g_autoptr(GPtrArray) keys = g_ptr_array_new();
-	gboolean has_stacks = presenter->format->keys == FORMAT_KEYS_ROOTS;
+	GPtrArray *keys = selection_keys(presenter->selection);
+	gboolean has_stacks = presenter->format->keys == FORMAT_KEYS_ROOTS, names_frames = FALSE;
 
-	g_ptr_array_insert(known, 0, KEY_BINARY);
-	g_ptr_array_insert(known, 0, KEY_FUNCTION);
-	for (guint i = 0; i < presenter->keys->len; i++) {
-		char *key = presenter->keys->pdata[i];
-
-		/* A label that one batch of a stream lacks may be in the next. */
-		if (!has_name(known, key) && !presenter->is_stream) {
-			g_autofree char *list = join_names(known);
-
-			error_usage(error, "no sample has a label '%s'; for this profile, --by takes %s", key, list);
-			return NULL;
-		}
-		g_ptr_array_add(keys, key);
-	}
+	for (guint i = 0; i < keys->len; i++)
+		names_frames |= !view_key_is_label(keys->pdata[i]);
 
 	if (has_stacks && !keys->len)
 		g_ptr_array_add(keys, LABEL_THREAD);
-	if ((has_stacks || !keys->len) && !has_name(keys, KEY_FUNCTION))
+	if ((has_stacks || !keys->len) && !names_frames)
 		g_ptr_array_add(keys, KEY_FUNCTION);
 	g_ptr_array_add(keys, NULL);
-	return g_steal_pointer(&keys);
+	return keys;
 }
 
 static void add_notice(Profile *profile, char *text)
@@ -252,15 +200,32 @@ GPtrArray *presenter_choose_series(const Presenter *presenter, Profile *profile,
 	return g_steal_pointer(&chosen);
 }
 
+char *presenter_describe_no_match(const Profile *profile, const struct series *series)
+{
+	if (series->entries->len || (!series->left_out.weight && !series->left_out.samples))
+		return NULL;
+	return g_strdup_printf("no sample of %s matches %s", series->event, profile->filter);
+}
+
 static void check_series(const Presenter *presenter, Profile *profile, const struct series *series)
 {
-	struct amount total = summary_of(profile, series).total;
+	struct summary summary = summary_of(profile, series);
+	struct amount total = summary.total;
+	g_autofree char *no_match = presenter_describe_no_match(profile, series);
 	g_autofree char *losses = summary_loss_warning(series);
 
 	if (losses && !(presenter->format->flags & FORMAT_SHOWS_LOSSES))
 		notice("%s", losses);
 
-	if (total.weight == SUM_MAX || total.samples == SUM_MAX)
+	if (profile->filter && !no_match && presenter->format->flags & FORMAT_NO_SUMMARY) {
+		g_autofree char *match = summary_match(profile, series, summary);
+
+		add_notice(profile, g_strdup_printf("%s: matched %s", series->event, match));
+	}
+
+	if (no_match)
+		profile_add_notice(profile, no_match);
+	else if (total.weight == SUM_MAX || total.samples == SUM_MAX)
 		add_notice(profile, g_strdup_printf("warning: sums of %s stopped at the limit of %" G_GUINT64_FORMAT,
 						    series->event, SUM_MAX));
 	else if (!total.weight && !total.samples && !presenter->is_stream)
@@ -271,12 +236,15 @@ static void check_series(const Presenter *presenter, Profile *profile, const str
 
 gboolean presenter_show(const Presenter *presenter, Profile *profile, FILE *out, GError **error)
 {
-	g_autoptr(GPtrArray) series =
-		presenter_choose_series(presenter, profile, !(presenter->format->flags & FORMAT_ALL_SERIES), error);
-	g_autoptr(GPtrArray) keys = series ? choose_keys(presenter, profile, error) : NULL;
-	struct report report = { .profile = profile, .series = series, .is_one_of_many = presenter->is_stream };
+	g_autoptr(GPtrArray) keys = choose_keys(presenter), series = NULL;
+	struct report report = { .profile = profile, .is_one_of_many = presenter->is_stream };
 
-	if (!keys)
+	report.view = (struct view){ presenter->measure, presenter->lines, (const char *const *)keys->pdata,
+				     presenter->format->flags & FORMAT_FOR_PEOPLE && !presenter->full_names };
+	if (!selection_apply(presenter->selection, profile, &report.view, error))
+		return FALSE;
+	series = presenter_choose_series(presenter, profile, !(presenter->format->flags & FORMAT_ALL_SERIES), error);
+	if (!series)
 		return FALSE;
 
 	for (guint i = 0; i < series->len; i++)
@@ -284,8 +252,7 @@ gboolean presenter_show(const Presenter *presenter, Profile *profile, FILE *out,
 	for (guint i = 0; i < profile->notices->len; i++)
 		notice("%s", (char *)profile->notices->pdata[i]);
 
-	report.view = (struct view){ presenter->measure, presenter->lines, (const char *const *)keys->pdata,
-				     presenter->format->flags & FORMAT_FOR_PEOPLE && !presenter->full_names };
+	report.series = series;
 	if (presenter->rows >= 0)
 		report.max_rows = presenter->rows;
 	else if (isatty(fileno(out)))

@@ -3,11 +3,13 @@
 #pragma once
 
 #include "lib/format/format.h"
+#include "lib/query/selection.h"
 
 typedef struct presenter {
 	/* As typed. */
 	char *format_name;
 	char *value;
+	GStrv where;
 	GStrv by;
 	char *event;
 	gboolean lines;
@@ -21,7 +23,7 @@ typedef struct presenter {
 	/* Worked out from those. */
 	const struct format *format;
 	enum measure measure;
-	GPtrArray *keys;
+	Selection *selection;
 	char *format_list;
 } Presenter;
 
@@ -31,7 +33,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Presenter, presenter_deinit)
 /* @presenter begins as zeros, but for what the command sets. */
 void presenter_add_options(Presenter *presenter, GOptionContext *context);
 
-/* Only --event and --value, for a command that shows the series by itself. */
+/* Only --where, --event and --value, for a command that shows the series by itself. */
 void presenter_add_series_options(Presenter *presenter, GOptionContext *context);
 
 /* The files that were named, or else the default one if it is there. */
@@ -43,5 +45,11 @@ gboolean presenter_prepare(Presenter *presenter, GError **error);
 /* Those of @profile's series that the options ask for; at least one. */
 GPtrArray *presenter_choose_series(const Presenter *presenter, Profile *profile, gboolean only_one, GError **error);
 
-/* Writes the report to @out, and the profile's notices to stderr. It may add to both @profile's series and notices. */
+/* A sentence for a filter that has kept nothing of @series, or else NULL. */
+char *presenter_describe_no_match(const Profile *profile, const struct series *series);
+
+/*
+ * Applies the selection, which has marked @profile, and writes the report to @out and the profile's notices to stderr.
+ * It changes @profile.
+ */
 gboolean presenter_show(const Presenter *presenter, Profile *profile, FILE *out, GError **error);

@@ -43,7 +43,7 @@ static gboolean report(const Presenter *presenter, const char *const *paths, cha
 
 	if (!check_inputs(paths, output_path, error))
 		return FALSE;
-	profile = read_files(paths, error);
+	profile = selection_read_files(presenter->selection, paths, error);
 	if (!profile || (symbols && !name_from(profile, symbols, error)))
 		return FALSE;
 	output = output_open(output_path, error);

@@ -21,10 +21,13 @@ static gboolean print_batch(Input *input, const Presenter *presenter, GError **e
 		return input_check(input, error) &&
 		       error_failed(error, "a batch from %s cannot be read: %s", input_name(input), fault->message);
 
-	if (!presenter)
+	if (!presenter) {
 		fwrite(input_peek(input, size, &available), 1, size, stdout);
-	else if (batch->series->len && !presenter_show(presenter, batch, stdout, error))
-		return FALSE;
+	} else if (batch->series->len) {
+		selection_mark(presenter->selection, batch);
+		if (!presenter_show(presenter, batch, stdout, error))
+			return FALSE;
+	}
 	input_skip(input, size);
 
 	if (fflush(stdout) || ferror(stdout))
@@ -63,7 +66,7 @@ static gboolean check_usage(Presenter *presenter, gboolean raw, gint64 count, GE
 	if (!raw)
 		return presenter_prepare(presenter, error);
 
-	if (presenter->value || presenter->by || presenter->event || presenter->lines)
+	if (presenter->value || presenter->where || presenter->by || presenter->event || presenter->lines)
 		return error_usage(error,
 				   "--format " RAW_FORMAT " passes batches on whole, and takes no other choices");
 	if (isatty(STDOUT_FILENO))

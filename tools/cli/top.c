@@ -13,6 +13,7 @@
 #include "lib/function_table.h"
 #include "lib/merge.h"
 #include "lib/quantity.h"
+#include "lib/query/selection.h"
 #include "lib/summary.h"
 #include "lib/text.h"
 #include "tools/cli/commands.h"
@@ -39,13 +40,15 @@ static const struct grouping {
 struct top {
 	struct sink sink;
 	int news;      /* an eventfd, written by the sink */
-	GMutex lock;   /* guards the next */
+	GMutex lock;   /* guards the next two */
 	GQueue recent; /* of profiles, oldest first */
+	Selection *selection;
 
 	Pipeline *pipeline;
 	gboolean interactive;
 	struct view view;
 	guint series;
+	GError *error; /* it ends the run */
 };
 
 static void take_profile(struct sink *sink, const Profile *profile, GBytes *encoded G_GNUC_UNUSED)
@@ -55,6 +58,7 @@ static void take_profile(struct sink *sink, const Profile *profile, GBytes *enco
 
 	profile_merge(copy, profile);
 	g_mutex_lock(&top->lock);
+	selection_mark(top->selection, copy);
 	g_queue_push_tail(&top->recent, copy);
 	if (top->recent.length > SHOWN_WINDOWS)
 		profile_destroy(g_queue_pop_head(&top->recent));
@@ -65,11 +69,16 @@ static void take_profile(struct sink *sink, const Profile *profile, GBytes *enco
 static Profile *sum_recent(struct top *top)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&top->lock);
-	Profile *sum = profile_create();
+	g_autoptr(Profile) sum = profile_create();
 
 	for (const GList *link = top->recent.head; link; link = link->next)
 		profile_merge(sum, link->data);
-	return sum;
+
+	/* Of the notices, only the selection's are shown. */
+	g_ptr_array_set_size(sum->notices, 0);
+	if (top->error || !selection_apply(top->selection, sum, &top->view, &top->error))
+		return NULL;
+	return g_steal_pointer(&sum);
 }
 
 static void print_line(const char *text, guint width)
@@ -84,11 +93,17 @@ static void draw_series(const struct top *top, const Profile *sum, const struct 
 {
 	g_auto(GStrv) lines = summary_lines(sum, series);
 	g_autoptr(FunctionTable) table = function_table_create(sum, series, &top->view, NULL);
-	/* Above the rows: our heading, the summary, a blank line and the table's heading. Below: the cursor. */
-	int rows = top->interactive ? size.ws_row - (int)g_strv_length(lines) - 4 : PLAIN_ROWS;
+	/* Above the rows: our heading, the summary, notices, a blank line and the table's heading. Below: the cursor.
+	 */
+	int rows = top->interactive ? size.ws_row - (int)(g_strv_length(lines) + sum->notices->len) - 4 : PLAIN_ROWS;
 
 	for (char **line = lines; *line; line++)
 		print_line(*line, size.ws_col);
+	for (guint i = 0; i < sum->notices->len; i++) {
+		g_autofree char *text = text_for_terminal(sum->notices->pdata[i]);
+
+		print_line(text, size.ws_col);
+	}
 	putchar('\n');
 	if (table)
 		function_table_print(table, stdout, MAX(rows, 1), size.ws_col);
@@ -98,6 +113,9 @@ static void draw(struct top *top)
 {
 	g_autoptr(Profile) sum = sum_recent(top);
 	struct winsize size = {};
+
+	if (!sum)
+		return;
 
 	if (!top->interactive) {
 		for (guint i = 0; i < sum->series->len; i++) {
@@ -140,7 +158,7 @@ static void follow(struct top *top, int interrupts, guint64 duration_ns)
 	guint64 end_ns = clock_now_ns() + duration_ns, now_ns;
 	eventfd_t count;
 
-	while ((now_ns = clock_now_ns()) < end_ns && !ferror(stdout)) {
+	while ((now_ns = clock_now_ns()) < end_ns && !ferror(stdout) && !top->error) {
 		if (top->interactive)
 			draw(top);
 		if (poll(waits, G_N_ELEMENTS(waits), (int)MIN((end_ns - now_ns) / NS_PER_MS + 1, G_MAXINT)) <= 0)
@@ -170,15 +188,20 @@ static void follow_on_screen(struct top *top, int interrupts, guint64 duration_n
 	tcsetattr(STDIN_FILENO, TCSANOW, saved);
 }
 
-static gboolean run(const struct pipeline_options *options, guint64 duration_ns, GError **error)
+static gboolean run(const struct pipeline_options *options, Selection *selection, guint64 duration_ns, GError **error)
 {
-	struct top top = { .sink.write = take_profile };
+	struct top top = { .sink.write = take_profile, .selection = selection };
+	g_autoptr(GPtrArray) keys = selection_keys(selection);
 	int interrupts = interrupts_open(SIGWINCH, error);
 	struct termios terminal;
 
 	top.pipeline = interrupts < 0 ? NULL : pipeline_create(options, error);
 	if (!top.pipeline)
 		return FALSE;
+	if (keys->len) {
+		g_ptr_array_add(keys, NULL);
+		top.view.keys = (const char *const *)keys->pdata;
+	}
 	top.news = eventfd(0, EFD_CLOEXEC);
 	top.interactive = isatty(STDOUT_FILENO) && !tcgetattr(STDIN_FILENO, &terminal);
 	g_mutex_init(&top.lock);
@@ -197,7 +220,9 @@ static gboolean run(const struct pipeline_options *options, guint64 duration_ns,
 	g_queue_clear_full(&top.recent, (GDestroyNotify)profile_destroy);
 	g_mutex_clear(&top.lock);
 	close(top.news);
-	return TRUE;
+	if (top.error)
+		g_propagate_error(error, top.error);
+	return !top.error;
 }
 
 int command_top(int argc G_GNUC_UNUSED, char **argv, GError **error)
@@ -205,10 +230,14 @@ int command_top(int argc G_GNUC_UNUSED, char **argv, GError **error)
 	g_autoptr(GOptionContext) context = g_option_context_new("top");
 	g_autofree char *duration = NULL;
 	g_auto(SamplingFlags) flags;
-	g_auto(GStrv) rest = NULL;
+	g_auto(GStrv) rest = NULL, where = NULL, by = NULL;
+	g_autoptr(Selection) selection = NULL;
 	guint64 duration_ns = G_MAXINT64;
 	const GOptionEntry own[] = {
 		{ "duration", 'd', 0, G_OPTION_ARG_STRING, &duration, "Stop after this long", "DURATION" },
+		{ "where", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &where, "Show the samples that match, as in report",
+		  "EXPR" },
+		{ "by", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &by, "Group by these, as in report", "KEY,..." },
 		{ 0 },
 	};
 
@@ -221,5 +250,6 @@ int command_top(int argc G_GNUC_UNUSED, char **argv, GError **error)
 		error_usage(error, "top takes no argument '%s'; -p names a process", *rest);
 		return COMMAND_ERROR;
 	}
-	return run(&flags.options, duration_ns, error) ? 0 : COMMAND_ERROR;
+	selection = selection_create(where, by, TRUE, error);
+	return selection && run(&flags.options, selection, duration_ns, error) ? 0 : COMMAND_ERROR;
 }

@@ -1,0 +1,309 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "lib/query/match.h"
+
+#include <string.h>
+
+#include "lib/frame.h"
+
+/* In a table of verdicts, 0 is "not yet tried". */
+enum verdict {
+	VERDICT_NO = 1,
+	VERDICT_YES
+};
+
+/* A location, as one of the functions that were inlined at it. */
+struct place {
+	const struct location *location;
+	guint32 line;
+};
+
+struct matcher {
+	Query *query;
+	const Profile *profile;
+	gint64 start_unix_ns;
+	GArray *entries;       /* of all series */
+	GArray *places;	       /* location by location, the innermost first */
+	guint32 *place_starts; /* by location id, and one more */
+	struct pattern_budget budget;
+	GError *error; /* the first */
+};
+
+/* Sets a byte for each thing that @node, a comparison or a stack, is about. */
+typedef void (*tester)(struct matcher *matcher, const struct query_node *node, guint8 *results);
+
+/* How far a stack has come in a chain: bit N stands for the steps up to N. */
+struct progress {
+	guint32 here;	 /* they end in the innermost frame */
+	guint32 earlier; /* in that or any other */
+};
+
+static guint8 *evaluate(struct matcher *matcher, const struct query_node *node, gsize count, tester test)
+{
+	guint8 *results;
+
+	if (node->kind == QUERY_COMPARISON || node->kind == QUERY_STACK) {
+		results = g_malloc0(count + 1);
+		if (!matcher->error)
+			test(matcher, node, results);
+		return results;
+	}
+
+	results = evaluate(matcher, node->children->pdata[0], count, test);
+	for (gsize i = 0; node->kind == QUERY_NOT && i < count; i++)
+		results[i] = !results[i];
+	for (guint child = 1; child < node->children->len; child++) {
+		g_autofree guint8 *more = evaluate(matcher, node->children->pdata[child], count, test);
+
+		for (gsize i = 0; i < count; i++)
+			results[i] = node->kind == QUERY_AND ? results[i] & more[i] : results[i] | more[i];
+	}
+	return results;
+}
+
+static gboolean test_text(struct matcher *matcher, const struct query_comparison *comparison, const char *text)
+{
+	g_autoptr(GError) fault = NULL;
+	gboolean found;
+
+	if (comparison->test != TEST_MATCH)
+		return comparison->test == TEST_EXISTS ||
+		       (comparison->test == TEST_EQUAL && g_str_equal(text, comparison->value.text));
+	if (matcher->error)
+		return FALSE;
+
+	found = pattern_find(comparison->pattern, text, &matcher->budget, &fault);
+	if (fault)
+		query_fail(matcher->query, comparison->value.span, &matcher->error, "%s", fault->message);
+	return found;
+}
+
+/* A path also equals its last parts. */
+static gboolean test_path(struct matcher *matcher, const struct query_comparison *comparison, const char *path)
+{
+	const char *tail = comparison->value.text;
+
+	if (comparison->test == TEST_EQUAL && *tail && g_str_has_suffix(path, tail))
+		return strlen(path) == strlen(tail) || path[strlen(path) - strlen(tail) - 1] == '/';
+	return *path && test_text(matcher, comparison, path);
+}
+
+/* Users copy names from reports, where a kernel frame has a mark. */
+static gboolean equals_marked(const char *value, const char *name)
+{
+	return g_str_has_prefix(value, name) && (g_str_equal(value + strlen(name), KERNEL_MARK_TEXT) ||
+						 g_str_equal(value + strlen(name), KERNEL_MARK_FOLDED));
+}
+
+static gboolean test_function(struct matcher *matcher, const struct query_comparison *comparison, struct place place)
+{
+	const Profile *profile = matcher->profile;
+	const struct function *function = profile_function(profile, profile_line(profile, place.line)->function);
+	g_autofree char *name = NULL, *brief = NULL;
+
+	if (comparison->test == TEST_EXISTS)
+		return function->name || function->linkage_name;
+
+	name = frame_name(profile, place.location, place.line, &(struct view){ 0 });
+	if (test_text(matcher, comparison, name))
+		return TRUE;
+	brief = frame_name(profile, place.location, place.line, &(struct view){ .short_names = TRUE });
+	if (!g_str_equal(brief, name) && test_text(matcher, comparison, brief))
+		return TRUE;
+
+	if (comparison->test != TEST_EQUAL)
+		return FALSE;
+	return (function->linkage_name &&
+		test_text(matcher, comparison, profile_string(profile, function->linkage_name))) ||
+	       (place.location->kind == FRAME_KERNEL && equals_marked(comparison->value.text, name));
+}
+
+static gboolean test_place(struct matcher *matcher, const struct query_comparison *comparison, struct place place)
+{
+	const Profile *profile = matcher->profile;
+	const struct line *line = profile_line(profile, place.line);
+
+	switch (comparison->field) {
+	case FIELD_FUNCTION:
+		return test_function(matcher, comparison, place);
+	case FIELD_FILE:
+		return test_path(matcher, comparison,
+				 profile_string(profile, profile_function(profile, line->function)->file));
+	case FIELD_BINARY:
+		if (comparison->test == TEST_EXISTS)
+			return profile_binary(profile, place.location->binary)->path != 0;
+		return test_path(matcher, comparison, frame_binary_name(profile, place.location));
+	case FIELD_LINE:
+		return line->number && query_compare(comparison, line->number, comparison->number);
+	default:
+		return query_compare(comparison, place.location->kind, comparison->number);
+	}
+}
+
+/* The string or function that, with the frame's kind, settles a test of @field. 0 if there is none. */
+static guint32 deciding_id(const Profile *profile, enum query_field field, struct place place)
+{
+	guint32 id = profile_line(profile, place.line)->function;
+	const struct function *function = profile_function(profile, id);
+
+	if (field == FIELD_FUNCTION)
+		return function->name || function->linkage_name ? id : 0;
+	if (field == FIELD_FILE)
+		return function->file;
+	return field == FIELD_BINARY ? profile_binary(profile, place.location->binary)->path : 0;
+}
+
+static void test_places(struct matcher *matcher, const struct query_node *node, guint8 *results)
+{
+	const Profile *profile = matcher->profile;
+	gsize ids = MAX(intern_count(profile->strings), intern_count(profile->functions)) + 1;
+	g_autofree guint8 *verdicts = g_new0(guint8, ids * 2);
+
+	for (guint i = 0; i < matcher->places->len; i++) {
+		struct place place = g_array_index(matcher->places, struct place, i);
+		gsize id = deciding_id(profile, node->comparison.field, place);
+		guint8 *verdict = &verdicts[id * 2 + (place.location->kind == FRAME_KERNEL)];
+
+		if (!id || !*verdict)
+			*verdict = test_place(matcher, &node->comparison, place) ? VERDICT_YES : VERDICT_NO;
+		results[i] = *verdict == VERDICT_YES;
+	}
+}
+
+static void list_places(struct matcher *matcher)
+{
+	const Profile *profile = matcher->profile;
+	guint32 count = intern_count(profile->locations);
+
+	for (guint32 id = 0; id <= count; id++) {
+		struct place place = { profile_location(profile, id), profile_location(profile, id)->line };
+
+		do {
+			g_array_append_val(matcher->places, place);
+			place.line = profile_line(profile, place.line)->caller;
+		} while (place.line);
+		matcher->place_starts[id + 1] = matcher->places->len;
+	}
+}
+
+/* For each place, a bit for each step of @chain that it meets. */
+static guint32 *test_steps(struct matcher *matcher, const struct query_node *chain)
+{
+	guint count = matcher->places->len;
+	guint32 *steps = g_new0(guint32, count);
+
+	for (guint step = 0; step < chain->children->len; step++) {
+		g_autofree guint8 *results = evaluate(matcher, chain->children->pdata[step], count, test_places);
+
+		for (guint i = 0; i < count; i++)
+			steps[i] |= (guint32)results[i] << step;
+	}
+	return steps;
+}
+
+/* A caller's id is less than its callees', so one pass follows every stack from its root. */
+static void test_stacks(struct matcher *matcher, const struct query_node *chain, guint8 *results)
+{
+	guint32 count = intern_count(matcher->profile->stacks), last = chain->children->len - 1;
+	g_autofree struct progress *progress = g_new0(struct progress, (gsize)count + 1);
+	g_autofree guint32 *steps = test_steps(matcher, chain);
+
+	for (guint32 id = 1; id <= count; id++) {
+		const struct stack *stack = profile_stack(matcher->profile, id);
+		const guint32 *starts = &matcher->place_starts[stack->location];
+		struct progress now = progress[stack->caller];
+
+		for (guint32 place = starts[1]; place-- > starts[0];) {
+			guint32 due = 1 | (now.here << 1 & chain->direct) | (now.earlier << 1 & ~chain->direct);
+
+			now.here = steps[place] & due;
+			now.earlier |= now.here;
+		}
+		progress[id] = now;
+	}
+
+	for (guint i = 0; i < matcher->entries->len; i++) {
+		struct progress end = progress[g_array_index(matcher->entries, struct entry, i).stack];
+
+		results[i] = (chain->at_leaf ? end.here : end.earlier) >> last & 1;
+	}
+}
+
+gint64 match_time_bound(const struct query_comparison *comparison, gint64 start_unix_ns)
+{
+	gint64 bound;
+
+	if (!comparison->is_offset)
+		return comparison->number;
+	return __builtin_add_overflow(start_unix_ns, comparison->number, &bound) ? G_MAXINT64 : bound;
+}
+
+/* @verdicts are by string id. */
+static gboolean test_label(struct matcher *matcher, const struct query_comparison *comparison,
+			   const struct label *label, guint8 *verdicts)
+{
+	g_autofree char *digits = NULL;
+
+	if (label->text != LABEL_IS_NUMBER) {
+		if (!verdicts[label->text])
+			verdicts[label->text] = VERDICT_NO + test_text(matcher, comparison,
+								       profile_string(matcher->profile, label->text));
+		return verdicts[label->text] == VERDICT_YES;
+	}
+
+	if (comparison->test != TEST_MATCH)
+		return query_compare(comparison, label->number, match_time_bound(comparison, matcher->start_unix_ns));
+	digits = g_strdup_printf("%" G_GINT64_FORMAT, label->number);
+	return test_text(matcher, comparison, digits);
+}
+
+static void test_labels(struct matcher *matcher, const struct query_comparison *comparison, guint8 *results)
+{
+	const Profile *profile = matcher->profile;
+	guint32 key = profile_find_string(profile, comparison->field == FIELD_TIME ? LABEL_TIME : comparison->key.text);
+	g_autofree guint8 *by_string = g_new0(guint8, intern_count(profile->strings) + 1);
+	g_autofree guint8 *by_set = g_new0(guint8, intern_count(profile->label_sets) + 1);
+
+	for (guint i = 0; key && i < matcher->entries->len; i++) {
+		guint32 set = g_array_index(matcher->entries, struct entry, i).label_set;
+
+		if (!by_set[set]) {
+			const struct label *label = profile_find_label(profile, set, key);
+
+			by_set[set] =
+				label && test_label(matcher, comparison, label, by_string) ? VERDICT_YES : VERDICT_NO;
+		}
+		results[i] = by_set[set] == VERDICT_YES;
+	}
+}
+
+static void test_entries(struct matcher *matcher, const struct query_node *node, guint8 *results)
+{
+	if (node->kind == QUERY_COMPARISON) {
+		test_labels(matcher, &node->comparison, results);
+		return;
+	}
+	if (!matcher->places->len)
+		list_places(matcher);
+	test_stacks(matcher, node, results);
+}
+
+guint8 *match_entries(Query *query, const Profile *profile, gint64 start_unix_ns, GError **error)
+{
+	g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
+	g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(struct place));
+	g_autofree guint32 *place_starts = g_new0(guint32, intern_count(profile->locations) + 2);
+	struct matcher matcher = { query, profile, start_unix_ns, entries, places, place_starts, { 0 }, NULL };
+	g_autofree guint8 *results = NULL;
+
+	for (guint i = 0; i < profile->series->len; i++) {
+		const GArray *own = ((struct series *)profile->series->pdata[i])->entries;
+
+		g_array_append_vals(entries, own->data, own->len);
+	}
+
+	results = evaluate(&matcher, query->where, entries->len, test_entries);
+	if (!matcher.error)
+		return g_steal_pointer(&results);
+	g_propagate_error(error, matcher.error);
+	return NULL;
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Which samples meet a query's condition. Each test is made once for each distinct name, frame, stack node or set of
+ * labels, and only the logic that joins them runs for each entry.
+ */
+#pragma once
+
+#include "lib/profile.h"
+#include "lib/query/query.h"
+
+/* A sample's time while a selection works on it, as a number label in nanoseconds since 1970. */
+#define LABEL_TIME "kstrobe.time"
+
+/* The time that @comparison, one of time, compares with. Offsets count from @start_unix_ns. */
+gint64 match_time_bound(const struct query_comparison *comparison, gint64 start_unix_ns);
+
+/* For each entry of each series in turn, whether it meets the condition. Fails past a limit of regular expressions. */
+guint8 *match_entries(Query *query, const Profile *profile, gint64 start_unix_ns, GError **error);

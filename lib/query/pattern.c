@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "lib/query/pattern.h"
+
+#include <time.h>
+
+#include "lib/error.h"
+
+/* GLib has no call that sets PCRE2's limits, but a pattern may begin with them. */
+#define LIMITS "(*LIMIT_MATCH=" G_STRINGIFY(PATTERN_MAX_STEPS) ")(*LIMIT_HEAP=" G_STRINGIFY(PATTERN_MAX_HEAP_KIB) ")"
+
+/* Ends the settings, so that the user's pattern cannot add its own. */
+#define END_OF_SETTINGS "(?#)"
+
+#define WAY_OUT "simplify it, above all where a repeat is inside another"
+
+Pattern *pattern_create(const char *text, GError **error)
+{
+	g_autoptr(GRegex) alone = g_regex_new(text, 0, 0, error); /* so that a message quotes only the user's text */
+	g_autofree char *limited = g_strconcat(LIMITS END_OF_SETTINGS, text, NULL);
+	Pattern *pattern = alone ? g_regex_new(limited, 0, 0, NULL) : NULL;
+
+	if (alone && !pattern)
+		error_usage(error, "a regular expression cannot begin with a setting in (*...)");
+	return pattern;
+}
+
+void pattern_destroy(Pattern *pattern)
+{
+	g_regex_unref(pattern);
+}
+
+static gint64 cpu_time_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return now.tv_sec * G_GINT64_CONSTANT(1000000000) + now.tv_nsec;
+}
+
+gboolean pattern_find(const Pattern *pattern, const char *name, struct pattern_budget *budget, GError **error)
+{
+	g_autoptr(GError) fault = NULL;
+	gint64 start_ns = cpu_time_ns();
+	gboolean found = g_regex_match_full(pattern, name, -1, 0, 0, NULL, &fault);
+
+	budget->overspent_ns += cpu_time_ns() - start_ns - PATTERN_BUDGET_US_PER_NAME * 1000;
+	if (fault)
+		return error_usage(
+			error, "this regular expression passes the limit of %d steps or %d MiB on '%.60s'; " WAY_OUT,
+			PATTERN_MAX_STEPS, PATTERN_MAX_HEAP_KIB >> 10, name);
+	if (budget->overspent_ns > PATTERN_BUDGET_MS * G_GINT64_CONSTANT(1000000))
+		return error_usage(error,
+				   "this regular expression passes the limit of %d ms and %d us a name; " WAY_OUT,
+				   PATTERN_BUDGET_MS, PATTERN_BUDGET_US_PER_NAME);
+	return found;
+}

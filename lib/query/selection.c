@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "lib/query/selection.h"
+
+#include "lib/error.h"
+#include "lib/query/grouping.h"
+#include "lib/query/known_keys.h"
+#include "lib/read/files.h"
+
+Selection *selection_create(char *const *where, char *const *by, gboolean is_live, GError **error)
+{
+	g_autoptr(Selection) selection = g_new0(Selection, 1);
+
+	selection->query = query_create();
+	selection->is_live = is_live;
+	for (char *const *text = where; text && *text; text++)
+		if (!query_add_where(selection->query, "--where", *text, error))
+			return NULL;
+	for (char *const *text = by; text && *text; text++)
+		if (!query_add_keys(selection->query, "--by", *text, error))
+			return NULL;
+
+	if (by && !selection->query->keys->len) {
+		error_usage(error, "--by needs a key, such as function, binary, thread or pid");
+		return NULL;
+	}
+	return g_steal_pointer(&selection);
+}
+
+void selection_destroy(Selection *selection)
+{
+	query_destroy(selection->query);
+	g_free(selection);
+}
+
+void selection_mark(Selection *selection, Profile *batch)
+{
+	windows_mark(&selection->windows, selection->query, batch);
+}
+
+static void mark_batch(Profile *batch, void *selection)
+{
+	selection_mark(selection, batch);
+}
+
+Profile *selection_read_files(Selection *selection, const char *const *paths, GError **error)
+{
+	Profile *profile = read_files_with(paths, mark_batch, selection, error);
+
+	if (!profile || !windows_began_late(&selection->windows, selection->query))
+		return profile;
+
+	/* The order of the input must not move the offsets. */
+	profile_destroy(profile);
+	for (const char *const *path = paths; *path; path++) {
+		if (g_str_equal(*path, "-") || !g_file_test(*path, G_FILE_TEST_IS_REGULAR | G_FILE_TEST_IS_DIR)) {
+			error_failed(error,
+				     "offsets of time count from the earliest batch, which did not come first, and %s "
+				     "cannot be read again; save it to a file, or compare time with a date",
+				     *path);
+			return NULL;
+		}
+	}
+	selection->windows = (struct windows){ .start_unix_ns = selection->windows.earliest_unix_ns };
+	return read_files_with(paths, mark_batch, selection, error);
+}
+
+static gboolean filter(Selection *selection, Profile *profile, GError **error)
+{
+	g_autofree guint8 *matches = match_entries(selection->query, profile, selection->windows.start_unix_ns, error);
+	const guint8 *match = matches;
+
+	if (!matches)
+		return FALSE;
+
+	for (guint i = 0; i < profile->series->len; i++) {
+		struct series *series = profile->series->pdata[i];
+		g_autoptr(GArray) entries = series_take_entries(series);
+
+		for (guint j = 0; j < entries->len; j++)
+			(*match++ ? series_add_entry : series_leave_out)(series,
+									 g_array_index(entries, struct entry, j));
+	}
+
+	g_free(profile->filter);
+	profile->filter = g_strdup(selection->query->where_text->str);
+	profile_add_notice(profile, selection->query->caution);
+	return TRUE;
+}
+
+gboolean selection_apply(Selection *selection, Profile *profile, const struct view *view, GError **error)
+{
+	if (!known_keys_check(selection->query, profile, selection->is_live, error))
+		return FALSE;
+	if (selection->query->where && !filter(selection, profile, error))
+		return FALSE;
+
+	grouping_add_labels(selection->query, profile, view);
+	windows_add_notices(&selection->windows, profile);
+	return TRUE;
+}
+
+GPtrArray *selection_keys(const Selection *selection)
+{
+	GPtrArray *names = g_ptr_array_new();
+
+	for (guint i = 0; i < selection->query->keys->len; i++)
+		g_ptr_array_add(names, (void *)g_array_index(selection->query->keys, struct query_key, i).name);
+	return names;
+}
