@@ -95,7 +95,9 @@ char *frame_full_title(const struct frame *frame, const char *kernel_mark)
 	g_autoptr(GString) place = g_string_new(frame->file);
 	g_autofree char *name = NULL;
 
-	if (frame->line)
+	if ((*frame->name || *frame->binary) && g_str_equal(frame->file, FRAME_UNKNOWN))
+		g_string_truncate(place, 0);
+	else if (frame->line)
 		g_string_append_printf(place, ":%u", frame->line);
 	if (*frame->binary && !g_str_equal(frame->binary, place->str))
 		g_string_append_printf(place, "%s%s", place->len ? " in " : "", frame->binary);

@@ -151,6 +151,8 @@ static char *cell_text(const FunctionTable *table, const struct function_row *ro
 	frame = function_table_cell(table, row, column);
 	if (g_str_equal(key, KEY_LINE))
 		return frame->line ? g_strdup_printf("%u", frame->line) : g_strdup("-");
+	if (frame == &no_stack)
+		return g_strdup(FRAME_NO_STACK);
 	if (frame->kind == CALL_NUMBER_LABEL || !(view_key_is_label(key) || g_str_equal(key, KEY_FUNCTION)))
 		return text_for_terminal(frame_text(frame, key));
 	return frame_title(frame, KERNEL_MARK_TEXT);

@@ -133,7 +133,7 @@ static const char *describe_expected(const struct parser *parser, const gboolean
 	if (expects[YYSYMBOL_COMMA])
 		return "',' or ')'" NEEDS_QUOTES;
 	if (expects[YYSYMBOL_WORD])
-		return expects[YYSYMBOL_OPEN] ? "a function's name, or frame(...)" : "a value" NEEDS_QUOTES;
+		return expects[YYSYMBOL_OPEN] ? "a function's name, or frame(...)" : "a value; one that has signs or spaces, or is a keyword, needs quotes";
 	return "a list, as in: pid not in (1, 2)";
 }
 

@@ -15,12 +15,16 @@
 
 Pattern *pattern_create(const char *text, GError **error)
 {
-	g_autoptr(GRegex) alone = g_regex_new(text, 0, 0, error); /* so that a message quotes only the user's text */
+	g_autoptr(GError) fault = NULL;
+	g_autoptr(GRegex) alone = g_regex_new(text, 0, 0, &fault); /* so that a message quotes only the user's text */
 	g_autofree char *limited = g_strconcat(LIMITS END_OF_SETTINGS, text, NULL);
 	Pattern *pattern = alone ? g_regex_new(limited, 0, 0, NULL) : NULL;
 
-	if (alone && !pattern)
-		error_usage(error, "a regular expression cannot begin with a setting in (*...)");
+	if (fault)
+		error_usage(error, "%s; write \\ before a sign that stands for itself, and .* for any text",
+			    fault->message);
+	else if (!pattern)
+		error_usage(error, "a regular expression cannot begin with a setting in (*...); leave it out");
 	return pattern;
 }
 

@@ -84,8 +84,6 @@ gboolean value_interpret(struct query_comparison *comparison, GError **error)
 		if (field == FIELD_LINE)
 			return error_usage(error, "line is a number; compare it with ==, < or >");
 		comparison->pattern = pattern_create(comparison->value.text, error);
-		if (!comparison->pattern)
-			g_prefix_error(error, "mend this, or write \\ before a sign that stands for itself. ");
 		return comparison->pattern != NULL;
 	}
 

@@ -216,3 +216,18 @@ def test_mistakes_are_explained(kstrobe, recorded, arguments, status, message):
     result = kstrobe("annotate", *arguments, cwd=recorded, check=False, input="thread;f 1\n")
 
     assert (result.returncode, result.stdout) == (status, "") and message in result.stderr
+
+
+def test_where_sees_the_names_that_a_raw_recording_gets(kstrobe, tmp_path):
+    binary = build(tmp_path)
+    first, second = frames_at(binary, [address for address, _, _ in disassemble(binary, "hot")[:2]])
+    caller, = frames_at(binary, [disassemble(binary, "mid")[0][0]])
+    path = save(tmp_path / "raw", [([caller, first], 1), ([second], 3)])
+
+    shown = kstrobe("annotate", "hot", path, "--where", "mid calls hot").stdout
+    assert "Where:    mid calls hot\nTotal:    1 ns, 25.00% of all timer" in shown
+    assert [row.share for row in rows_of(shown) if row.share] == [100]
+    assert "no sample of timer matches" in kstrobe("annotate", "hot", path, "--where", "hot calls mid",
+                                                   check=False).stderr
+    assert kstrobe("report", path, "--symbols", tmp_path, "--where", "mid calls hot", "-f", "folded").stdout == \
+        "[no thread];mid;hot 1\n"

@@ -108,3 +108,14 @@ def test_the_example_client(serve, tmp_path):
         "      250000000 nanoseconds  'ksys_write'",
         "      100000000 nanoseconds  'xz+0x1f'",
     ]
+
+
+def test_each_batch_is_filtered_and_may_lack_a_label(stream):
+    later = typical().add(["late"], 7, thread="app", endpoint="/pay")
+    later.message.start_unix_ns += 10**9
+    with stream("--format", "folded", "--where", "time >= 1s and endpoint == /pay", "-n", "2") as (client, connection):
+        connection.sendall(typical().plain() + later.plain())
+        output, messages = client.communicate()
+
+    assert (client.returncode, output) == (0, b"app;late 7\n")
+    assert messages.count(b"no sample has a label 'endpoint'") == 1
