@@ -223,15 +223,13 @@ struct loose_tests {
 	guint all, of_lines;
 };
 
-static struct query_node *settle_comparison(struct parser *parser, struct query_node *node, gboolean in_frame,
-					    struct loose_tests *loose)
+static gboolean settle_comparison(struct parser *parser, struct query_node *node, gboolean in_frame)
 {
 	struct query_comparison *comparison = &node->comparison;
-	gboolean is_of_frame = comparison->field >= FIELD_FUNCTION;
 
 	if (is_name(node) && !in_frame)
 		parser_fail(parser, node->span, "a name alone is no condition; write function == NAME, or has(KEY)");
-	if (in_frame && !is_of_frame)
+	if (in_frame && comparison->field < FIELD_FUNCTION)
 		parser_fail(parser, comparison->key.span,
 			    "a frame has function, file, line, binary and kind; test '%s' apart, joined by 'and'",
 			    comparison->key.text);
@@ -239,16 +237,34 @@ static struct query_node *settle_comparison(struct parser *parser, struct query_
 		parser_fail(parser, node->span, "there are more comparisons than the limit of %d; =~ can join many",
 			    QUERY_MAX_COMPARISONS);
 	if (parser->error)
-		return NULL;
+		return FALSE;
 
 	if (is_name(node))
 		comparison->key = (struct query_word){ node->span, KEY_FUNCTION, FALSE };
 	g_ptr_array_add(parser->query->comparisons, comparison);
-	if (in_frame || !is_of_frame)
-		return node;
+	return TRUE;
+}
+
+static gboolean is_test_of_frame(const struct query_node *node)
+{
+	return node->kind == QUERY_COMPARISON && !is_name(node) && node->comparison.field >= FIELD_FUNCTION;
+}
+
+/* Such as `function in (a, b)`, which one walk of the stacks can settle. */
+static gboolean is_choice_of_frames(const struct query_node *node)
+{
+	for (guint i = 0; i < node->children->len; i++)
+		if (!is_test_of_frame(node->children->pdata[i]))
+			return FALSE;
+	return node->kind == QUERY_OR;
+}
+
+static struct query_node *look_at_whole_stack(struct parser *parser, struct query_node *node, struct loose_tests *loose)
+{
+	const struct query_node *first = node->children->len ? node->children->pdata[0] : node;
 
 	loose->all++;
-	loose->of_lines += comparison->field == FIELD_LINE;
+	loose->of_lines += first->comparison.field == FIELD_LINE;
 	return stack_of(parser, node, FALSE);
 }
 
@@ -258,8 +274,12 @@ static struct query_node *settle(struct parser *parser, struct query_node *node,
 {
 	struct loose_tests before = *loose;
 
+	if (!in_frame && (is_test_of_frame(node) || is_choice_of_frames(node)))
+		node = look_at_whole_stack(parser, node, loose);
+	if (!node)
+		return NULL;
 	if (node->kind == QUERY_COMPARISON)
-		return settle_comparison(parser, node, in_frame, loose);
+		return settle_comparison(parser, node, in_frame) ? node : NULL;
 	if (node->kind == QUERY_STACK && in_frame) {
 		parser_fail(parser, node->span,
 			    "this is about a whole stack, but stands for one frame; move it outside");

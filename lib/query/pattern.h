@@ -4,13 +4,14 @@
 
 #include <glib.h>
 
-/* From one place in one name. */
-#define PATTERN_MAX_STEPS    1000000
+/* On one name. */
+#define PATTERN_MAX_STEPS    10000000
 #define PATTERN_MAX_HEAP_KIB 16384
 
-/* The CPU time that all the patterns of a budget may take, and what each name adds to it. */
+/* The CPU time that all the patterns of a budget may take, and what each name and each of its bytes adds to it. */
 #define PATTERN_BUDGET_MS	   1000
 #define PATTERN_BUDGET_US_PER_NAME 50
+#define PATTERN_BUDGET_NS_PER_BYTE 200
 
 typedef GRegex Pattern;
 

@@ -132,7 +132,8 @@ void windows_add_notices(struct windows *windows, Profile *profile)
 	g_autofree char *longest = amount_describe(windows->longest_straddling_ns, UNIT_NANOSECONDS);
 	g_autofree char *coarse = g_strdup_printf(
 		"a sample's time is known only to its batch's window, so a window that straddles a bound or bucket "
-		"counts as a whole where its middle is (such windows: %" G_GUINT64_FORMAT ", of up to %s)",
+		"counts as a whole where its middle is (such windows: %" G_GUINT64_FORMAT
+		", of up to %s); `record --window` makes shorter ones",
 		windows->straddling, longest);
 
 	if (windows->straddling)

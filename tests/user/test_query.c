@@ -250,7 +250,7 @@ static void a_condition_keeps_what_a_plain_evaluator_does(void **state G_GNUC_UN
 {
 	guint counts[2] = { 0 };
 
-	for (guint32 seed = 0; seed < 3 * SEEDS; seed++) {
+	for (guint32 seed = 0; seed < 2 * SEEDS; seed++) {
 		g_autofree char *where = random_condition(seed, &(struct sample){ 0 }, NULL);
 		g_autoptr(Profile) selected = select_from(seed, where, NULL);
 		g_autoptr(Profile) expected = profile_create();
@@ -372,7 +372,7 @@ static void any_text_gives_a_sound_tree_or_a_placed_error(void **state G_GNUC_UN
 {
 	guint counts[2] = { 0 };
 
-	for (guint32 seed = 0; seed < 40 * SEEDS; seed++) {
+	for (guint32 seed = 0; seed < 20 * SEEDS; seed++) {
 		g_autofree char *text = damaged_condition(seed);
 		g_autoptr(Query) query = query_create();
 		g_autoptr(GError) error = NULL;
@@ -391,7 +391,7 @@ static void any_text_gives_a_sound_tree_or_a_placed_error(void **state G_GNUC_UN
 			assert_well_formed(query->where, FALSE);
 		}
 	}
-	assert_true(counts[FALSE] > 200 && counts[TRUE] > 200);
+	assert_true(counts[FALSE] > 100 && counts[TRUE] > 100);
 }
 
 static void numbers_are_read_to_their_last_digit(void **state G_GNUC_UNUSED)

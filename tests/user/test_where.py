@@ -134,11 +134,20 @@ def test_long_text_is_refused(kstrobe, server, where, limit):
     assert limit in kstrobe("report", server, "--where", where, check=False).stderr
 
 
-@pytest.mark.parametrize("names, length, limit", [(1, 40, "1000000 steps"), (5000, 16, "1000 ms")])
-def test_a_runaway_regular_expression_is_refused(kstrobe, names, length, limit):
-    stacks = "".join(f"t;{'a' * length}!{number} 1\n" for number in range(names))
-    result = kstrobe("report", "-", "--where", "function =~ '^(a+)+$'", input=stacks, check=False)
+@pytest.mark.parametrize("names, runs, limit", [(1, 1000, "10000000 steps"), (5000, 1, "1000 ms")])
+def test_a_runaway_regular_expression_is_refused(kstrobe, names, runs, limit):
+    """No one run of letters is past a limit."""
+    stacks = "".join(f"t;{('a' * 16 + '!') * runs}{number} 1\n" for number in range(names))
+    result = kstrobe("report", "-", "--where", "function =~ '(a+)+$'", input=stacks, check=False)
     assert result.returncode == 2 and "column 13" in result.stderr and limit in result.stderr
+
+
+@pytest.mark.parametrize("pattern, weight", [("push", 1), (".*push.*", 1), ("(?i).*PUSH", 1), ("^x|pop$", 2),
+                                             (r"\Q>::pop", 2)])
+def test_ordinary_patterns_cope_with_long_names(kstrobe, pattern, weight):
+    name = "std::vector<" * 2000 + ">" * 2000
+    stacks = f"t;{name}::push 1\nt;{name}::pop 2\n"
+    assert as_json(kstrobe, "-", "--where", f"function =~ '{pattern}'", input=stacks)["weight"] == weight
 
 
 @pytest.mark.parametrize("where, notice", [
