@@ -203,7 +203,7 @@ static guint32 *test_steps(struct matcher *matcher, const struct query_node *cha
 /* A caller's id is less than its callees', so one pass follows every stack from its root. */
 static void test_stacks(struct matcher *matcher, const struct query_node *chain, guint8 *results)
 {
-	guint32 count = intern_count(matcher->profile->stacks), last = chain->children->len - 1;
+	guint32 count = intern_count(matcher->profile->stacks), last_step = (1ULL << chain->children->len) / 2;
 	g_autofree struct progress *progress = g_new0(struct progress, (gsize)count + 1);
 	g_autofree guint32 *steps = test_steps(matcher, chain);
 
@@ -224,7 +224,7 @@ static void test_stacks(struct matcher *matcher, const struct query_node *chain,
 	for (guint i = 0; i < matcher->entries->len; i++) {
 		struct progress end = progress[g_array_index(matcher->entries, struct entry, i).stack];
 
-		results[i] = (chain->at_leaf ? end.here : end.earlier) >> last & 1;
+		results[i] = ((chain->at_leaf ? end.here : end.earlier) & last_step) != 0;
 	}
 }
 

@@ -59,4 +59,4 @@ struct query_node *parser_call(struct parser *parser, struct query_span span, st
 
 /* Both add to the query. @width may be NULL. */
 gboolean parser_add_where(struct parser *parser, struct query_span span, struct query_node *root);
-gboolean parser_add_key(struct parser *parser, struct query_word key, const struct query_word *width);
+gboolean parser_add_key(struct parser *parser, struct query_word word, const struct query_word *width);

@@ -87,6 +87,12 @@ def test_a_condition_keeps_these_samples(kstrobe, server, where, kept):
     assert letters(as_json(kstrobe, server, "--where", where)) == kept
 
 
+@pytest.mark.parametrize("frames, weight", [(32, 1), (31, 0)])
+def test_the_longest_chain_needs_all_its_frames(kstrobe, frames, weight):
+    stack = "t" + ";f" * frames + " 1"
+    assert as_json(kstrobe, "-", "--where", " calls ".join("f" * 32), input=stack)["weight"] == weight
+
+
 def test_several_conditions_must_all_hold(kstrobe, server):
     report = as_json(kstrobe, server, "--where", "pid == 13 or pid == 12", "--where", "state == blocked")
     assert letters(report) == "b"
