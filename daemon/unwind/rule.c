@@ -171,32 +171,6 @@ static gboolean run(struct interpreter *state, struct cursor code, guint64 addre
 	return !state->code.failed;
 }
 
-static void note_if_plain(struct rule *rule, const struct machine *machine)
-{
-	struct plain_rule plain = {};
-
-	if (rule->cfa_is_expression || rule->is_signal_frame || machine->word_bytes != sizeof(guint64) ||
-	    rule->return_register != machine->return_address ||
-	    (rule->cfa_register != machine->sp && rule->cfa_register != machine->fp))
-		return;
-	for (const struct recipe *recipe = rule->recipes; recipe < rule->recipes + rule->count; recipe++) {
-		guint32 depth = -(guint32)recipe->value;
-
-		if (recipe->kind != RECIPE_AT_OFFSET || recipe->value > -(gint32)sizeof(guint64) ||
-		    recipe->target == machine->sp)
-			return;
-		if (recipe->target == machine->return_address)
-			plain.return_address = depth;
-		else if (recipe->target == machine->fp)
-			plain.fp = depth;
-		else
-			plain.base = depth;
-		plain.deepest = MAX(plain.deepest, depth);
-	}
-	if (plain.return_address)
-		rule->plain = plain;
-}
-
 static gboolean compact(const struct row *row, const struct frame_program *program, const struct machine *machine,
 			struct rule *rule)
 {
@@ -221,7 +195,6 @@ static gboolean compact(const struct row *row, const struct frame_program *progr
 		rule->recipes[rule->count] = row->recipes[target];
 		rule->recipes[rule->count++].target = target;
 	}
-	note_if_plain(rule, machine);
 	return TRUE;
 }
 
@@ -259,4 +232,30 @@ gboolean rule_compute(const EhFrame *table, const struct machine *machine, guint
 		return FALSE;
 	state.initial = state.row;
 	return run(&state, program.own, address) && compact(&state.row, &program, machine, rule);
+}
+
+struct plain_rule rule_as_plain(const struct rule *rule, const struct machine *machine)
+{
+	struct plain_rule plain = { .cfa_offset = rule->cfa_value, .is_from_fp = rule->cfa_register == machine->fp };
+
+	if (rule->cfa_is_expression || rule->is_signal_frame || machine->word_bytes != sizeof(guint64) ||
+	    rule->return_register != machine->return_address ||
+	    (rule->cfa_register != machine->sp && !plain.is_from_fp))
+		return (struct plain_rule){};
+
+	for (const struct recipe *recipe = rule->recipes; recipe < rule->recipes + rule->count; recipe++) {
+		gint64 depth = -(gint64)recipe->value;
+
+		if (recipe->kind != RECIPE_AT_OFFSET || recipe->target == machine->sp ||
+		    depth < (gint64)sizeof(guint64) || depth > G_MAXUINT8)
+			return (struct plain_rule){};
+		if (recipe->target == machine->return_address)
+			plain.return_address = depth;
+		else if (recipe->target == machine->fp)
+			plain.fp = depth;
+		else
+			plain.base = depth;
+		plain.deepest = MAX(plain.deepest, depth);
+	}
+	return rule->cfa_value == plain.cfa_offset ? plain : (struct plain_rule){};
 }

@@ -22,15 +22,6 @@ struct recipe {
 	gint32 value;
 };
 
-/*
- * Nearly every rule is plain: its CFA follows from the stack or frame pointer, and it only loads 64-bit registers from
- * below that. These say how far below, or are 0 for one that keeps its value. All are 0 if the rule is not plain.
- */
-struct plain_rule {
-	guint32 return_address, fp, base;
-	guint32 deepest;
-};
-
 /* Rules are compared as bytes, up to their last recipe. */
 struct rule {
 	gint32 cfa_value; /* an offset from cfa_register, or the place of an expression */
@@ -40,7 +31,6 @@ struct rule {
 	guint8 is_first_frame;
 	guint16 return_register;
 	guint16 count;
-	struct plain_rule plain;
 	struct recipe recipes[REGISTER_COUNT];
 };
 
@@ -51,3 +41,18 @@ static inline gsize rule_bytes(const struct rule *rule)
 
 /* For the code at @offset in the file. FALSE if the table does not cover it, or cannot be understood. */
 gboolean rule_compute(const EhFrame *table, const struct machine *machine, guint64 offset, struct rule *rule);
+
+/*
+ * Nearly every rule is plain: its CFA follows from the stack or frame pointer, and it only loads 64-bit registers from
+ * close below that.
+ */
+struct plain_rule {
+	guint16 cfa_offset;
+	/* How far below the CFA each is saved. The first is 0 if the rule is not plain, and the others if they keep
+	 * their value. */
+	guint8 return_address, fp, base;
+	guint8 deepest;
+	guint8 is_from_fp;
+};
+
+struct plain_rule rule_as_plain(const struct rule *rule, const struct machine *machine);

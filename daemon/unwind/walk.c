@@ -10,6 +10,7 @@
 struct cached_rule {
 	guint64 key;		 /* the table's serial, and the offset in its file */
 	const struct rule *rule; /* NULL if there is none */
+	struct plain_rule plain;
 };
 
 struct walker {
@@ -71,8 +72,11 @@ static const struct rule *find_rule(Walker *walker, const EhFrame *table, const 
 
 	if (offset > G_MAXUINT32)
 		return NULL;
-	if (G_UNLIKELY(slot->key != key))
-		*slot = (struct cached_rule){ key, compute_rule(walker, table, machine, offset) };
+	if (G_UNLIKELY(slot->key != key)) {
+		const struct rule *rule = compute_rule(walker, table, machine, offset);
+
+		*slot = (struct cached_rule){ key, rule, rule ? rule_as_plain(rule, machine) : (struct plain_rule){} };
+	}
 	return slot->rule;
 }
 
@@ -181,11 +185,11 @@ static void join_chain(const struct kstrobe_sample *sample, const struct thread_
 		continue;
 }
 
-static guint64 word_below(const guint8 *cfa, guint32 depth)
+static guint64 word_at(guint64 address)
 {
 	guint64 word;
 
-	memcpy(&word, cfa - depth, sizeof(word));
+	memcpy(&word, GSIZE_TO_POINTER(address), sizeof(word));
 	return word;
 }
 
@@ -197,44 +201,42 @@ static G_GNUC_NO_INLINE void add_plain_callers(Walker *walker, struct thread_sta
 					       const struct mapping *mapping, const EhFrame *table, struct walk *walk)
 {
 	const struct machine *machine = thread->machine;
-	const struct stack_bytes stack = thread->stacks[0];
-	const guint64 start = mapping->start + 1, size = mapping->end - mapping->start, code_mask = machine->code_mask;
-	const guint64 key_of_zero = cache_key(table, mapping->offset) - start;
+	const struct stack_bytes *stack = &thread->stacks[0];
+	const guint64 first_key = cache_key(table, mapping->offset), size = mapping->end - mapping->start;
+	const guint64 to_copy = GPOINTER_TO_SIZE(stack->bytes) - stack->address, top = stack->address + stack->size;
 	guint64 pc = thread->pc, sp = thread->registers[machine->sp], fp = thread->registers[machine->fp];
-	guint64 *frames = walk->frames, *stack_pointers = walk->stack_pointers;
-	const guint sp_number = machine->sp;
-	gsize count = walk->count, limit = walk->limit;
+	guint64 *frame = walk->frames + walk->count, *end = walk->frames + walk->limit;
+	guint64 *stack_pointer = walk->stack_pointers + walk->count, base_at = 0;
 
-	if (mapping->offset > G_MAXUINT32 || mapping->offset + size > G_MAXUINT32 || !thread_knows(thread, machine->fp))
+	if (mapping->offset > G_MAXUINT32 || mapping->offset + size > G_MAXUINT32 ||
+	    !thread_knows(thread, machine->fp) || sp - stack->address > stack->size || stack->address > G_MAXINT64)
 		return;
-	for (; count < limit && pc - start < size; count++) {
-		const struct cached_rule *slot = cache_slot(walker, key_of_zero + pc);
-		const struct rule *rule = slot->rule;
-		guint64 cfa, offset;
+	for (guint64 place; frame != end && (place = pc - 1 - mapping->start) < size;) {
+		const struct cached_rule *slot = cache_slot(walker, first_key + place);
+		guint64 cfa = (slot->plain.is_from_fp ? fp : sp) + slot->plain.cfa_offset;
 
-		if (slot->key != key_of_zero + pc || !rule || !rule->plain.return_address)
+		if (slot->key != first_key + place || !slot->plain.return_address || cfa < sp + slot->plain.deepest ||
+		    cfa > top)
 			break;
-		cfa = (rule->cfa_register == sp_number ? sp : fp) + rule->cfa_value;
-		offset = cfa - stack.address;
-		if (cfa < sp || offset > stack.size || offset < rule->plain.deepest)
-			break;
-
-		frames[count] = pc;
-		stack_pointers[count] = sp;
+		*frame++ = pc;
+		*stack_pointer++ = sp;
 		sp = cfa;
-		pc = word_below(stack.bytes + offset, rule->plain.return_address) & code_mask;
-		if (rule->plain.fp)
-			fp = word_below(stack.bytes + offset, rule->plain.fp);
-		if (rule->plain.base) {
-			thread->registers[machine->base] = word_below(stack.bytes + offset, rule->plain.base);
-			thread->known |= 1U << machine->base;
-		}
+		cfa += to_copy;
+		pc = word_at(cfa - slot->plain.return_address) & machine->code_mask;
+		if (slot->plain.fp)
+			fp = word_at(cfa - slot->plain.fp);
+		if (slot->plain.base)
+			base_at = cfa - slot->plain.base;
 	}
 
+	if (base_at) {
+		thread->registers[machine->base] = word_at(base_at);
+		thread->known |= 1U << machine->base;
+	}
 	thread->pc = pc;
 	thread->registers[machine->sp] = sp;
 	thread->registers[machine->fp] = fp;
-	walk->count = walk->placed = count;
+	walk->count = walk->placed = frame - walk->frames;
 }
 
 gboolean walker_walk(Walker *walker, const struct kstrobe_sample *sample, const AddressSpace *space, struct walk *walk)
@@ -287,7 +289,7 @@ gboolean walker_walk(Walker *walker, const struct kstrobe_sample *sample, const 
 		/* A handler returns to the first byte of its trampoline, not to just after a call. */
 		if (G_UNLIKELY(outcome == INTERRUPTED) && walk->count > 1)
 			walk->frames[walk->count - 1]++;
-		if (rule && outcome == STEPPED)
+		if (rule && outcome == STEPPED && mapping_contains(mapping, thread.pc))
 			add_plain_callers(walker, &thread, mapping, table, walk);
 	}
 
