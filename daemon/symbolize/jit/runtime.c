@@ -16,6 +16,12 @@ static void rename_code(CodeName *name, char *text)
 	name->name = text;
 }
 
+static gboolean is_script_path(const char *text)
+{
+	return (*text == '/' && strchr(text + 1, '.')) || g_str_has_prefix(text, "node:") ||
+	       g_str_has_prefix(text, "file:");
+}
+
 static void tidy_v8(CodeName *name)
 {
 	static GRegex *regex;
@@ -29,9 +35,13 @@ static void tidy_v8(CodeName *name)
 
 	parts = g_match_info_fetch_all(match);
 	rename_code(name, g_strdup(*parts[1] ? parts[1] : "(anonymous)"));
-	if (!name->file) {
-		name->file = g_strdup(parts[2]);
+	if (!name->file)
 		name->line = g_ascii_strtoull(parts[3], NULL, 10);
+	/* Node 20 may write freed memory as a jitdump line's file. The function's own is right, unless it has inlined.
+	 */
+	if (!name->file || !is_script_path(name->file)) {
+		g_free(name->file);
+		name->file = g_strdup(parts[2]);
 	}
 }
 
