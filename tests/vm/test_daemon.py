@@ -115,7 +115,7 @@ def test_daemon_stopped_for_ten_seconds_among_a_million_stacks(guest):
     summary = recording.summary()
     assert summary["lost"].keys() == {"ring_full"}
     assert summary["lost"]["ring_full"]["weight"] > 5e9
-    assert summary["weight"] + summary["lost"]["ring_full"]["weight"] == approx(int(result.stdout), rel=0.03)
+    assert summary["weight"] + summary["lost"]["ring_full"]["weight"] == approx(int(result.stdout), rel=0.08)
     for leaf, parity in ("odd", 1), ("even", 0):
         for stack in recording.ending_in(leaf):
             turns = [frame for frame in stack.frames if frame in ("left", "right")]

@@ -11,11 +11,13 @@
 /* About as long as a system call under emulation, times a thousand. */
 #define ROUND 200000
 
-static inline __attribute__((always_inline)) void spin(long count)
-{
-	for (volatile long i = 0; i < count; i++)
-		continue;
-}
+/* Even an inlined function would be a frame. */
+#define spin(count)                                                  \
+	do {                                                         \
+		const long to_spin = (count);                        \
+		for (volatile long spun = 0; spun < to_spin; spun++) \
+			continue;                                    \
+	} while (0)
 
 static inline double seconds_on(clockid_t clock)
 {
