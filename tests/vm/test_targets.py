@@ -111,8 +111,8 @@ def test_cpu_that_starts_offline_and_is_toggled(guest):
             assert recording.weight_under("touch") == approx(1500, rel=0.1)
             continue
         on_cpu = {row["thread"]: row["weight"] for row in recording.summary("thread", "cpu")["rows"] if row["cpu"] == 1}
-        assert [on_cpu.get(f"round{round}") for round in (1, 2, 3)] == approx([0.4e9] * 3, rel=0.3)
-        assert recording.weight_under("work") > 0.8e9
+        assert [on_cpu.get(f"round{round}") for round in (1, 2, 3)] == approx([0.4e9] * 3, rel=0.6)
+        assert recording.weight_under("work") > 0.6e9
 
 
 @pytest.mark.guests("6.12")

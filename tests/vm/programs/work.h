@@ -27,9 +27,14 @@ static inline double seconds_on(clockid_t clock)
 	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
+/* Since this thread first asked, because under emulation a program's start can take all of a short run. */
 static inline double cpu_seconds(void)
 {
-	return seconds_on(CLOCK_THREAD_CPUTIME_ID);
+	static __thread double origin;
+	double now = seconds_on(CLOCK_THREAD_CPUTIME_ID);
+
+	origin = origin > 0 && origin <= now ? origin : now;
+	return now - origin;
 }
 
 static inline double argument(int argc, char **argv, int index)
