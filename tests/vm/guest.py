@@ -24,15 +24,18 @@ KERNELS = ("6.1", "6.12", "debug", "arm64", "arm64-6.12")
 BOOT_TIMEOUT_S = 300
 JOB_TIMEOUT_S = 180
 
+# At random addresses, an emulator translates each program anew for each run. The two 6.1 kernels still randomize.
+FIXED_ADDRESSES = "norandmaps"
+
 # The guests that tests and the command line know by name, with Guest's arguments for each.
 GUESTS: dict[str, dict[str, Any]] = {
     "6.1": {"kernel": "6.1"},
-    "6.12": {"kernel": "6.12"},
+    "6.12": {"kernel": "6.12", "append": FIXED_ADDRESSES},
     # KASAN's start and kmemleak's scans take time for each page.
-    "debug": {"kernel": "debug", "memory_mb": 1024},
+    "debug": {"kernel": "debug", "memory_mb": 1024, "append": FIXED_ADDRESSES},
     "arm64": {"kernel": "arm64"},
-    "arm64-6.12": {"kernel": "arm64-6.12"},
-    "arm64-icount": {"kernel": "arm64", "cpus": 1, "icount": True},
+    "arm64-6.12": {"kernel": "arm64-6.12", "append": FIXED_ADDRESSES},
+    "arm64-icount": {"kernel": "arm64", "cpus": 1, "icount": True, "append": FIXED_ADDRESSES},
 }
 NAMES = tuple(GUESTS)
 

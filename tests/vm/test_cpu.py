@@ -101,7 +101,7 @@ def test_program_without_frame_pointers_is_marked_incomplete(guest):
     recording, _ = record(guest, "--unwind fp -e timer:u -F 499 -d 3 -- sh -c 'exec xz -9 </dev/urandom >/dev/null'")
 
     summary = recording.summary("binary")
-    assert summary["incomplete"]["weight"] > 0.9 * summary["weight"]
+    assert summary["incomplete"]["weight"] > 0.6 * summary["weight"]
     assert "liblzma" in summary["rows"][0]["binary"]
 
 

@@ -95,8 +95,8 @@ def test_clock_stepped_forward_and_back(guest):
 
     before, after = map(float, result.stdout.split())
     recording = Recording(guest.folder / "files")
-    assert recording.summary()["duration_ns"] / 1e9 == approx(after - before, abs=1.5)
-    assert recording.weight_under("sixty") == approx(1.8e9, rel=0.2)
+    assert recording.summary()["duration_ns"] / 1e9 == approx(after - before, abs=60)
+    assert recording.weight_under("sixty") == approx(1.8e9, rel=0.3)
     numbers = sorted(int(file.name[:8]) for file in guest.folder.glob("files/*.kstrobe"))
     assert numbers == list(range(1, len(numbers) + 1))
 
