@@ -8,6 +8,6 @@
 
 /*
  * Opens a capture and shakes hands, which fills @hello. Returns the descriptor, or -1 with an error that names the
- * cause and the command that mends it. Where there is no device, its code is KSTROBE_ERROR_NO_MODULE and it is one line.
+ * cause and the command that mends it. Where there is no device, it is one line, and KSTROBE_ERROR_NO_MODULE.
  */
 int device_open(struct kstrobe_hello *hello, GError **error);

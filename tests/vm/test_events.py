@@ -103,7 +103,8 @@ def test_switches_have_both_tasks_and_the_reason(guest):
 
     software = Recording(guest.folder / "kstrobe.out", event="context-switches")
     assert software.summary()["weight"] == approx(recording.summary()["weight"], rel=0.1)
-    assert all("sched" in " ".join(stack.frames[-2:]) or stack.frames[-1] == "do_task_dead_[k]" for stack in software.stacks())
+    assert all("sched" in " ".join(stack.frames[-2:]) or stack.frames[-1] == "do_task_dead_[k]"
+               for stack in software.stacks())
 
 
 @pytest.mark.guests("6.12")

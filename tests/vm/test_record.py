@@ -138,7 +138,8 @@ def test_top_on_a_terminal_follows_keys(guest):
             script -qefc 'kstrobe top --source module -e timer:u' screen >/dev/null""", timeout=60)
 
     screen = (guest.folder / "screen").read_text()
-    assert screen.index("\x1b[?1049h") < screen.index(" work") < screen.index("busy-thread") < screen.index("\x1b[?1049l")
+    places = [screen.index(text) for text in ("\x1b[?1049h", " work", "busy-thread", "\x1b[?1049l")]
+    assert places == sorted(places)
 
 
 def test_recording_to_standard_output(guest):

@@ -29,8 +29,8 @@ def record(guest, arguments):
 
 
 def check_scenes(guest, flags):
-    compile_for(guest, "without_rules.o",
-                f"-c without_rules.c {flags} -fno-omit-frame-pointer -fno-asynchronous-unwind-tables -fno-unwind-tables")
+    compile_for(guest, "without_rules.o", f"-c without_rules.c {flags} -fno-omit-frame-pointer "
+                                          "-fno-asynchronous-unwind-tables -fno-unwind-tables")
     compile_for(guest, "scenes", f"scenes.c {guest.folder / 'without_rules.o'} {flags}")
     stacks = record(guest, "-- sh -c 'cp scenes /tmp; exec /tmp/scenes 0.15'").stacks()
     ours = [(";".join(stack.frames), stack.weight) for stack in stacks if stack.thread == "scenes"]
@@ -98,7 +98,8 @@ def test_stack_beyond_the_copy_is_marked(guest):
 @pytest.mark.guests("6.1")
 def test_debians_own_programs_are_whole(guest):
     recording = record(guest, """-- sh -c 'head -c 400k /usr/bin/python3 | xz >/dev/null
-        sqlite3 :memory: "with recursive n(i) as (values(1) union select i + 1 from n limit 1e5) select sum(i) from n"'""")
+        sqlite3 :memory: "with recursive n(i) as (values(1) union select i + 1 from n limit 1e5)
+                          select sum(i) from n"'""")
 
     for program in "xz", "sqlite3":
         stacks = [stack for stack in recording.stacks() if stack.thread == program]

@@ -71,7 +71,8 @@ def test_inside_a_pid_namespace(guest):
     pids = {row["thread"]: row["pid"] for row in recording.summary("thread", "pid")["rows"]}
     assert pids["shares"] == int((guest.folder / "pid").read_text())
     assert pids["outside"] == 0
-    assert {stack.frames for stack in recording.stacks() if stack.thread == "outside"} == {("[incomplete]", "[unknown]")}
+    outside = {stack.frames for stack in recording.stacks() if stack.thread == "outside"}
+    assert outside == {("[incomplete]", "[unknown]")}
     assert recording.weight_under("sixty") > 0
 
 

@@ -6,7 +6,7 @@
 	static FRAME void name(double until)                \
 	{                                                   \
 		while (seconds_on(CLOCK_MONOTONIC) < until) \
-			spin(ROUND / 2000);                  \
+			spin(ROUND / 2000);                 \
 	}
 
 PHASE(f)
