@@ -116,8 +116,8 @@ demo:
 
 bench:
 	$(Q)scripts/deps.sh bench
-	$(Q)$(MAKE) $(JOBS) guest-6.1
-	$(Q)$(PYTHON) tests/bench/run.py
+	$(Q)$(MAKE) $(JOBS) guest-6.1 guest-6.12
+	$(Q)$(PYTHON) tests/bench/run.py $(B)
 
 clean:
 	$(Q)rm -rf $(O)

@@ -78,7 +78,6 @@ def test_libpython_in_a_forked_child(guest):
     check_stacks(guest, "./embedded libpython3.11.so.1.0")
 
 
-@pytest.mark.guests("6.12", "debug")
 def test_brief_runs_keep_their_names_after_they_have_ended(guest):
     """The first run shows kstrobe the interpreter. Each later one has a function of its own, and lives only briefly."""
     guest.run(f"""{AWAIT_SAMPLING}
