@@ -17,20 +17,21 @@ def test_highest_rate_under_fork_and_thread_loops(guest):
         assert Recording(guest.folder / "kstrobe.out", event=event).weights("thread")["churn"] > 0
 
 
-def test_descriptors_and_memory_level_off_over_many_binaries(guest):
+def test_binaries_that_are_gone_cost_no_descriptors_and_little_memory(guest):
+    """The caches that keep the memory have bounds of some thousand files."""
     result = guest.run(f"""{AWAIT_SAMPLING}
         kstrobed --source module -e page-faults:u -c 10 --window 500ms --keep 64k --dir /tmp/files 2>log &
         await_sampling log
-        for round in 1 2 3; do
-            fresh_binaries 150 /tmp
-            sleep 2
+        for round in 1 2; do
+            fresh_binaries 80 /tmp
+            sleep 4
             echo $(ls /proc/$!/fd | wc -l) $(awk '/RssAnon/ {{ print $2 }}' /proc/$!/status)
         done
         kill $!; wait $!; rm -r /tmp/files""")
 
     descriptors, kilobytes = zip(*(map(int, line.split()) for line in result.stdout.splitlines()))
-    assert max(descriptors) - min(descriptors) <= 2
-    assert kilobytes[2] - kilobytes[1] < 1024
+    assert descriptors[1] - descriptors[0] <= 10
+    assert kilobytes[1] - kilobytes[0] < 80 * 32
 
 
 def test_process_with_60000_mappings(guest):

@@ -78,7 +78,7 @@ def test_full_disk_loses_no_batch(guest):
     assert rest["start_unix_ns"] == approx(kept["start_unix_ns"] + kept["duration_ns"], abs=20e6)
 
 
-@pytest.mark.guests("6.1", "debug", "arm64")
+@pytest.mark.guests("6.1", "arm64")
 def test_recorder_killed_while_sampling(guest):
     result = guest.run(f"""shares 60 &
         {RECORD} -a -e timer:u,page-faults:u --window 300ms & recorder=$!

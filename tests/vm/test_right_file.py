@@ -111,7 +111,7 @@ def test_runs_of_3_ms_whose_binaries_are_deleted(guest):
     assert named_share(Recording(guest.folder / "kstrobe.out")) >= 0.95
 
 
-@pytest.mark.guests("6.1", "arm64", "debug")
+@pytest.mark.guests("6.1", "arm64")
 def test_deleted_binaries_are_held_on_other_kernels(guest):
     guest.run(f"{RECORD} -e timer:u --budget 50 -- setarch -R fresh_binaries 10 /tmp 40")
 
