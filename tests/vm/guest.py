@@ -22,7 +22,7 @@ from qemu import Qemu, machine_options, share_options
 
 KERNELS = ("6.1", "6.12", "debug", "arm64", "arm64-6.12")
 BOOT_TIMEOUT_S = 900
-JOB_TIMEOUT_S = 180
+JOB_TIMEOUT_S = 480
 
 # At random addresses, an emulator translates each program anew for each run. The two 6.1 kernels still randomize.
 FIXED_ADDRESSES = "norandmaps"

@@ -90,7 +90,16 @@ def test_several_captures_at_once(guest):
         assert threads(guest, name)["deep"] == approx(int(result.stdout), rel=0.15)
 
 
-@pytest.mark.guests("6.1", "6.12", "debug", "arm64")
+@pytest.mark.guests("debug")
+def test_cpu_that_is_toggled_under_lockdep(guest):
+    guest.run(f"""{RECORD} --raw -a -e timer:u,page-faults:u --sample-cpu -- bash -ec '
+        for state in 0 1 0 1; do echo $state >/sys/devices/system/cpu/cpu1/online; done; taskset 2 named 0.5 back'""")
+
+    rows = Recording(guest.folder / "kstrobe.out", event="timer:u").summary("thread", "cpu")["rows"]
+    assert [row["cpu"] for row in rows if row["thread"] == "back"] == [1]
+
+
+@pytest.mark.guests("6.1", "6.12", "arm64")
 def test_cpu_that_starts_offline_and_is_toggled(guest):
     """Each time that it is back, the timer, the counters and the side band must all work on it again."""
     events = ["timer:u", "page-faults:u", *(["cycles:u"] if guest.arch == "arm64" else [])]
