@@ -153,7 +153,9 @@ class Guest:
         run_script("initramfs.sh", self._kernel_folder, self.arch, initramfs)
 
         # On a busy host, an x86 kernel would come to distrust its clocks.
-        machine = "console=ttyAMA0" if self.arch == "arm64" else "console=ttyS0 no_timer_check tsc=reliable"
+        # An emulated PMU's interrupts take so long that perf would lower its rate, until it pauses our counters.
+        arm64 = "console=ttyAMA0 sysctl.kernel.perf_cpu_time_max_percent=0"
+        machine = arm64 if self.arch == "arm64" else "console=ttyS0 no_timer_check tsc=reliable"
         command_line = f"{machine} loglevel=5 printk.devkmsg=on panic=-1 oops=panic pty.legacy_count=0 {append}"
         return Qemu([
             *machine_options(self.arch, self.icount), "-smp", str(self.cpus), "-m", str(memory_mb),

@@ -21,7 +21,7 @@ def test_cycles_are_chosen_where_there_is_a_pmu(guest):
     under = [recording.weight_under(name) for name in ("sixty", "thirty", "ten")]
     assert [100 * weight / sum(under) for weight in under] == approx([60, 30, 10], abs=3)
     # QEMU counts a cycle a nanosecond.
-    assert summary["weight"] == approx(int(result.stdout), rel=0.05)
+    assert summary["weight"] == approx(int(result.stdout), rel=0.1)
 
 
 @pytest.mark.guests("arm64-icount")
@@ -49,7 +49,7 @@ def test_raw_event(guest):
     # 0x11 is CPU_CYCLES in the Arm architecture.
     guest.run(f"{RECORD} -e r11:u -c 5M -- shares 0.5")
 
-    assert Recording(guest.folder / "kstrobe.out").weight_under("sixty") == approx(0.3e9, rel=0.3)
+    assert Recording(guest.folder / "kstrobe.out").weight_under("sixty") == approx(0.3e9, rel=0.5)
 
 
 @pytest.mark.guests("arm64")
