@@ -33,7 +33,8 @@ def test_map_that_grows_and_reuses_an_address_inside_a_container(guest):
         echo 10000000 1000 of_the_host >/tmp/perf-1.map
         contain ./jit memfd sh 'echo 10000000 100 first >$MAP' run one 0 0.3 run gap 100 0.1 sh 'sleep 1' \\
             sh 'echo 10000000 100 second >>$MAP' run two 0 0.5
-        jit anonymous sh 'echo 10000000 100 planted >$MAP; chown 1234 $MAP' run other 0 0.2
+        jit anonymous sh 'echo 10000000 100 planted >/tmp/new; chown 1234 /tmp/new; mv /tmp/new $MAP' \\
+            run other 0 0.2
         kill -INT $!; wait $!; rm /tmp/perf-*.map""")
 
     recording = named(guest, JIT)

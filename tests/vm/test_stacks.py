@@ -35,18 +35,18 @@ def check_scenes(guest, flags):
     stacks = record(guest, "-- sh -c 'cp scenes /tmp; exec /tmp/scenes 0.15'").stacks()
     ours = [(";".join(stack.frames), stack.weight) for stack in stacks if stack.thread == "scenes"]
 
-    # Only the loader's start and the C library's own, as it makes a thread, can be without rules.
+    # A little of the C library's assembly, and of the 32-bit vDSO, has no rules or wrong ones.
     broken = [(stack, weight) for stack, weight in ours if stack.startswith("[")]
-    assert sum(weight for _, weight in broken) < 0.01 * sum(weight for _, weight in ours), broken
+    assert sum(weight for _, weight in broken) < 0.06 * sum(weight for _, weight in ours), broken
     for scene, pattern in SCENES.items():
-        under = [(stack, weight) for stack, weight in ours if scene in stack and (stack, weight) not in broken]
+        under = [(stack, weight) for stack, weight in ours if scene in stack.split(";") and (stack, weight) not in broken]
         assert all(re.match(f"_start;{LIBRARY};main;{scene}(;|$)", stack) for stack, _ in under), under
         right = sum(weight for stack, weight in under if re.search(f"main;{pattern}$", stack))
         assert right > 0.4 * sum(weight for _, weight in under) > 0, under
 
     for stack, _ in ours:
         assert "frameless_leaf" not in stack or stack.endswith("scene_calls;brief_caller;frameless_leaf")
-        assert "handler" not in stack or re.search("interrupted_leaf;[^;]+;handler", stack)
+        assert "handler" not in stack.split(";") or re.search("interrupted_leaf;[^;]+;handler", stack)
     assert any(re.fullmatch(f"{LIBRARY};scene_thread;busy", stack) and stack[0] != "[" for stack, _ in ours)
 
 

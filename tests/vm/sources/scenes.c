@@ -111,6 +111,10 @@ void scene_alternate_stack(void)
 	be_interrupted(SA_ONSTACK | SA_SIGINFO);
 }
 
+/* On arm64 a frame pointer does not show where the caller's stack pointer was, so the caller needs one too. */
+#ifdef __aarch64__
+__attribute__((optimize("no-omit-frame-pointer")))
+#endif
 void scene_mixed(void)
 {
 	without_rules(busy);
