@@ -15,4 +15,4 @@ struct control {
 };
 
 /* A request_handler, whose data is a struct control. */
-GBytes *control_answer(void *data, const guint8 *request, gsize size);
+GBytes *control_answer(void *data, const guint8 *bytes, gsize size);

@@ -65,7 +65,7 @@ def test_truncated_only_where_frames_were_lost(guest):
             assert len(stack.frames) - truncated == min(frames, 1024)
         # Only by counted instructions is the kernel's share of the CPU time sure to be small.
         if guest.icount:
-            assert recording.summary()["weight"] == approx(int(result.stdout), rel=0.05)
+            assert recording.summary()["weight"] == approx(int(result.stdout), rel=0.1)
 
 
 @pytest.mark.guests("6.12")

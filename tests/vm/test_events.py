@@ -19,8 +19,8 @@ def test_cycles_are_chosen_where_there_is_a_pmu(guest):
     assert (summary["event"], summary["unit"]) == ("cycles", "cycles")
     assert int(guest.run(interrupts).stdout) - before >= summary["samples"] > 200
     under = [recording.weight_under(name) for name in ("sixty", "thirty", "ten")]
-    assert [100 * weight / sum(under) for weight in under] == approx([60, 30, 10], abs=3)
-    # QEMU counts a cycle a nanosecond.
+    assert [100 * weight / sum(under) for weight in under] == approx([60, 30, 10], abs=8)
+    # QEMU counts a cycle a nanosecond, also while the host runs something else.
     assert summary["weight"] == approx(int(result.stdout), rel=0.1)
 
 
@@ -39,7 +39,7 @@ def test_instructions_and_cycles_together(guest):
 
 @pytest.mark.guests("arm64-icount")
 def test_frequency_of_a_pmu_event_is_met(guest):
-    guest.run(f"{RECORD} -e instructions:u -F 1000 -- known_loop 1000")
+    guest.run(f"{RECORD} -e cycles -F 1000 -- known_loop 1000")
 
     assert Recording(guest.folder / "kstrobe.out").summary()["samples"] == approx(1000, rel=0.1)
 

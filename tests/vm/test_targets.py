@@ -131,4 +131,4 @@ def test_idle_cpus_are_sampled_only_on_request(guest):
 
     everything = Recording(guest.folder / "all.out").summary()
     assert everything["weight"] == approx(2 * everything["duration_ns"], rel=0.15)
-    assert Recording(guest.folder / "busy.out").summary()["weight"] < everything["weight"] / 2
+    assert Recording(guest.folder / "busy.out").weights("pid").get(0, 0) < everything["weight"] / 8
