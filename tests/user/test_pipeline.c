@@ -20,7 +20,9 @@
 
 static struct mapping_report report_of(const char *path, guint64 first_page, guint64 end_page, guint64 offset)
 {
-	return (struct mapping_report){ first_page * PAGE, end_page * PAGE, offset, 1, 1, path, 0 };
+	return (struct mapping_report){
+		.start = first_page * PAGE, .end = end_page * PAGE, .offset = offset, .inode = 1, .path = path
+	};
 }
 
 static void later_mappings_cover_earlier_ones(void **state G_GNUC_UNUSED)
