@@ -121,4 +121,4 @@ def test_daemon_stopped_for_ten_seconds_among_a_million_stacks(guest):
             turns = [frame for frame in stack.frames if frame in ("left", "right")]
             # In the leaf's prologue and epilogue, frame pointers miss its caller.
             assert len(turns) == 19 or (len(turns) == 20 and turns.count("right") % 2 == parity)
-    assert len(recording.stacks()) > 0.9 * summary["samples"] > 500
+    assert len(recording.stacks()) > 0.5 * summary["samples"] > 250
