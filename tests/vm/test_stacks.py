@@ -39,7 +39,7 @@ def check_scenes(guest, flags):
     broken = [(stack, weight) for stack, weight in ours if stack.startswith("[")]
     assert sum(weight for _, weight in broken) < 0.06 * sum(weight for _, weight in ours), broken
     for scene, pattern in SCENES.items():
-        under = [(stack, weight) for stack, weight in ours if scene in stack.split(";") and (stack, weight) not in broken]
+        under = [(stack, weight) for stack, weight in ours if scene in stack.split(";") and stack[0] != "["]
         assert all(re.match(f"_start;{LIBRARY};main;{scene}(;|$)", stack) for stack, _ in under), under
         right = sum(weight for stack, weight in under if re.search(f"main;{pattern}$", stack))
         assert right > 0.4 * sum(weight for _, weight in under) > 0, under
