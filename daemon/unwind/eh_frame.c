@@ -8,6 +8,7 @@
 #include "daemon/symbolize/elf_layout.h"
 
 #define MAX_STUB_SECTIONS 4
+#define MAX_STUB_BYTES	  (1U << 20) /* of one section */
 #define MAX_AUGMENTATION  8
 
 struct range {
@@ -28,6 +29,7 @@ struct eh_frame {
 	GArray *code;	   /* of struct range: the executable segments */
 	guint stub_count;
 	struct range stubs[MAX_STUB_SECTIONS];
+	GBytes *stub_code[MAX_STUB_SECTIONS]; /* empty where it is described, or cannot be read */
 };
 
 struct cie {
@@ -217,6 +219,15 @@ static void note_code(EhFrame *table, const struct elf_layout *layout)
 	}
 }
 
+static GBytes *read_stubs(const EhFrame *table, int fd, struct range stubs)
+{
+	struct frame_program program;
+	gsize size = eh_frame_find(table, stubs.address, &program) ? 0 : MIN(stubs.size, MAX_STUB_BYTES);
+	void *code = g_malloc(size);
+
+	return g_bytes_new_take(code, size && pread(fd, code, size, (off_t)stubs.offset) == (ssize_t)size ? size : 0);
+}
+
 EhFrame *eh_frame_read(int fd)
 {
 	static guint32 last_serial;
@@ -242,6 +253,8 @@ EhFrame *eh_frame_read(int fd)
 	if (pread(fd, table->bytes, table->section.size, (off_t)table->section.offset) != (ssize_t)table->section.size)
 		return NULL;
 	index_functions(table);
+	for (guint i = 0; i < table->stub_count; i++)
+		table->stub_code[i] = read_stubs(table, fd, table->stubs[i]);
 	return g_steal_pointer(&table);
 }
 
@@ -256,6 +269,8 @@ static void clear_table(void *data)
 
 	g_array_unref(table->functions);
 	g_array_unref(table->code);
+	for (guint i = 0; i < table->stub_count; i++)
+		g_clear_pointer(&table->stub_code[i], g_bytes_unref);
 	g_free(table->bytes);
 }
 
@@ -271,7 +286,11 @@ guint32 eh_frame_serial(const EhFrame *table)
 
 gsize eh_frame_bytes(const EhFrame *table)
 {
-	return sizeof(*table) + table->section.size + table->functions->len * sizeof(struct function);
+	gsize bytes = sizeof(*table) + table->section.size + table->functions->len * sizeof(struct function);
+
+	for (guint i = 0; i < table->stub_count; i++)
+		bytes += g_bytes_get_size(table->stub_code[i]);
+	return bytes;
 }
 
 guint64 eh_frame_address(const EhFrame *table, guint64 offset)
@@ -305,10 +324,12 @@ gboolean eh_frame_find(const EhFrame *table, guint64 address, struct frame_progr
 	return read_fde(table, take_entry(&rest), program) && address < program->end;
 }
 
-gboolean eh_frame_is_stub(const EhFrame *table, guint64 address)
+GBytes *eh_frame_find_stubs(const EhFrame *table, guint64 address, gsize *offset)
 {
-	for (guint i = 0; i < table->stub_count; i++)
-		if (address - table->stubs[i].address < table->stubs[i].size)
-			return TRUE;
-	return FALSE;
+	for (guint i = 0; i < table->stub_count; i++) {
+		*offset = address - table->stubs[i].address;
+		if (*offset < table->stubs[i].size)
+			return table->stub_code[i];
+	}
+	return NULL;
 }

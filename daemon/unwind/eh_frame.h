@@ -33,8 +33,8 @@ guint64 eh_frame_address(const EhFrame *table, guint64 offset);
 
 gboolean eh_frame_find(const EhFrame *table, guint64 address, struct frame_program *program);
 
-/* Some linkers describe no PLT. */
-gboolean eh_frame_is_stub(const EhFrame *table, guint64 address);
+/* Some linkers describe no PLT. Returns the code of the one that has @address, at *@offset, or NULL. */
+GBytes *eh_frame_find_stubs(const EhFrame *table, guint64 address, gsize *offset);
 
 /* A place in the table as a number, and back. */
 guint32 eh_frame_place(const EhFrame *table, const struct cursor *cursor);

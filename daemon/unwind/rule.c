@@ -3,6 +3,8 @@
 
 #include <dwarf.h>
 
+#include "daemon/unwind/stub.h"
+
 #define MAX_REMEMBERED 8
 /* A function's program is run for each new address in it, on the drain thread. Real ones are far shorter. */
 #define MAX_PROGRAM_BYTES (64 << 10)
@@ -198,18 +200,23 @@ static gboolean compact(const struct row *row, const struct frame_program *progr
 	return TRUE;
 }
 
-/* As at a function's first instruction. */
-static void describe_stub(const struct machine *machine, struct rule *rule)
+/* As at a function's first instruction, but for what the stub has pushed. */
+static gboolean describe_stub(const EhFrame *table, const struct machine *machine, guint64 address, struct rule *rule)
 {
-	gint32 pushed = machine->has_link_register ? 0 : (gint32)machine->word_bytes;
+	gint32 call_bytes = machine->has_link_register ? 0 : (gint32)machine->word_bytes;
+	gsize offset;
+	GBytes *stubs = eh_frame_find_stubs(table, address, &offset);
 
+	if (!stubs)
+		return FALSE;
 	*rule = (struct rule){
-		.cfa_value = pushed,
+		.cfa_value = call_bytes + (gint32)stub_pushed_bytes(machine, stubs, offset),
 		.cfa_register = machine->sp,
 		.return_register = machine->return_address,
-		.count = pushed != 0,
-		.recipes = { { machine->return_address, RECIPE_AT_OFFSET, -pushed } },
+		.count = call_bytes != 0,
+		.recipes = { { machine->return_address, RECIPE_AT_OFFSET, -call_bytes } },
 	};
+	return TRUE;
 }
 
 gboolean rule_compute(const EhFrame *table, const struct machine *machine, guint64 offset, struct rule *rule)
@@ -218,10 +225,8 @@ gboolean rule_compute(const EhFrame *table, const struct machine *machine, guint
 	struct frame_program program;
 	struct interpreter state;
 
-	if (!eh_frame_find(table, address, &program)) {
-		describe_stub(machine, rule);
-		return eh_frame_is_stub(table, address);
-	}
+	if (!eh_frame_find(table, address, &program))
+		return describe_stub(table, machine, address, rule);
 
 	state.table = table;
 	state.program = &program;

@@ -17,6 +17,7 @@
 #include "daemon/maps/file_open.h"
 #include "daemon/maps/procfs.h"
 #include "daemon/unwind/rule.h"
+#include "daemon/unwind/stub.h"
 #include "daemon/unwind/walk.h"
 
 #define LIMIT	       256
@@ -208,10 +209,45 @@ static void damaged_rules_and_any_stack_give_a_bounded_walk(void **state G_GNUC_
 	assert_true(with_callers > 1000);
 }
 
+#define ANY "\1\1\1\1"
+
+static void stubs_without_rules_show_what_they_have_pushed(void **state G_GNUC_UNUSED)
+{
+	static const char classic[] = "\xff\x35" ANY "\xff\x25" ANY ANY "\xff\x25" ANY "\x68" ANY "\xe9" ANY;
+	static const char x86_32[] = "\xff\xb3" ANY "\xff\xa3" ANY ANY "\xff\xa3" ANY "\x68" ANY "\xe9" ANY;
+	static const char tracked[] = "\xff\x35" ANY "\xff\x25" ANY ANY "\xf3\x0f\x1e\xfa\x68" ANY "\xe9" ANY;
+	static const char mold[] = "\xf3\x0f\x1e\xfa\x41\x53\xff\x35" ANY "\xff\x25" ANY;
+	static const char arm64[] = "\xf0\x7b\xbf\xa9" ANY ANY ANY ANY ANY ANY ANY ANY ANY;
+	static const char guarded[] = "\x5f\x24\x03\xd5\xf0\x7b\xbf\xa9" ANY;
+	static const struct {
+		const char *code;
+		guint32 machine, offset, pushed;
+	} places[] = {
+		{ classic, KSTROBE_MACHINE_X86_64, 16, 0 }, { classic, KSTROBE_MACHINE_X86_64, 22, 0 },
+		{ classic, KSTROBE_MACHINE_X86_64, 27, 8 }, { classic, KSTROBE_MACHINE_X86_64, 0, 8 },
+		{ classic, KSTROBE_MACHINE_X86_64, 6, 16 }, { x86_32, KSTROBE_MACHINE_X86_32, 27, 4 },
+		{ x86_32, KSTROBE_MACHINE_X86_32, 6, 8 },   { tracked, KSTROBE_MACHINE_X86_64, 20, 0 },
+		{ tracked, KSTROBE_MACHINE_X86_64, 25, 8 }, { mold, KSTROBE_MACHINE_X86_64, 4, 0 },
+		{ mold, KSTROBE_MACHINE_X86_64, 6, 8 },	    { mold, KSTROBE_MACHINE_X86_64, 12, 16 },
+		{ arm64, KSTROBE_MACHINE_ARM64, 0, 0 },	    { arm64, KSTROBE_MACHINE_ARM64, 4, 16 },
+		{ arm64, KSTROBE_MACHINE_ARM64, 16, 16 },   { arm64, KSTROBE_MACHINE_ARM64, 36, 0 },
+		{ guarded, KSTROBE_MACHINE_ARM64, 4, 0 },   { guarded, KSTROBE_MACHINE_ARM64, 8, 16 },
+		{ "", KSTROBE_MACHINE_X86_64, 27, 0 },
+	};
+
+	for (gsize i = 0; i < G_N_ELEMENTS(places); i++) {
+		g_autoptr(GBytes) code = g_bytes_new_static(places[i].code, strlen(places[i].code));
+
+		assert_int_equal(stub_pushed_bytes(machine_find(places[i].machine), code, places[i].offset),
+				 places[i].pushed);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest cases[] = {
 		cmocka_unit_test(every_instruction_has_its_whole_stack),
+		cmocka_unit_test(stubs_without_rules_show_what_they_have_pushed),
 		cmocka_unit_test(damaged_rules_and_any_stack_give_a_bounded_walk),
 	};
 
