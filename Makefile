@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-#   make                 the programs, in build/bin/
+#   make                 the programs, in build/bin/, and the SDK, in build/lib/ and build/include/
 #   make module          build/kmod/RELEASE/kstrobe.ko for the running kernel, or for KVER=RELEASE, KDIR=HEADERS
 #                        or KERNEL=NAME (a guest's: 6.1, 6.12, debug, arm64, arm64-6.12)
 #   make install         see scripts/install.mk
@@ -14,7 +14,8 @@ O ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 PYTHON := /usr/bin/python3
-LIBRARIES := glib-2.0 gio-unix-2.0 libprotobuf-c libzstd zlib libxxhash jansson libelf libdw liblzma libkmod capstone
+LIBRARIES := glib-2.0 gio-unix-2.0 libprotobuf-c libzstd zlib libxxhash jansson libelf libdw liblzma libkmod capstone \
+	libnl-genl-3.0
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DEFAULT_GOAL := all
@@ -125,5 +126,5 @@ clean:
 export KSTROBE_BUILD := $(abspath $(O))
 demo bench: export PYTHONPATH := $(CURDIR)/tests:$(CURDIR)/tests/vm
 
-include scripts/test.mk scripts/lint.mk scripts/install.mk tools/web/web.mk
+include tools/sdk/sdk.mk scripts/test.mk scripts/lint.mk scripts/install.mk tools/web/web.mk
 -include $(shell find $(wildcard $(O)/obj $(O)/gen $(O)/programs) /dev/null -name '*.d')

@@ -5,7 +5,8 @@
 #include <unistd.h>
 
 #include "daemon/capture/clock.h"
-#include "daemon/unwind/unwinder.h"
+#include "daemon/intake.h"
+#include "daemon/window_facts.h"
 #include "daemon/window_profile.h"
 #include "lib/batch.h"
 #include "lib/error.h"
@@ -14,6 +15,8 @@
 #define DRAIN_INTERVAL_NS	(200 * NS_PER_MS)
 #define FIRST_DRAIN_INTERVAL_NS (10 * NS_PER_MS)
 #define TOTALS_INTERVAL_NS	NS_PER_SECOND
+/* How long a closed window waits for its last samples. */
+#define MAX_CLOSING_NS (2 * NS_PER_SECOND)
 /* A window closes early at this size. */
 #define MAX_WINDOW_BYTES ((gsize)32 << 20)
 /* Of closed windows that wait for the batch thread. */
@@ -34,10 +37,9 @@ struct pipeline {
 
 	/* The drain thread's. */
 	Capture *capture;
-	Processes *processes;
-	ModuleHistory *modules;
-	Unwinder *unwinder; /* NULL where frame pointers must do */
+	Intake *intake;
 	Window *window;
+	Window *closing; /* the one before, while samples of its time wait for their files; or NULL */
 	struct kstrobe_stats reported[KSTROBE_MAX_SOURCES]; /* as of the last window that was queued */
 	guint64 dropped_samples;
 
@@ -45,32 +47,14 @@ struct pipeline {
 	struct pipeline_totals totals;
 };
 
-static void add_to_window(void *data, const struct kstrobe_sample *sample, guint cpu, const struct process *process)
+/* A request's samples go with its end. */
+static void add_to_window(void *data, const Observation *observation)
 {
 	Pipeline *pipeline = data;
+	gboolean is_late = G_UNLIKELY(pipeline->closing) && !observation->request &&
+			   observation->sample->record.time_ns <= pipeline->closing->end_ns;
 
-	window_add(pipeline->window, sample, pipeline->setting.label_cpus ? cpu : 0, process, pipeline->setting.finder);
-}
-
-static void on_sample(void *data, const struct kstrobe_sample *sample, guint cpu)
-{
-	Pipeline *pipeline = data;
-	const struct process *process = sample->user_frames ? processes_find(pipeline->processes, sample) : NULL;
-
-	if (process && G_UNLIKELY(process->space->has_jit_memory))
-		jit_reader_note_sample(pipeline->setting.jit_reader, process, sample);
-	if (process && pipeline->unwinder)
-		unwinder_add(pipeline->unwinder, sample, cpu, process);
-	else
-		add_to_window(pipeline, sample, cpu, process);
-}
-
-static void on_record(void *data, const struct kstrobe_record *record)
-{
-	Pipeline *pipeline = data;
-
-	if (record->type == KSTROBE_RECORD_PYTHON_CODE && pipeline->unwinder)
-		unwinder_add_python_code(pipeline->unwinder, record);
+	window_observe(is_late ? pipeline->closing : pipeline->window, observation);
 }
 
 static void update_totals(Pipeline *pipeline, guint64 now_ns)
@@ -119,13 +103,22 @@ static void drop_window(Pipeline *pipeline, Window *dropped, Window *next)
 
 	for (guint i = 0; i < dropped->entries->len; i++) {
 		const struct window_entry *entry = &g_array_index(dropped->entries, struct window_entry, i);
-		struct kstrobe_tally *backlog = &next->backlog[window_key(dropped, i)->record.source];
+		guint source = window_key(dropped, i)->record.source;
+		struct kstrobe_tally *backlog = &next->backlog[source];
 
 		backlog->samples += entry->samples;
 		backlog->weight += entry->weight;
-		pipeline->dropped_samples += entry->samples;
+		pipeline->dropped_samples += source < SOURCE_REQUESTS ? entry->samples : 0;
 	}
 	window_destroy(dropped);
+}
+
+static void queue_closing(Pipeline *pipeline)
+{
+	if (!pipeline->closing)
+		return;
+	g_atomic_pointer_add(&pipeline->queued_bytes, pipeline->closing->bytes);
+	g_async_queue_push(pipeline->closed, g_steal_pointer(&pipeline->closing));
 }
 
 static void close_window(Pipeline *pipeline, guint64 now_ns, gboolean is_last)
@@ -134,7 +127,8 @@ static void close_window(Pipeline *pipeline, guint64 now_ns, gboolean is_last)
 	gboolean behind = g_async_queue_length(pipeline->closed) >= MAX_QUEUED_WINDOWS ||
 			  (gsize)g_atomic_pointer_get(&pipeline->queued_bytes) >= MAX_QUEUED_BYTES;
 
-	pipeline->window = window_create(now_ns, pipeline->processes, pipeline->setting.cgroups, pipeline->modules);
+	queue_closing(pipeline);
+	pipeline->window = window_create(now_ns, &pipeline->setting);
 	if (behind && !is_last) {
 		drop_window(pipeline, window, pipeline->window);
 		return;
@@ -142,11 +136,17 @@ static void close_window(Pipeline *pipeline, guint64 now_ns, gboolean is_last)
 
 	window->end_ns = now_ns;
 	note_losses(pipeline, window);
+	window->lost_spans = intake_take_lost_spans(pipeline->intake);
 	window->missed_changes = !capture_saw_all_changes(pipeline->capture);
 	if (window->missed_changes)
-		processes_sweep(pipeline->processes);
-	g_atomic_pointer_add(&pipeline->queued_bytes, window->bytes);
-	g_async_queue_push(pipeline->closed, window);
+		processes_sweep(pipeline->setting.processes);
+	pipeline->closing = window;
+}
+
+/* Windows keep their beat, unless one was cut short or is long overdue. */
+static guint64 next_window_end(const Pipeline *pipeline, guint64 due_ns, guint64 now_ns)
+{
+	return (now_ns - due_ns < pipeline->window_ns / 2 ? due_ns : now_ns) + pipeline->window_ns;
 }
 
 /* Drains come quickly at first, since a Python has no frames of its own until one has led to its interpreter. */
@@ -154,7 +154,7 @@ static int milliseconds_until(const Pipeline *pipeline, guint64 deadline_ns, gui
 {
 	guint64 interval_ns = CLAMP((now_ns - pipeline->start_ns) / 4, FIRST_DRAIN_INTERVAL_NS, DRAIN_INTERVAL_NS);
 
-	return (int)((MIN(deadline_ns - now_ns, interval_ns) + NS_PER_MS - 1) / NS_PER_MS);
+	return (int)((MIN(deadline_ns - MIN(now_ns, deadline_ns), interval_ns) + NS_PER_MS - 1) / NS_PER_MS);
 }
 
 static void *drain_windows(void *data)
@@ -164,25 +164,27 @@ static void *drain_windows(void *data)
 
 	while (capture_wait(pipeline->capture, milliseconds_until(pipeline, window_end_ns, now_ns),
 			    pipeline->stop_fd)) {
-		now_ns = capture_drain(pipeline->capture);
-		jit_reader_tick(pipeline->setting.jit_reader, now_ns);
-		if (pipeline->unwinder)
-			unwinder_retry(pipeline->unwinder, now_ns);
-		if (now_ns >= window_end_ns || pipeline->window->bytes >= MAX_WINDOW_BYTES) {
+		gboolean closes = clock_now_ns() >= window_end_ns || pipeline->window->bytes >= MAX_WINDOW_BYTES;
+
+		now_ns = closes ? capture_flush(pipeline->capture) : capture_drain(pipeline->capture);
+		intake_tick(pipeline->intake, now_ns);
+		if (closes) {
 			close_window(pipeline, now_ns, FALSE);
-			window_end_ns = now_ns + pipeline->window_ns;
+			window_end_ns = next_window_end(pipeline, window_end_ns, now_ns);
 		}
+		if (pipeline->closing && (!intake_holds(pipeline->intake, pipeline->closing->end_ns) ||
+					  now_ns - pipeline->closing->end_ns >= MAX_CLOSING_NS))
+			queue_closing(pipeline);
 		if (now_ns - totals_ns >= TOTALS_INTERVAL_NS) {
 			update_totals(pipeline, now_ns);
 			totals_ns = now_ns;
 		}
 	}
 
-	capture_stop(pipeline->capture);
-	now_ns = capture_drain(pipeline->capture);
-	if (pipeline->unwinder)
-		unwinder_flush(pipeline->unwinder);
+	now_ns = capture_finish(pipeline->capture);
+	intake_finish(pipeline->intake, now_ns);
 	close_window(pipeline, now_ns, TRUE);
+	queue_closing(pipeline);
 	update_totals(pipeline, now_ns);
 	g_async_queue_push(pipeline->closed, pipeline);
 	return NULL;
@@ -190,7 +192,7 @@ static void *drain_windows(void *data)
 
 static void write_batch(Pipeline *pipeline, Window *window)
 {
-	g_autoptr(Profile) profile = window_to_profile(window, &pipeline->setting);
+	g_autoptr(Profile) profile = window_to_profile(window);
 	g_autoptr(GBytes) encoded = NULL;
 
 	g_atomic_pointer_add(&pipeline->queued_bytes, -(gssize)window->bytes);
@@ -226,12 +228,17 @@ static char *describe(const struct window_setting *setting)
 	for (guint i = 0; i < setting->events->len; i++) {
 		const struct event *event = &g_array_index(setting->events, struct event, i);
 
+		/* A profiler's sources are next to each other. */
+		if (i && g_str_equal(event[-1].name, event->name) && g_str_equal(event[-1].profiler, event->profiler))
+			continue;
 		g_string_append_printf(text, "%s%s", i ? ", " : "", event->name);
 		if (event->source.frequency_hz)
 			g_string_append_printf(text, " at %u Hz", event->source.frequency_hz);
 		else if (event->source.period > 1)
 			g_string_append_printf(text, " every %llu %s", event->source.period, event->unit);
 	}
+	if (setting->has_requests)
+		g_string_append(text, ", and requests");
 	g_string_append(text,
 			g_str_equal(setting->source, SOURCE_PERF) ? " through perf events" : " through the module");
 	return g_string_free(text, FALSE);
@@ -245,18 +252,18 @@ Pipeline *pipeline_create(const struct pipeline_options *options, GError **error
 	pipeline->window_ns = options->window_ns;
 	pipeline->sinks = g_ptr_array_new();
 	pipeline->closed = g_async_queue_new();
-	pipeline->processes = processes_create();
+	pipeline->setting.processes = processes_create();
 	pipeline->symbolizer = options->raw ? NULL : symbolizer_create();
 	pipeline->setting.label_cpus = options->label_cpus;
+	pipeline->setting.keeps_times = options->keeps_times;
+	pipeline->setting.has_requests = options->has_requests;
 	pipeline->setting.finder = file_finder_create(pipeline->symbolizer, options->capture.copy_stacks);
-	if (options->capture.copy_stacks)
-		pipeline->unwinder = unwinder_create(pipeline->setting.finder,
-						     options->capture.user_frames ?: KSTROBE_DEFAULT_USER_FRAMES,
-						     add_to_window, pipeline);
 	pipeline->setting.jit_reader = jit_reader_create(!options->no_attach);
 	pipeline->setting.kernel = kernel_symbols_create("/proc", "/sys");
-	pipeline->modules = module_history_create("/proc", "/sys", module_history_subscribe(),
-						  options->raw ? NULL : pipeline->setting.kernel);
+	pipeline->setting.modules = module_history_create("/proc", "/sys", module_history_subscribe(),
+							  options->raw ? NULL : pipeline->setting.kernel);
+	pipeline->intake =
+		intake_create(&pipeline->setting, &options->capture, (struct observer){ add_to_window, pipeline });
 	pipeline->stop_fd = eventfd(0, EFD_CLOEXEC);
 	if (pipeline->stop_fd < 0) {
 		error_errno(error, "cannot make an eventfd");
@@ -264,8 +271,8 @@ Pipeline *pipeline_create(const struct pipeline_options *options, GError **error
 	}
 
 	pipeline->start_ns = clock_now_ns();
-	pipeline->capture = capture_start(&options->capture, pipeline->processes,
-					  (struct capture_handlers){ on_sample, on_record, pipeline }, error);
+	pipeline->capture =
+		capture_start(&options->capture, pipeline->setting.processes, intake_handlers(pipeline->intake), error);
 	if (!pipeline->capture)
 		return NULL;
 
@@ -273,8 +280,8 @@ Pipeline *pipeline_create(const struct pipeline_options *options, GError **error
 	pipeline->setting.source = capture_source(pipeline->capture);
 	pipeline->setting.events = capture_events(pipeline->capture);
 	pipeline->setting.cgroups = capture_cgroups(pipeline->capture);
-	pipeline->window =
-		window_create(pipeline->start_ns, pipeline->processes, pipeline->setting.cgroups, pipeline->modules);
+	intake_start(pipeline->intake, pipeline->capture, &options->capture, pipeline->start_ns);
+	pipeline->window = window_create(pipeline->start_ns, &pipeline->setting);
 	pipeline->description = describe(&pipeline->setting);
 	return g_steal_pointer(&pipeline);
 }
@@ -300,14 +307,14 @@ void pipeline_destroy(Pipeline *pipeline)
 {
 	pipeline_finish(pipeline);
 	g_clear_pointer(&pipeline->capture, capture_destroy);
-	g_clear_pointer(&pipeline->unwinder, unwinder_destroy);
+	g_clear_pointer(&pipeline->intake, intake_destroy);
 	g_clear_pointer(&pipeline->window, window_destroy);
 	g_clear_pointer(&pipeline->symbolizer, symbolizer_unref);
 	jit_reader_destroy(pipeline->setting.jit_reader);
 	file_finder_destroy(pipeline->setting.finder);
-	module_history_destroy(pipeline->modules);
+	module_history_destroy(pipeline->setting.modules);
 	kernel_symbols_destroy(pipeline->setting.kernel);
-	processes_destroy(pipeline->processes);
+	processes_destroy(pipeline->setting.processes);
 	if (pipeline->stop_fd >= 0)
 		close(pipeline->stop_fd);
 	g_async_queue_unref(pipeline->closed);

@@ -16,6 +16,8 @@ struct pipeline_options {
 	guint64 window_ns;
 	gboolean raw; /* no names */
 	gboolean label_cpus;
+	gboolean keeps_times;
+	gboolean has_requests;
 	gboolean no_attach; /* JVMs are not asked for their maps */
 };
 

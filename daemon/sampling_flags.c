@@ -3,34 +3,48 @@
 
 #include <string.h>
 
-#include "daemon/capture/clock.h"
-#include "daemon/window_profile.h"
 #include "lib/error.h"
 #include "lib/quantity.h"
 
-#define MIN_WINDOW_NS (100 * NS_PER_MS)
+/* A timeline has every wait of 100 us or more. */
+#define TIMELINE_WAIT_FREQUENCY_HZ 10000
 
 static struct capture_options *capture_of(void *flags)
 {
 	return &((SamplingFlags *)flags)->options.capture;
 }
 
-static gboolean add_event(GArray *events, const char *text, GError **error)
+static gboolean add_once(GArray *events, const struct event *event, GError **error)
 {
-	struct event event;
-
-	if (!event_parse(text, &event, error))
-		return FALSE;
 	for (guint i = 0; i < events->len; i++)
-		if (g_str_equal(g_array_index(events, struct event, i).name, event.name))
-			return error_usage(error, "the event %s is named twice", event.name);
+		if (g_str_equal(g_array_index(events, struct event, i).name, event->name))
+			return error_usage(error, "the event %s is named twice", event->name);
 	if (events->len == KSTROBE_MAX_SOURCES)
 		return error_usage(error, "at most %d events can be sampled at once", KSTROBE_MAX_SOURCES);
-	g_array_append_val(events, event);
+	g_array_append_vals(events, event, 1);
 	return TRUE;
 }
 
-static gboolean add_pid(GArray *pids, const char *text, GError **error)
+static gboolean add_event(void *events, const char *text, GError **error)
+{
+	struct event event;
+
+	return event_parse(text, &event, error) && add_once(events, &event, error);
+}
+
+static gboolean add_counted(void *events, const char *text, GError **error)
+{
+	struct event event;
+
+	return event_parse(text, &event, error) && event_make_counted(&event, error) && add_once(events, &event, error);
+}
+
+static gboolean add_profiler(void *set, const char *text, GError **error)
+{
+	return profiler_set_add(set, text, error);
+}
+
+static gboolean add_pid(void *pids, const char *text, GError **error)
 {
 	guint64 number;
 	pid_t pid;
@@ -42,15 +56,14 @@ static gboolean add_pid(GArray *pids, const char *text, GError **error)
 	return TRUE;
 }
 
-static gboolean add_each(GArray *array, const char *list, gboolean (*add)(GArray *, const char *, GError **),
-			 GError **error)
+static gboolean add_each(void *to, const char *list, gboolean (*add)(void *, const char *, GError **), GError **error)
 {
 	g_auto(GStrv) items = g_strsplit(list, ",", -1);
 
 	if (!*items)
-		return add(array, "", error);
+		return add(to, "", error);
 	for (char **item = items; *item; item++)
-		if (!add(array, g_strstrip(*item), error))
+		if (!add(to, g_strstrip(*item), error))
 			return FALSE;
 	return TRUE;
 }
@@ -148,9 +161,14 @@ static gboolean on_unwind(const char *flag, const char *value, void *flags, GErr
 	return choice >= 0;
 }
 
-static gboolean on_profiler(const char *flag, const char *value, void *flags G_GNUC_UNUSED, GError **error)
+static gboolean on_profiler(const char *flag G_GNUC_UNUSED, const char *value, void *flags, GError **error)
 {
-	return choose(flag, value, PROFILER_CPU, error) >= 0;
+	return add_each(&((SamplingFlags *)flags)->profilers, value, add_profiler, error);
+}
+
+static gboolean on_counted(const char *flag G_GNUC_UNUSED, const char *value, void *flags, GError **error)
+{
+	return add_each(((SamplingFlags *)flags)->counted, value, add_counted, error);
 }
 
 static gboolean on_call_graph(const char *flag G_GNUC_UNUSED, const char *value, void *flags, GError **error)
@@ -158,33 +176,61 @@ static gboolean on_call_graph(const char *flag G_GNUC_UNUSED, const char *value,
 	return !value || on_unwind("--unwind", g_str_has_prefix(value, "dwarf") ? "auto" : value, flags, error);
 }
 
-static GOptionGroup *make_group(SamplingFlags *flags, const GOptionEntry *own)
+static void add_target_flags(SamplingFlags *flags, GOptionGroup *group)
+{
+	struct capture_options *capture = capture_of(flags);
+	const GOptionEntry entries[] = {
+		{ "all-cpus", 'a', 0, G_OPTION_ARG_NONE, &flags->whole_system, "The whole system", NULL },
+		{ "pid", 'p', 0, G_OPTION_ARG_CALLBACK, on_pid, "A process and its descendants", "PID,..." },
+		{ "cgroup", 0, 0, G_OPTION_ARG_FILENAME, &capture->cgroup, "A cgroup and those below it", "PATH" },
+		{ "idle", 0, 0, G_OPTION_ARG_NONE, &capture->idle, "Idle CPUs too", NULL },
+		{ "source", 0, 0, G_OPTION_ARG_CALLBACK, on_source, "Where samples come from", "module|perf" },
+		{ "budget", 0, 0, G_OPTION_ARG_CALLBACK, on_budget,
+		  "The share of each CPU above which the module samples less often (5%)", "PERCENT" },
+		{ "ring-size", 0, 0, G_OPTION_ARG_CALLBACK, on_ring_size, "The buffer of each CPU", "BYTES" },
+		{ 0 },
+	};
+
+	g_option_group_add_entries(group, entries);
+}
+
+static void add_counting_flags(GOptionGroup *group)
+{
+	const GOptionEntry entries[] = {
+		{ "event", 'e', 0, G_OPTION_ARG_CALLBACK, on_counted,
+		  "May be repeated; the default is task-clock and context-switches, and with a PMU, cycles and "
+		  "instructions",
+		  "EVENT" },
+		{ 0 },
+	};
+
+	g_option_group_add_entries(group, entries);
+}
+
+static void add_sampling_flags(SamplingFlags *flags, GOptionGroup *group)
 {
 	struct pipeline_options *options = &flags->options;
-	GOptionGroup *group = g_option_group_new("", "", "", flags, NULL);
+	g_autofree char *profilers = profiler_list();
 	const GOptionEntry entries[] = {
-		{ "all-cpus", 'a', 0, G_OPTION_ARG_NONE, &flags->whole_system, "Sample the whole system", NULL },
-		{ "pid", 'p', 0, G_OPTION_ARG_CALLBACK, on_pid, "Sample a process and its descendants", "PID,..." },
-		{ "cgroup", 0, 0, G_OPTION_ARG_FILENAME, &options->capture.cgroup, "Sample a cgroup and those below it",
-		  "PATH" },
-		{ "profiler", 0, 0, G_OPTION_ARG_CALLBACK, on_profiler, "What to measure: cpu", "NAME" },
+		{ "profiler", 0, 0, G_OPTION_ARG_CALLBACK, on_profiler, "What to measure; may be repeated",
+		  g_intern_string(profilers) },
 		{ "event", 'e', 0, G_OPTION_ARG_CALLBACK, on_event,
 		  "May be repeated; the default is cycles, or timer where there is no PMU", "EVENT" },
-		{ "freq", 'F', 0, G_OPTION_ARG_CALLBACK, on_frequency, "Samples a second on each CPU", "HZ" },
-		{ "count", 'c', 0, G_OPTION_ARG_CALLBACK, on_period, "Events for each sample", "PERIOD" },
+		{ "freq", 'F', 0, G_OPTION_ARG_CALLBACK, on_frequency,
+		  "Samples a second on each CPU, or of a thread's waiting", "HZ" },
+		{ "count", 'c', 0, G_OPTION_ARG_CALLBACK, on_period, "Events or nanoseconds for each sample",
+		  "PERIOD" },
+		{ "timeline", 0, 0, G_OPTION_ARG_NONE, &options->keeps_times, "Keep the time of each sample", NULL },
+		{ "csw", 0, 0, G_OPTION_ARG_CALLBACK, on_counted,
+		  "Log each thread's count of these at every switch, on a timeline", "EVENT,..." },
 		{ "unwind", 0, 0, G_OPTION_ARG_CALLBACK, on_unwind, "How to walk user stacks", "auto|fp" },
-		{ "source", 0, 0, G_OPTION_ARG_CALLBACK, on_source, "Where samples come from", "module|perf" },
 		{ "window", 0, 0, G_OPTION_ARG_CALLBACK, on_window, "How often a batch is closed", "DURATION" },
 		{ "raw", 0, 0, G_OPTION_ARG_NONE, &options->raw, "Keep file identities and offsets, and no names",
 		  NULL },
 		{ "no-attach", 0, 0, G_OPTION_ARG_NONE, &options->no_attach, "Do not ask JVMs for their perf maps",
 		  NULL },
-		{ "idle", 0, 0, G_OPTION_ARG_NONE, &options->capture.idle, "Let the timer sample idle CPUs too", NULL },
 		{ "sample-cpu", 0, 0, G_OPTION_ARG_NONE, &options->label_cpus, "Label samples with their CPU", NULL },
 		{ "max-depth", 0, 0, G_OPTION_ARG_CALLBACK, on_depth, "User frames in a stack (1024)", "FRAMES" },
-		{ "budget", 0, 0, G_OPTION_ARG_CALLBACK, on_budget,
-		  "The share of each CPU above which the module samples less often (5%)", "PERCENT" },
-		{ "ring-size", 0, 0, G_OPTION_ARG_CALLBACK, on_ring_size, "The buffer of each CPU", "BYTES" },
 		/* perf's ways to ask for stacks, which we always take. */
 		{ "stacks", 'g', G_OPTION_FLAG_HIDDEN | G_OPTION_FLAG_NO_ARG, G_OPTION_ARG_CALLBACK, on_call_graph,
 		  NULL, NULL },
@@ -193,6 +239,17 @@ static GOptionGroup *make_group(SamplingFlags *flags, const GOptionEntry *own)
 	};
 
 	g_option_group_add_entries(group, entries);
+}
+
+static GOptionGroup *make_group(SamplingFlags *flags, const GOptionEntry *own)
+{
+	GOptionGroup *group = g_option_group_new("", "", "", flags, NULL);
+
+	add_target_flags(flags, group);
+	if (flags->only_counts)
+		add_counting_flags(group);
+	else
+		add_sampling_flags(flags, group);
 	g_option_group_add_entries(group, own);
 	return group;
 }
@@ -206,7 +263,7 @@ static GStrv detach_values(char **argv)
 	for (; *argv && !g_str_equal(*argv, "--") && (**argv == '-' || after_flag); argv++) {
 		const char *word = *argv;
 		gsize letters = word[0] == '-' ? 1 + strspn(word + 1, "ag") : 0;
-		gboolean attached = letters && word[letters] && strchr("Fcdeop", word[letters]) && word[letters + 1];
+		gboolean attached = letters && word[letters] && strchr("FIcdefop", word[letters]) && word[letters + 1];
 		g_autofree char *flag = g_strndup(word, attached ? letters + 1 : strlen(word));
 
 		g_strv_builder_add(words, flag);
@@ -229,6 +286,56 @@ static gboolean check(const SamplingFlags *flags, GError **error)
 	return TRUE;
 }
 
+static void choose_counted_events(SamplingFlags *flags)
+{
+	static const char *const defaults[] = { "task-clock", "context-switches", "cycles", "instructions" };
+	struct capture_options *capture = capture_of(flags);
+	gboolean has_none = !flags->counted->len;
+
+	for (gsize i = 0; has_none && i < G_N_ELEMENTS(defaults); i++) {
+		struct event *event;
+
+		add_counted(flags->counted, defaults[i], NULL);
+		event = &g_array_index(flags->counted, struct event, i);
+		event->need = event_needs_pmu(event) ? EVENT_OPTIONAL : EVENT_REQUIRED;
+	}
+	g_array_append_vals(capture->events, flags->counted->data, flags->counted->len);
+}
+
+void sampling_flags_log_switches(SamplingFlags *flags)
+{
+	GArray *events = capture_of(flags)->events;
+
+	flags->options.keeps_times = flags->options.label_cpus = TRUE;
+	for (guint i = 0; i < events->len; i++)
+		if (g_array_index(events, struct event, i).source.type == KSTROBE_SOURCE_COUNT)
+			g_array_index(events, struct event, i).source.flags |= KSTROBE_SOURCE_EACH_SWITCH;
+}
+
+static gboolean choose_events(SamplingFlags *flags, GError **error)
+{
+	struct pipeline_options *options = &flags->options;
+	struct capture_options *capture = &options->capture;
+
+	if (flags->only_counts) {
+		choose_counted_events(flags);
+		return TRUE;
+	}
+
+	options->keeps_times |= flags->counted->len > 0;
+	options->has_requests = profiler_set_has(flags->profilers, PROFILER_REQUESTS);
+	capture->needs_module = options->has_requests ? PROFILER_REQUESTS : NULL;
+	capture->default_wait_frequency_hz = options->keeps_times ? TIMELINE_WAIT_FREQUENCY_HZ : 0;
+	profiler_set_choose_events(flags->profilers, options->keeps_times, capture->events);
+	g_array_append_vals(capture->events, flags->counted->data, flags->counted->len);
+	if (flags->counted->len)
+		sampling_flags_log_switches(flags);
+
+	return capture->events->len <= KSTROBE_MAX_SOURCES ||
+	       error_usage(error, "these events and profilers take %u sources, and the limit is %d",
+			   capture->events->len, KSTROBE_MAX_SOURCES);
+}
+
 GStrv sampling_flags_parse(SamplingFlags *flags, GOptionContext *context, const GOptionEntry *own, char **argv,
 			   GError **error)
 {
@@ -236,7 +343,8 @@ GStrv sampling_flags_parse(SamplingFlags *flags, GOptionContext *context, const 
 
 	g_option_context_set_main_group(context, make_group(flags, own));
 	g_option_context_set_strict_posix(context, TRUE);
-	if (!g_option_context_parse_strv(context, &words, error) || !check(flags, error))
+	if (!g_option_context_parse_strv(context, &words, error) || !check(flags, error) ||
+	    !choose_events(flags, error))
 		return NULL;
 	return g_strdupv(words + 1 + (g_strcmp0(words[1], "--") == 0));
 }
@@ -248,11 +356,13 @@ void sampling_flags_init(SamplingFlags *flags, guint32 frequency_hz, guint64 win
 	capture_of(flags)->default_frequency_hz = frequency_hz;
 	capture_of(flags)->events = g_array_new(FALSE, FALSE, sizeof(struct event));
 	capture_of(flags)->pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+	flags->counted = g_array_new(FALSE, FALSE, sizeof(struct event));
 }
 
 void sampling_flags_deinit(SamplingFlags *flags)
 {
 	g_clear_pointer(&capture_of(flags)->events, g_array_unref);
 	g_clear_pointer(&capture_of(flags)->pids, g_array_unref);
+	g_clear_pointer(&flags->counted, g_array_unref);
 	g_free(capture_of(flags)->cgroup);
 }

@@ -2,11 +2,18 @@
 /* The flags that say what to sample, for every program that runs a pipeline. */
 #pragma once
 
+#include "daemon/capture/clock.h"
 #include "daemon/pipeline.h"
+#include "daemon/profilers/profiler.h"
+
+#define MIN_WINDOW_NS (100 * NS_PER_MS)
 
 typedef struct sampling_flags {
 	struct pipeline_options options; /* the result; the caller sets the defaults first */
 	gboolean whole_system;		 /* -a was given */
+	profiler_set profilers;
+	GArray *counted;      /* of struct event: those of --csw */
+	gboolean only_counts; /* set by the caller: there are no flags about samples, and -e names what to count */
 } SamplingFlags;
 
 void sampling_flags_init(SamplingFlags *flags, guint32 frequency_hz, guint64 window_ns);
@@ -19,3 +26,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SamplingFlags, sampling_flags_deinit)
  */
 GStrv sampling_flags_parse(SamplingFlags *flags, GOptionContext *context, const GOptionEntry *own, char **argv,
 			   GError **error);
+
+/* After parsing: what is counted is logged at every switch, with its time and CPU. */
+void sampling_flags_log_switches(SamplingFlags *flags);

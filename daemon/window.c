@@ -3,23 +3,20 @@
 
 #include <string.h>
 
-#include "daemon/capture/capture.h"
 #include "daemon/capture/clock.h"
 
 #define ANY_TRUNCATED  (KSTROBE_SAMPLE_TRUNCATED | KSTROBE_SAMPLE_KERNEL_TRUNCATED)
 #define ANY_INCOMPLETE (KSTROBE_SAMPLE_INCOMPLETE | KSTROBE_SAMPLE_KERNEL_INCOMPLETE)
 
-Window *window_create(guint64 start_ns, Processes *processes, Cgroups *cgroups, ModuleHistory *modules)
+Window *window_create(guint64 start_ns, const struct window_setting *setting)
 {
 	static guint64 last_serial;
 	Window *window = g_new0(Window, 1);
 
 	window->serial = __atomic_add_fetch(&last_serial, 1, __ATOMIC_RELAXED);
-	window->modules = modules;
+	window->setting = setting;
 	window->start_ns = start_ns;
 	window->start_unix_ns = clock_to_unix_ns(start_ns);
-	window->processes = processes;
-	window->cgroups = cgroups;
 	window->keys = intern_create();
 	window->entries = g_array_new(FALSE, FALSE, sizeof(struct window_entry));
 	window->frames = g_array_new(FALSE, FALSE, sizeof(struct user_frame));
@@ -51,9 +48,7 @@ const struct kstrobe_sample *window_key(const Window *window, guint entry)
 
 static gboolean is_c_library(const struct user_frame *frame)
 {
-	const char *name = frame->file ? strrchr(frame->file->path, '/') ?: "" : "";
-
-	return g_str_has_prefix(name, "/libc.so") || g_str_has_prefix(name, "/libc-") || g_str_has_prefix(name, "/ld-");
+	return frame->file && mapped_file_is_c_library(frame->file);
 }
 
 /* The best that can be told from addresses alone: the C library calls main() and each thread's function. */
@@ -98,7 +93,7 @@ static void hold_runtime_frames(Window *window, const struct kstrobe_sample *sam
 }
 
 static void add_user_frames(Window *window, struct window_entry *entry, const struct kstrobe_sample *sample,
-			    const struct process *process, FileFinder *finder)
+			    const struct process *process)
 {
 	struct user_frame *frames;
 	guint count;
@@ -112,12 +107,12 @@ static void add_user_frames(Window *window, struct window_entry *entry, const st
 		MappedFile *file = frames[i].file;
 
 		if (file && process->image->jit && file_is_jit_memory(file))
-			entry->has_moments = TRUE;
+			entry->has_jit_frames = entry->has_moments = TRUE;
 		if (!file || file->window == window->serial)
 			continue;
 		file->window = window->serial;
 		g_ptr_array_add(window->files, mapped_file_ref(file));
-		file_finder_request(finder, file, process, sample);
+		file_finder_request(window->setting->finder, file, process, sample);
 	}
 
 	if (count < sample->user_frames || ((sample->flags & SAMPLE_END_UNKNOWN) && !looks_whole(frames, count)))
@@ -138,52 +133,69 @@ static const Image *hold_image(Window *window, Image *image)
 }
 
 static G_GNUC_NO_INLINE void add_entry(Window *window, const struct kstrobe_sample *sample,
-				       const struct process *process, FileFinder *finder)
+				       const struct process *process)
 {
 	struct window_entry entry = {
-		.image = hold_image(window,
-				    process ? process->image : processes_find_image(window->processes, &sample->task)),
+		.image = hold_image(window, process ? process->image
+						    : processes_find_image(window->setting->processes, &sample->task)),
 		.first_frame = window->frames->len,
 		.flags = (sample->flags & ANY_TRUNCATED ? KSTROBE_SAMPLE_TRUNCATED : 0) |
 			 (sample->flags & ANY_INCOMPLETE ? KSTROBE_SAMPLE_INCOMPLETE : 0),
 	};
 
-	cgroups_want(window->cgroups, sample->cgroup_id);
-	if (process)
-		add_user_frames(window, &entry, sample, process, finder);
+	cgroups_want(window->setting->cgroups, sample->cgroup_id);
+	if (process && sample->user_frames)
+		add_user_frames(window, &entry, sample, process);
 	g_array_append_val(window->entries, entry);
 	window->bytes += sample->record.size + 2 * sizeof(entry) + entry.frame_count * sizeof(struct user_frame);
 }
 
-static G_GNUC_NO_INLINE void add_moment(Window *window, const struct kstrobe_sample *sample, guint32 entry)
+static G_GNUC_NO_INLINE void add_moment(Window *window, struct moment moment)
 {
-	struct moment moment = { sample->record.time_ns, sample->weight, entry };
-
 	g_array_append_val(window->moments, moment);
 	window->bytes += sizeof(moment);
 }
 
-void window_add(Window *window, const struct kstrobe_sample *sample, guint cpu, const struct process *process,
-		FileFinder *finder)
+struct kstrobe_sample *window_begin_key(Window *window, const struct kstrobe_sample *sample, gsize bytes, gsize room)
 {
-	struct window_entry *entry;
-	struct kstrobe_sample *key;
+	if (G_UNLIKELY(window->scratch->len < room))
+		g_byte_array_set_size(window->scratch, room);
+	return memcpy(window->scratch->data, sample, bytes);
+}
+
+guint32 window_find_entry(Window *window, struct kstrobe_sample *key, const Observation *observation)
+{
+	const struct kstrobe_sample *sample = observation->sample;
 	guint32 id;
 
-	if (G_UNLIKELY(window->scratch->len < sample->record.size))
-		g_byte_array_set_size(window->scratch, sample->record.size);
-	key = memcpy(window->scratch->data, sample, sample->record.size);
-	key->key_space_version = process ? process->space->version : 0;
-	key->key_cpu = cpu;
-	key->key_module_era = sample->kernel_frames ? module_history_era(window->modules, sample->record.time_ns) : 0;
+	key->key_space_version = sample->user_frames && observation->process ? observation->process->space->version : 0;
+	key->key_cpu = window->setting->label_cpus ? observation->cpu : 0;
+	key->key_module_era =
+		sample->kernel_frames ? module_history_era(window->setting->modules, sample->record.time_ns) : 0;
 
-	id = intern_add(window->keys, key, sample->record.size);
+	id = intern_add(window->keys, key, key->record.size);
 	if (G_UNLIKELY(id > window->entries->len))
-		add_entry(window, sample, process, finder);
+		add_entry(window, sample, observation->process);
+	return id - 1;
+}
 
-	entry = &g_array_index(window->entries, struct window_entry, id - 1);
-	entry->weight += sample->weight;
-	entry->samples++;
-	if (G_UNLIKELY(entry->has_moments))
-		add_moment(window, sample, id - 1);
+void window_add_moment(Window *window, struct moment moment)
+{
+	struct window_entry *entry = &g_array_index(window->entries, struct window_entry, moment.entry);
+
+	entry->weight += moment.weight;
+	entry->samples += moment.samples;
+	if (G_UNLIKELY(entry->has_moments || window->setting->keeps_times))
+		add_moment(window, moment);
+}
+
+__attribute__((flatten)) void window_add(Window *window, const Observation *observation)
+{
+	const struct kstrobe_sample *sample = observation->sample;
+	struct kstrobe_sample *key = window_begin_key(window, sample, sample->record.size, sample->record.size);
+
+	window_add_moment(window, (struct moment){ .time_ns = sample->record.time_ns,
+						   .weight = sample->weight,
+						   .entry = window_find_entry(window, key, observation),
+						   .samples = 1 });
 }

@@ -10,6 +10,8 @@
 #include "daemon/capture/runtime_frame.h"
 #include "daemon/labels/cgroups.h"
 #include "daemon/maps/file_finder.h"
+#include "daemon/observation.h"
+#include "daemon/symbolize/jit/jit_reader.h"
 #include "daemon/symbolize/module_history.h"
 #include "lib/intern.h"
 
@@ -18,6 +20,21 @@
 #define key_cpu		  weight
 /* And this, which says what its addresses in kernel modules mean. */
 #define key_module_era reserved
+
+/* What does not change from window to window. */
+struct window_setting {
+	const char *source;
+	const GArray *events;
+	gboolean label_cpus;
+	gboolean keeps_times;
+	gboolean has_requests;
+	Processes *processes; /* for the drain thread alone */
+	FileFinder *finder;
+	KernelSymbols *kernel;
+	ModuleHistory *modules;
+	Cgroups *cgroups;
+	JitReader *jit_reader;
+};
 
 struct user_frame {
 	MappedFile *file; /* NULL for an address in no mapping, which is not kept, and for a runtime's frame */
@@ -34,24 +51,24 @@ struct window_entry {
 	guint32 first_frame; /* in the window's frames; innermost first */
 	guint16 frame_count;
 	guint8 flags; /* KSTROBE_SAMPLE_TRUNCATED and _INCOMPLETE */
-	guint8 has_moments;
+	guint8 has_jit_frames : 1;
+	guint8 has_moments : 1; /* it has such frames, or its waker has */
 };
 
-/* One sample of a stack with compiled code in it. What its addresses mean depends on the time. */
+/* One sample. It is kept for a timeline, and for a stack with compiled code, whose meaning depends on the time. */
 struct moment {
-	guint64 time_ns;
+	guint64 time_ns; /* when it began */
+	guint64 duration_ns;
 	guint64 weight;
 	guint32 entry;
+	guint32 samples; /* 1, or 0 for the lesser part of a wait */
 };
 
 typedef struct window {
+	const struct window_setting *setting;
 	guint64 serial;
 	guint64 start_ns, end_ns;
 	gint64 start_unix_ns;
-
-	/* For the drain thread alone. */
-	Processes *processes;
-	Cgroups *cgroups;
 
 	Intern *keys;
 	GArray *entries; /* by key id - 1 */
@@ -62,21 +79,28 @@ typedef struct window {
 	GHashTable *runtime_frames; /* a reference to each one that keys has */
 	gsize bytes;		    /* roughly */
 	GByteArray *scratch;
-	ModuleHistory *modules;
 
 	/* Filled in as it closes: what changed during it. */
 	struct kstrobe_stats stats[KSTROBE_MAX_SOURCES];
-	struct kstrobe_tally backlog[KSTROBE_MAX_SOURCES]; /* of earlier windows that had to be dropped */
+	struct kstrobe_tally backlog[SOURCE_LIMIT]; /* of earlier windows that had to be dropped */
+	guint64 lost_spans;
 	gboolean missed_changes;
 } Window;
 
-Window *window_create(guint64 start_ns, Processes *processes, Cgroups *cgroups, ModuleHistory *modules);
+Window *window_create(guint64 start_ns, const struct window_setting *setting);
 void window_destroy(Window *window);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Window, window_destroy)
 
-/* Samples from different values of @cpu are kept apart. @process is NULL if there are no user frames. */
-void window_add(Window *window, const struct kstrobe_sample *sample, guint cpu, const struct process *process,
-		FileFinder *finder);
+/* Adds a sample whose own bytes say all. */
+void window_add(Window *window, const Observation *observation);
+
+/*
+ * Its three steps, for a sample that needs another key. The first copies @bytes of it, with @room in all. The second
+ * takes a key whose size is set, and returns the index of its entry.
+ */
+struct kstrobe_sample *window_begin_key(Window *window, const struct kstrobe_sample *sample, gsize bytes, gsize room);
+guint32 window_find_entry(Window *window, struct kstrobe_sample *key, const Observation *observation);
+void window_add_moment(Window *window, struct moment moment);
 
 /* The key of the entry with this index. */
 const struct kstrobe_sample *window_key(const Window *window, guint entry);

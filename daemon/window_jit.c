@@ -47,7 +47,7 @@ JitNamer *jit_namer_create(const Window *window, JitReader *reader, Profile *pro
 	for (guint i = 0; window->moments->len && i < window->entries->len; i++) {
 		const struct window_entry *entry = &g_array_index(window->entries, struct window_entry, i);
 
-		if (!entry->has_moments || !g_hash_table_add(seen, (void *)entry->image))
+		if (!entry->has_jit_frames || !g_hash_table_add(seen, (void *)entry->image))
 			continue;
 		g_ptr_array_add(namer->images, (void *)entry->image);
 		jit_reader_refresh(reader, watch_of(entry->image), 0);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The labels of a window's samples: who ran, and where. docs/labels.md lists them. */
+/* The labels of a window's samples: who ran or waited, where, and for what. docs/labels.md lists them. */
 #pragma once
 
 #include "daemon/window_profile.h"
@@ -7,9 +7,9 @@
 typedef struct labeller Labeller;
 
 /* Gives @profile the labels of the host. */
-Labeller *labeller_create(const Window *window, const struct window_setting *setting, Profile *profile);
+Labeller *labeller_create(const Window *window, Profile *profile);
 void labeller_destroy(Labeller *labeller);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Labeller, labeller_destroy)
 
-/* The id of the label set of an entry, whose key is @key. */
-guint32 labeller_label(Labeller *labeller, const struct window_entry *entry, const struct kstrobe_sample *key);
+/* The id of the label set of the entry with this index. */
+guint32 labeller_label(Labeller *labeller, guint index);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "daemon/window_profile.h"
 
+#include "daemon/window_facts.h"
 #include "daemon/window_jit.h"
 #include "daemon/window_labels.h"
 
@@ -8,13 +9,12 @@ struct builder {
 	const Window *window;
 	const struct window_setting *setting;
 	Profile *profile;
-	struct series *series[KSTROBE_MAX_SOURCES];
+	struct series *series[SOURCE_LIMIT];
 	Labeller *labeller;
 	JitNamer *jit_namer;
-	GHashTable *binaries;	       /* MappedFile -> binary id */
-	GHashTable *kernel_locations;  /* address -> location id */
-	guint32 era;		       /* of those addresses */
-	guint32 truncated, incomplete; /* stack ids, made when needed */
+	GHashTable *binaries;	      /* MappedFile -> binary id */
+	GHashTable *kernel_locations; /* address -> location id */
+	guint32 era;		      /* of those addresses */
 
 	/* The last entry's user stack, outermost first. Neighbours mostly share its beginning. */
 	GArray *path;
@@ -65,7 +65,7 @@ static guint32 add_kernel_location(const struct builder *builder, guint32 era, g
 	struct kernel_binary module;
 
 	if (core && (address < core->start || address >= core->end))
-		binary = module_history_find(builder->window->modules, era, address, &module) ? &module : NULL;
+		binary = module_history_find(builder->setting->modules, era, address, &module) ? &module : NULL;
 	if (binary) {
 		location.binary = add_binary(builder->profile, binary->path, &binary->identity);
 		location.offset = address - binary->start;
@@ -123,7 +123,7 @@ static struct user_frame frame_at(const struct builder *builder, const struct wi
 	struct user_frame frame = g_array_index(builder->window->frames, struct user_frame, entry->first_frame + index);
 	const RuntimeFrame *named = NULL;
 
-	if (entry->has_moments && frame.file && file_is_jit_memory(frame.file))
+	if (entry->has_jit_frames && frame.file && file_is_jit_memory(frame.file))
 		named = jit_namer_find(builder->jit_namer, entry->image, frame.offset, time_ns);
 	return named ? (struct user_frame){ .runtime = named } : frame;
 }
@@ -149,84 +149,127 @@ static guint32 push_user_frames(struct builder *builder, guint32 stack, const st
 	return stack;
 }
 
-static guint32 marker_stack(Profile *profile, guint32 *stack, const char *name)
+static guint32 push_named(Profile *profile, guint32 stack, const char *name, enum frame_kind kind)
 {
-	if (!*stack) {
-		struct location location = { .line = profile_add_named_line(profile, name), .kind = FRAME_MARKER };
+	struct location location = { .line = profile_add_named_line(profile, name), .kind = kind };
 
-		*stack = profile_add_stack(profile, 0, profile_add_location(profile, location));
-	}
-	return *stack;
+	return profile_add_stack(profile, stack, profile_add_location(profile, location));
 }
 
-static guint32 stack_of(struct builder *builder, const struct window_entry *entry, const struct kstrobe_sample *key,
-			guint64 time_ns)
+static guint32 push_entry(struct builder *builder, guint32 stack, guint index, guint64 time_ns)
 {
-	guint32 root = 0;
+	const struct window_entry *entry = &g_array_index(builder->window->entries, struct window_entry, index);
 
-	if (entry->flags & KSTROBE_SAMPLE_INCOMPLETE)
-		root = marker_stack(builder->profile, &builder->incomplete, FRAME_INCOMPLETE);
-	else if (entry->flags & KSTROBE_SAMPLE_TRUNCATED)
-		root = marker_stack(builder->profile, &builder->truncated, FRAME_TRUNCATED);
-	return push_kernel_frames(builder, push_user_frames(builder, root, entry, time_ns), key);
+	if (entry->flags)
+		stack = push_named(builder->profile, stack,
+				   entry->flags & KSTROBE_SAMPLE_INCOMPLETE ? FRAME_INCOMPLETE : FRAME_TRUNCATED,
+				   FRAME_MARKER);
+	return push_kernel_frames(builder, push_user_frames(builder, stack, entry, time_ns),
+				  window_key(builder->window, index));
 }
 
-static struct series *add_series(const struct builder *builder, guint index)
+/* A span has its name for a stack, so that the usual reports say something of it. */
+static guint32 stack_of(struct builder *builder, guint index, guint32 label_set, guint64 time_ns)
+{
+	const struct kstrobe_sample *key = window_key(builder->window, index);
+	guint32 stack = push_entry(builder, 0, index, time_ns), waker = window_facts(key)->waker;
+	Profile *profile = builder->profile;
+	const struct label *name;
+
+	if (waker)
+		return push_entry(builder, push_named(profile, stack, FRAME_WOKEN_BY, FRAME_MARKER), waker - 1,
+				  time_ns);
+	if (key->record.source < SOURCE_REQUESTS)
+		return stack;
+	name = profile_find_label(profile, label_set, profile_add_string(profile, LABEL_ENDPOINT));
+	return push_named(profile, 0, profile_string(profile, name->text), FRAME_NATIVE);
+}
+
+static void add_backlog(const struct builder *builder, guint source)
+{
+	const struct kstrobe_tally *backlog = &builder->window->backlog[source];
+
+	series_add_loss(builder->series[source], "backlog", backlog->samples, backlog->weight);
+}
+
+static void add_series(struct builder *builder, guint index)
 {
 	const struct event *event = &g_array_index(builder->setting->events, struct event, index);
 	const struct kstrobe_stats *stats = &builder->window->stats[index];
-	const struct kstrobe_tally *backlog = &builder->window->backlog[index];
-	struct series *series =
-		profile_add_series(builder->profile, PROFILER_CPU, event->name, event->unit, builder->setting->source);
+	struct series *series = profile_add_series(builder->profile, event->profiler, event->name, event->unit,
+						   builder->setting->source);
 
-	series->period = event->source.period;
-	series->frequency_hz = event->source.frequency_hz;
-	series->throttled = stats->throttled;
+	builder->series[index] = series;
+	series->period = series->frequency_hz ? 0 : event->source.period;
+	series->frequency_hz = series->frequency_hz ?: event->source.frequency_hz;
+	series->throttled += stats->throttled;
 	for (guint cause = 0; cause < KSTROBE_LOSS_CAUSES; cause++)
 		series_add_loss(series, capture_loss_name(cause), stats->lost[cause].samples,
 				stats->lost[cause].weight);
-	series_add_loss(series, "backlog", backlog->samples, backlog->weight);
-	return series;
+	add_backlog(builder, index);
 }
 
-/* @time_ns matters only if the entry has moments. */
-static void add_samples(struct builder *builder, guint index, guint64 time_ns, guint64 weight, guint64 samples)
+static void add_span_series(struct builder *builder, guint source, const char *event)
 {
-	const struct window_entry *entry = &g_array_index(builder->window->entries, struct window_entry, index);
-	const struct kstrobe_sample *key = window_key(builder->window, index);
+	builder->series[source] = profile_add_series(builder->profile, PROFILER_REQUESTS, event, UNIT_NANOSECONDS,
+						     builder->setting->source);
+	add_backlog(builder, source);
+}
 
-	series_add_entry(builder->series[key->record.source],
-			 (struct entry){ stack_of(builder, entry, key, time_ns),
-					 labeller_label(builder->labeller, entry, key), weight, samples });
+static void add_all_series(struct builder *builder)
+{
+	for (guint i = 0; i < builder->setting->events->len; i++)
+		add_series(builder, i);
+	if (!builder->setting->has_requests)
+		return;
+
+	add_span_series(builder, SOURCE_REQUESTS, EVENT_REQUESTS);
+	series_add_loss(builder->series[SOURCE_REQUESTS], "span_ring_full", builder->window->lost_spans, 0);
+	if (builder->setting->keeps_times)
+		add_span_series(builder, SOURCE_SPANS, EVENT_SPANS);
+}
+
+/* Its time matters only if the entry has moments. */
+static void add_samples(struct builder *builder, struct moment moment, guint64 samples)
+{
+	const Window *window = builder->window;
+	struct entry entry = { .label_set = labeller_label(builder->labeller, moment.entry),
+			       .weight = moment.weight,
+			       .samples = samples };
+
+	entry.stack = stack_of(builder, moment.entry, entry.label_set, moment.time_ns + moment.duration_ns);
+	if (builder->setting->keeps_times) {
+		entry.time_unix_ns = window->start_unix_ns + (gint64)(moment.time_ns - window->start_ns);
+		entry.duration_ns = moment.duration_ns;
+	}
+	series_add_entry(builder->series[window_key(window, moment.entry)->record.source], entry);
 }
 
 static void add_entries(struct builder *builder)
 {
 	const Window *window = builder->window;
 
-	for (guint i = 0; i < builder->setting->events->len; i++)
-		builder->series[i] = add_series(builder, i);
-
-	for (guint i = 0; i < window->entries->len; i++) {
+	for (guint i = 0; !builder->setting->keeps_times && i < window->entries->len; i++) {
 		const struct window_entry *entry = &g_array_index(window->entries, struct window_entry, i);
 
-		if (!entry->has_moments)
-			add_samples(builder, i, 0, entry->weight, entry->samples);
+		if (!entry->has_moments && (entry->weight || entry->samples))
+			add_samples(builder, (struct moment){ .weight = entry->weight, .entry = i }, entry->samples);
 	}
 	for (guint i = 0; i < window->moments->len; i++) {
 		const struct moment *moment = &g_array_index(window->moments, struct moment, i);
 
-		add_samples(builder, moment->entry, moment->time_ns, moment->weight, 1);
+		add_samples(builder, *moment, moment->samples);
 	}
 }
 
-Profile *window_to_profile(const Window *window, const struct window_setting *setting)
+Profile *window_to_profile(const Window *window)
 {
+	const struct window_setting *setting = window->setting;
 	g_autoptr(GHashTable) binaries = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) kernel_locations = g_hash_table_new(NULL, NULL);
 	g_autoptr(GArray) path = g_array_new(FALSE, FALSE, sizeof(struct path_step));
 	Profile *profile = profile_create();
-	g_autoptr(Labeller) labeller = labeller_create(window, setting, profile);
+	g_autoptr(Labeller) labeller = labeller_create(window, profile);
 	struct builder builder = { .window = window,
 				   .setting = setting,
 				   .profile = profile,
@@ -243,6 +286,7 @@ Profile *window_to_profile(const Window *window, const struct window_setting *se
 
 	add_files(&builder);
 	builder.jit_namer = jit_namer_create(window, setting->jit_reader, profile);
+	add_all_series(&builder);
 	add_entries(&builder);
 	jit_namer_finish(builder.jit_namer);
 	return profile;

@@ -33,6 +33,7 @@ struct capture *capture_create(void)
 	capture->user_frames = KSTROBE_DEFAULT_USER_FRAMES;
 	capture->ring_bytes = KSTROBE_DEFAULT_RING_BYTES;
 	capture->seed = get_random_u32();
+	get_random_bytes(&capture->lock_secret, sizeof(capture->lock_secret));
 	mutex_init(&capture->lock);
 	init_waitqueue_head(&capture->readers);
 	/* Not a hard irq_work: with PREEMPT_RT a wait queue's lock sleeps. */
@@ -57,7 +58,7 @@ void capture_destroy(struct capture *capture)
 		source_destroy(source);
 	for_each_possible_cpu(cpu)
 		ring_destroy(capture->cpus[cpu].ring);
-	python_table_deinit(&capture->pythons);
+	process_table_deinit(&capture->processes);
 	put_pid_ns(capture->pid_namespace);
 	mutex_destroy(&capture->lock);
 	kvfree(capture);
@@ -105,6 +106,20 @@ int capture_add_filter(struct capture *capture, const struct kstrobe_filter *req
 	return filter_add_process(&capture->filter, request->value, capture->pid_namespace);
 }
 
+int capture_add_python(struct capture *capture, const struct kstrobe_python *python)
+{
+	if (!capture->copies_stacks)
+		return -EINVAL;
+	return process_table_add(&capture->processes, TOPIC_PYTHON, python->id,
+				 python->flags & KSTROBE_PYTHON_BY_PROGRAM, python, sizeof(*python));
+}
+
+int capture_add_labels(struct capture *capture, const struct kstrobe_labels *labels)
+{
+	return process_table_add(&capture->processes, labels->format, labels->id,
+				 labels->flags & KSTROBE_LABELS_BY_PROGRAM, labels, sizeof(*labels));
+}
+
 int capture_start(struct capture *capture)
 {
 	struct source *source;
@@ -133,6 +148,15 @@ int capture_start(struct capture *capture)
 stop:
 	capture_stop(capture);
 	return err;
+}
+
+int capture_flush(struct capture *capture, const struct kstrobe_flush *request)
+{
+	for (; capture->flushed_sources < capture->source_count; capture->flushed_sources++)
+		if (!source_flush(capture->sources[capture->flushed_sources], request->flags & KSTROBE_FLUSH_LAST))
+			return 1;
+	capture->flushed_sources = 0;
+	return 0;
 }
 
 void capture_stop(struct capture *capture)

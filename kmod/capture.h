@@ -8,19 +8,21 @@
  *   only between START and STOP, when the configuration, the sources and the filters no longer change.
  * - mmap and poll take no lock. A ring is published once, and freed only at release.
  * - The sample path runs with preemption off, in any context up to NMI, and takes no lock. It writes only to its own
- *   CPU's sampler and ring, and reads the table of Pythons under RCU. STOP returns once it has ended everywhere.
+ *   CPU's sampler and ring, and reads the table of processes under RCU. STOP returns once it has ended everywhere.
+ *   Only a table of waiting threads is written from many CPUs, as wait_table.h explains.
  */
 #ifndef KSTROBE_CAPTURE_H
 #define KSTROBE_CAPTURE_H
 
 #include <linux/mutex.h>
 #include <linux/notifier.h>
+#include <linux/siphash.h>
 #include <linux/wait.h>
 #include <linux/workqueue.h>
 #include <uapi/kstrobe.h>
 
 #include "filter.h"
-#include "python_table.h"
+#include "process_table.h"
 #include "ring.h"
 
 enum capture_state {
@@ -42,14 +44,16 @@ struct capture {
 	u32 ring_bytes;
 	bool copies_stacks;
 	bool holds_programs;
-	u32 seed; /* of its ids, so that no program can choose another's */
-	struct python_table pythons;
+	u32 seed;		   /* of its ids, so that no program can choose another's */
+	siphash_key_t lock_secret; /* of the ids of kernel locks */
+	struct process_table processes;
 
 	struct mutex lock;
 	enum capture_state state;
 	bool greeted;
 	unsigned int source_count;
 	struct source *sources[KSTROBE_MAX_SOURCES];
+	unsigned int flushed_sources; /* by a FLUSH that is not through yet */
 
 	wait_queue_head_t readers;
 	struct irq_work wakeup;
@@ -74,6 +78,9 @@ int capture_configure(struct capture *capture, const struct kstrobe_config *conf
 int capture_add_source(struct capture *capture, const struct kstrobe_source *request);
 int capture_add_filter(struct capture *capture, const struct kstrobe_filter *request);
 int capture_stats(struct capture *capture, struct kstrobe_stats *stats);
+int capture_add_python(struct capture *capture, const struct kstrobe_python *python);
+int capture_add_labels(struct capture *capture, const struct kstrobe_labels *labels);
+int capture_flush(struct capture *capture, const struct kstrobe_flush *request);
 
 int capture_start(struct capture *capture);
 void capture_stop(struct capture *capture);

@@ -17,7 +17,7 @@
 #define FEATURES                                                                                                     \
 	(KSTROBE_FEATURE_TIMER | KSTROBE_FEATURE_COUNTER | KSTROBE_FEATURE_SWITCH | KSTROBE_FEATURE_PROCESS_FILTER | \
 	 KSTROBE_FEATURE_CGROUP_FILTER | KSTROBE_FEATURE_COPY_STACK | KSTROBE_FEATURE_HOLD_PROGRAMS |                \
-	 KSTROBE_FEATURE_PYTHON)
+	 KSTROBE_FEATURE_PYTHON | KSTROBE_FEATURE_WAITS | KSTROBE_FEATURE_COUNT | KSTROBE_FEATURE_LABELS)
 
 static int device_open(struct inode *inode, struct file *file)
 {
@@ -89,7 +89,11 @@ static int perform(struct capture *capture, unsigned int command, union request 
 	case KSTROBE_IOC_OPEN_PROGRAM:
 		return program_open(capture, &request->program);
 	case KSTROBE_IOC_ADD_PYTHON:
-		return capture->copies_stacks ? python_table_add(&capture->pythons, &request->python) : -EINVAL;
+		return capture_add_python(capture, &request->python);
+	case KSTROBE_IOC_ADD_LABELS:
+		return capture_add_labels(capture, &request->labels);
+	case KSTROBE_IOC_FLUSH:
+		return capture_flush(capture, &request->flush);
 	default:
 		return -ENOTTY;
 	}

@@ -102,12 +102,12 @@ void filter_deinit(struct filter *filter)
 		cgroup_put(filter->cgroups[--filter->cgroup_count]);
 }
 
-bool filter_selects_current(const struct filter *filter)
+bool filter_selects(const struct filter *filter, struct task_struct *task)
 {
-	if (filter->processes && test_bit(current->tgid, filter->processes))
+	if (filter->processes && test_bit(task->tgid, filter->processes))
 		return true;
 	for (unsigned int i = 0; i < filter->cgroup_count; i++)
-		if (task_under_cgroup_hierarchy(current, filter->cgroups[i]))
+		if (task_under_cgroup_hierarchy(task, filter->cgroups[i]))
 			return true;
 	return false;
 }

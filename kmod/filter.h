@@ -27,12 +27,18 @@ int filter_add_cgroup(struct filter *filter, int fd);
 /* The sample path must have ended. May be called again. */
 void filter_deinit(struct filter *filter);
 
-bool filter_selects_current(const struct filter *filter);
+bool filter_selects(const struct filter *filter, struct task_struct *task);
 
 /* Any context, with preemption off. */
-static inline bool filter_passes_current(const struct filter *filter)
+static inline bool filter_passes(const struct filter *filter, struct task_struct *task)
 {
-	return !filter->selective || filter_selects_current(filter);
+	return !filter->selective || filter_selects(filter, task);
+}
+
+/* Whether it passes now or may do so later, since a task can be moved into a cgroup. */
+static inline bool filter_may_pass(const struct filter *filter, const struct task_struct *task)
+{
+	return !filter->selective || filter->cgroup_count || test_bit(task->tgid, filter->processes);
 }
 
 #endif

@@ -5,10 +5,12 @@
  *   device.c, request.c     /dev/kstrobe and the checks on what is asked of it
  *   capture.c, hotplug.c    a capture's life, on the whole machine and on each CPU; capture.h explains all locking
  *   source*.c               what causes a sample
+ *   counter.c               the perf events behind two of those
+ *   wait_table.c, open_waits.c, lock.c    who waits, since when, and for what
  *   pacer.c, budget.c       when the next one is due
  *   filter.c                which tasks are sampled
  *   sample.c, stack*.c      what a sample holds; arch/ has the parts that differ by machine
- *   python*.c               a sample's Python frames
+ *   python*.c, labels.c     a sample's Python frames and its thread's labels; process_table.c knows who has them
  *   program.c               which executable a sample is of, and holding that for the reader
  *   ring.c                  how it reaches the reader
  */

@@ -44,3 +44,22 @@ void pacer_adapt(struct pacer *pacer, u64 events, unsigned int shift, u64 now_ns
 	/* Growth is capped, since a period that two close events made too long could not correct itself. */
 	pacer->period = clamp_t(u64, period, 1, min(2 * pacer->period, KSTROBE_MAX_PERIOD));
 }
+
+u64 pacer_weigh_slowly(struct pacer *pacer, struct stratum *stratum, u64 length, unsigned int shift)
+{
+	/* Rounded at random, since cutting off would shorten the axis. */
+	u64 step = (length + pacer_random_below(pacer, BIT_ULL(shift))) >> shift, weight = 0;
+
+	if (length >> shift >= pacer->period)
+		return length;
+
+	while (step >= stratum->distance) {
+		u64 place = 1 + pacer_random_below(pacer, pacer->period);
+
+		weight += stratum->distance ? pacer->period << shift : 0;
+		step -= stratum->distance;
+		*stratum = (struct stratum){ stratum->rest + place, pacer->period - place };
+	}
+	stratum->distance -= step;
+	return weight;
+}

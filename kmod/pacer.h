@@ -55,6 +55,26 @@ static inline u64 pacer_next_block(struct pacer *pacer, unsigned int shift)
 	return distance;
 }
 
+/* A place on an axis of its own, such as one thread's waiting. It begins as zeros. */
+struct stratum {
+	u64 distance; /* to the next sample */
+	u64 rest;     /* of that sample's block */
+};
+
+u64 pacer_weigh_slowly(struct pacer *pacer, struct stratum *stratum, u64 length, unsigned int shift);
+
+/*
+ * Moves along the axis by @length, and returns the weight of the sample that this stretch gets, or 0 for none. One of
+ * period << @shift or more weighs itself, and takes no room on the axis.
+ */
+static inline u64 pacer_weigh(struct pacer *pacer, struct stratum *stratum, u64 length, unsigned int shift)
+{
+	if (unlikely(shift || length >= stratum->distance || length >= pacer->period))
+		return pacer_weigh_slowly(pacer, stratum, length, shift);
+	stratum->distance -= length;
+	return 0;
+}
+
 /* For PMUs, which cannot take the short distances that blocks give: period << @shift, give or take a quarter. */
 static inline u64 pacer_next_overflow(struct pacer *pacer, unsigned int shift)
 {

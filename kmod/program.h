@@ -28,7 +28,7 @@ void program_tracker_deinit(struct program_tracker *tracker);
 
 void program_look_up_current(struct program_tracker *tracker, u32 image_id, u32 seed);
 
-/* For the sample path. Fills in the ids that go with @sample's image id, which is the current task's. */
+/* For the sample path. Fills in the ids that go with @sample's image id, whose memory is current->mm. */
 static inline void program_track(struct program_tracker *tracker, struct kstrobe_sample *sample, u32 seed)
 {
 	if (tracker->image_id != sample->image_id || unlikely(time_after_eq(jiffies, tracker->renewal)))

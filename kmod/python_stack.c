@@ -187,11 +187,10 @@ static __always_inline u32 follow_frames(struct walk *walk, u64 frame, u64 cfram
 	return frame ? KSTROBE_SAMPLE_TRUNCATED : flags;
 }
 
-void *python_stack_walk(const struct kstrobe_python *python, struct pt_regs *regs, struct python_codes *codes, void *to,
-			u32 limit)
+void *python_stack_walk(const struct kstrobe_python *python, unsigned long thread_pointer, struct python_codes *codes,
+			void *to, u32 limit)
 {
 	u64 runtime = python->runtime + (python->flags & KSTROBE_PYTHON_BY_PROGRAM ? current->mm->start_code : 0);
-	unsigned long thread_pointer = arch_user_thread_pointer(regs);
 	struct kstrobe_python_stack *stack = to;
 	struct kstrobe_python_step *steps = (struct kstrobe_python_step *)(stack + 1);
 	struct walk walk = { &python->layout, python->flags, codes,

@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Walks the current thread's CPython frames, in any context. Nothing that it reads is trusted. */
+/* Walks a thread's CPython frames in current->mm, in any context. Nothing that it reads is trusted. */
 #ifndef KSTROBE_PYTHON_STACK_H
 #define KSTROBE_PYTHON_STACK_H
-
-#include <linux/ptrace.h>
 
 #include "python_code.h"
 
@@ -16,7 +14,7 @@ static inline u32 python_stack_max_bytes(u32 limit)
  * Writes a section at @to and returns its end, or returns @to if the thread has no frames. It tells @codes of each
  * code object that it meets.
  */
-void *python_stack_walk(const struct kstrobe_python *python, struct pt_regs *regs, struct python_codes *codes, void *to,
-			u32 limit);
+void *python_stack_walk(const struct kstrobe_python *python, unsigned long thread_pointer, struct python_codes *codes,
+			void *to, u32 limit);
 
 #endif

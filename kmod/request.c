@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/log2.h>
+#include <linux/nospec.h>
 #include <linux/perf_event.h>
 #include <linux/uaccess.h>
 
@@ -11,6 +12,16 @@
 #define PYTHON_FLAGS  (KSTROBE_PYTHON_BY_PROGRAM | KSTROBE_PYTHON_CFRAMES | KSTROBE_PYTHON_ENTRY_RUNS)
 #define CAPTURE_FLAGS (KSTROBE_CONFIG_COPY_STACK | KSTROBE_CONFIG_HOLD_PROGRAMS)
 #define SOURCE_FLAGS  (EXCLUDE_MODES | KSTROBE_SOURCE_EXCLUDE_IDLE)
+
+static const u32 flags_by_source_type[] = {
+	[KSTROBE_SOURCE_TIMER] = SOURCE_FLAGS,
+	[KSTROBE_SOURCE_COUNTER] = SOURCE_FLAGS,
+	[KSTROBE_SOURCE_SWITCH] = SOURCE_FLAGS & ~KSTROBE_SOURCE_EXCLUDE_KERNEL,
+	[KSTROBE_SOURCE_WAIT] = KSTROBE_SOURCE_ONLY_FUTEXES,
+	[KSTROBE_SOURCE_WAKEUP] = 0,
+	[KSTROBE_SOURCE_CONTENTION] = 0,
+	[KSTROBE_SOURCE_COUNT] = SOURCE_FLAGS | KSTROBE_SOURCE_EACH_SWITCH,
+};
 
 static bool check_hello(union request *request)
 {
@@ -52,27 +63,40 @@ static bool event_is_allowed(u32 type, u64 config)
 	}
 }
 
+static bool check_count(const struct kstrobe_source *source)
+{
+	if (source->period || source->frequency_hz)
+		return false;
+	if (source->event_type == PERF_TYPE_SOFTWARE && source->event_config == PERF_COUNT_SW_TASK_CLOCK)
+		return !(source->flags & EXCLUDE_MODES);
+	return event_is_allowed(source->event_type, source->event_config);
+}
+
 static bool check_source(union request *request)
 {
 	struct kstrobe_source *source = &request->source;
 
 	source->budget_ppm = source->budget_ppm ?: KSTROBE_DEFAULT_BUDGET_PPM;
 
-	if ((source->flags & ~SOURCE_FLAGS) || (source->flags & EXCLUDE_MODES) == EXCLUDE_MODES)
+	if (!source->type || source->type >= ARRAY_SIZE(flags_by_source_type))
 		return false;
-	if (!source->period == !source->frequency_hz)
+	source->type = array_index_nospec(source->type, ARRAY_SIZE(flags_by_source_type));
+	if ((source->flags & ~flags_by_source_type[source->type]) || (source->flags & EXCLUDE_MODES) == EXCLUDE_MODES)
 		return false;
 	if (source->period > KSTROBE_MAX_PERIOD || source->frequency_hz > KSTROBE_MAX_FREQUENCY_HZ ||
 	    source->budget_ppm > KSTROBE_MAX_BUDGET_PPM)
 		return false;
 
+	if (source->type == KSTROBE_SOURCE_COUNT)
+		return check_count(source);
+	if (!source->period == !source->frequency_hz)
+		return false;
 	if (source->type == KSTROBE_SOURCE_COUNTER)
 		return event_is_allowed(source->event_type, source->event_config);
 	if (source->event_type || source->event_config)
 		return false;
-	if (source->type == KSTROBE_SOURCE_TIMER)
-		return !source->period || source->period >= NSEC_PER_SEC / KSTROBE_MAX_FREQUENCY_HZ;
-	return source->type == KSTROBE_SOURCE_SWITCH && !(source->flags & KSTROBE_SOURCE_EXCLUDE_KERNEL);
+	return source->type != KSTROBE_SOURCE_TIMER || !source->period ||
+	       source->period >= NSEC_PER_SEC / KSTROBE_MAX_FREQUENCY_HZ;
 }
 
 static bool check_filter(union request *request)
@@ -100,6 +124,20 @@ static bool check_python(union request *request)
 	       python->layout.string_kind_bit < 32;
 }
 
+/* As for Python, no address or offset can do harm. */
+static bool check_labels(union request *request)
+{
+	const struct kstrobe_labels *labels = &request->labels;
+
+	return !(labels->flags & ~KSTROBE_LABELS_BY_PROGRAM) && labels->id && labels->format < KSTROBE_LABELS_FORMATS &&
+	       labels->access <= KSTROBE_TLS_MODULE;
+}
+
+static bool check_flush(union request *request)
+{
+	return !(request->flush.flags & ~KSTROBE_FLUSH_LAST);
+}
+
 /* When an argument grows, a caller's size may be anything from that of its first release. */
 static const struct shape {
 	unsigned int command;
@@ -116,6 +154,8 @@ static const struct shape {
 	{ KSTROBE_IOC_CPU_STATE, sizeof(struct kstrobe_cpu_state) },
 	{ KSTROBE_IOC_OPEN_PROGRAM, sizeof(struct kstrobe_program), check_program },
 	{ KSTROBE_IOC_ADD_PYTHON, sizeof(struct kstrobe_python), check_python },
+	{ KSTROBE_IOC_ADD_LABELS, sizeof(struct kstrobe_labels), check_labels },
+	{ KSTROBE_IOC_FLUSH, sizeof(struct kstrobe_flush), check_flush },
 };
 
 static const struct shape *find_shape(unsigned int command)

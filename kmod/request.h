@@ -15,6 +15,8 @@ union request {
 	struct kstrobe_cpu_state cpu_state;
 	struct kstrobe_program program;
 	struct kstrobe_python python;
+	struct kstrobe_labels labels;
+	struct kstrobe_flush flush;
 };
 
 /* On success @request is valid, and holds defaults in place of zeros. */

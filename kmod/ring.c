@@ -109,6 +109,14 @@ static noinline bool make_room(struct ring *ring, u64 new_head, unsigned int *ca
 	return (s64)(new_head - tail) <= (s64)ring->bytes;
 }
 
+bool ring_has_room(struct ring *ring, u32 size)
+{
+	u64 new_head = local_read(&ring->head) + size;
+	unsigned int cause;
+
+	return has_room(ring, new_head) || make_room(ring, new_head, &cause);
+}
+
 void *ring_reserve(struct ring *ring, u32 size, unsigned int *cause)
 {
 	long head;

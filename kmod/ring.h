@@ -41,6 +41,9 @@ void ring_destroy(struct ring *ring);
 void *ring_reserve(struct ring *ring, u32 size, unsigned int *cause);
 void ring_commit(struct ring *ring);
 
+/* Whether @size bytes would fit now. For the ring's CPU. */
+bool ring_has_room(struct ring *ring, u32 size);
+
 /* With @eager, any unread byte makes the ring readable. */
 __poll_t ring_poll(struct ring *ring, bool eager);
 

@@ -4,6 +4,7 @@
 #include <linux/sched/task_stack.h>
 
 #include "arch/arch.h"
+#include "labels.h"
 #include "sample.h"
 #include "stack_copy.h"
 #include "stack_user.h"
@@ -24,37 +25,40 @@ void sample_describe_task(const struct capture *capture, struct task_struct *tas
 }
 
 /* Not for a task that is exiting, whose leader may be gone. */
-static u32 current_image_id(void)
+static u32 image_id(const struct task_struct *task)
 {
-	return hash_64(current->group_leader->start_time + current->self_exec_id, 32) ?: 1;
+	return hash_64(task->group_leader->start_time + task->self_exec_id, 32) ?: 1;
 }
 
-static void add_kernel_stack(const struct source *source, struct kstrobe_sample *sample, struct pt_regs *regs)
+static struct stack kernel_stack_of(const struct sampler *sampler)
 {
-	struct stack stack = { .frames = (u64 *)(sample + 1), .limit = KSTROBE_MAX_KERNEL_FRAMES };
-
-	/* A counter of user mode can overflow so late that its interrupt lands in the kernel. */
-	if (!(regs && user_mode(regs)) && !(source->request.flags & KSTROBE_SOURCE_EXCLUDE_KERNEL))
-		arch_walk_kernel_stack(regs, &stack);
-	sample->kernel_frames = stack.count;
-	sample->flags = stack.flags;
+	return (struct stack){ .frames = (u64 *)(sampler->scratch + 1), .limit = KSTROBE_MAX_KERNEL_FRAMES };
 }
 
-/* Returns the end of its section, if it has one. */
-static void *add_python_stack(struct sampler *sampler, const struct kstrobe_sample *sample, void *end)
+static void set_kernel_stack(struct sampler *sampler, const struct stack *stack)
+{
+	sampler->scratch->kernel_frames = stack->count;
+	sampler->scratch->flags = stack->flags;
+}
+
+/* Of Python and labels. Returns the end of their sections, if they have any. */
+static void *add_thread_state(struct sampler *sampler, const struct kstrobe_sample *sample, void *end)
 {
 	const struct capture *capture = sampler->source->capture;
-	const struct kstrobe_python *python = python_table_find(&capture->pythons, sample);
+	unsigned long thread_pointer = arch_user_thread_pointer(sampler->task, sampler->user_regs);
+	const struct kstrobe_python *python = process_table_find(&capture->processes, TOPIC_PYTHON, sample);
 
-	if (!python || arch_user_word_bytes(sampler->user_regs) != sizeof(u64))
+	if (arch_user_word_bytes(sampler->user_regs) != sizeof(u64))
 		return end;
-	python_codes_begin(sampler->python_codes, sample);
-	end = python_stack_walk(python, sampler->user_regs, sampler->python_codes, end, capture->user_frames);
-	python_codes_describe(sampler->python_codes, &python->layout, &sample->record, sampler->ring);
-	return end;
+	if (python && sampler->python_codes) {
+		python_codes_begin(sampler->python_codes, sample);
+		end = python_stack_walk(python, thread_pointer, sampler->python_codes, end, capture->user_frames);
+		python_codes_describe(sampler->python_codes, &python->layout, &sample->record, sampler->ring);
+	}
+	return labels_read(&capture->processes, sample, thread_pointer, end);
 }
 
-/* Returns the end of the frames, and of the section that may follow them. */
+/* Returns the end of the frames, and of the sections that may follow them. */
 static void *add_user_stack(struct sampler *sampler, struct kstrobe_sample *sample, struct stack_copy *copy)
 {
 	const struct capture *capture = sampler->source->capture;
@@ -63,13 +67,13 @@ static void *add_user_stack(struct sampler *sampler, struct kstrobe_sample *samp
 	stack_user_walk(sampler->user_regs, &stack);
 	sample->user_frames = stack.count;
 	sample->flags |= stack.flags;
-	sample->image_id = current_image_id();
+	sample->image_id = image_id(sampler->task);
 	program_track(&sampler->programs, sample, capture->seed);
-	if (!capture->copies_stacks)
+	if (capture->copies_stacks)
+		stack_copy_plan(copy, sampler->task, sampler->user_regs, &stack);
+	if (!READ_ONCE(capture->processes.topics))
 		return stack.frames + stack.count;
-
-	stack_copy_plan(copy, sampler->user_regs, &stack);
-	return add_python_stack(sampler, sample, stack.frames + stack.count);
+	return add_thread_state(sampler, sample, stack.frames + stack.count);
 }
 
 /* Returns the end of the kernel's frames. */
@@ -83,6 +87,12 @@ static void *omit_user_stack(struct kstrobe_sample *sample, u32 flags)
 	return (u64 *)(sample + 1) + sample->kernel_frames;
 }
 
+/* A waker's is not. */
+static bool is_counted(const struct sampler *sampler, const struct kstrobe_sample *sample)
+{
+	return sample->weight || sampler->source->request.type != KSTROBE_SOURCE_WAKEUP;
+}
+
 static void write_record(struct sampler *sampler, const struct kstrobe_sample *sample, const struct stack_copy *copy)
 {
 	u32 front_bytes = sample->record.size - copy->bytes;
@@ -90,7 +100,8 @@ static void write_record(struct sampler *sampler, const struct kstrobe_sample *s
 	void *room = ring_reserve(sampler->ring, sample->record.size, &cause);
 
 	if (unlikely(!room)) {
-		sample_count(&sampler->lost[cause], sample->weight);
+		if (is_counted(sampler, sample))
+			sample_count(&sampler->lost[cause], sample->weight);
 		return;
 	}
 	memcpy(room, sample, front_bytes);
@@ -98,12 +109,15 @@ static void write_record(struct sampler *sampler, const struct kstrobe_sample *s
 		stack_copy_write(copy, room + front_bytes);
 	ring_commit(sampler->ring);
 
+	if (unlikely(!is_counted(sampler, sample)))
+		return;
 	sample_count(&sampler->kept, sample->weight);
 	if (unlikely(sampler->budget.shift))
 		WRITE_ONCE(sampler->throttled, sampler->throttled + 1);
 }
 
-bool sample_begin(struct sampler *sampler, struct pt_regs *regs, u64 weight, u64 now_ns)
+/* All but the kernel stack. */
+static __always_inline bool begin(struct sampler *sampler, struct task_struct *task, u64 weight, u64 now_ns)
 {
 	const struct source *source = sampler->source;
 	struct kstrobe_sample *sample = sampler->scratch;
@@ -119,25 +133,47 @@ bool sample_begin(struct sampler *sampler, struct pt_regs *regs, u64 weight, u64
 	sample->record.source = source->index;
 	sample->record.time_ns = now_ns;
 	sample->weight = weight;
-	sample->cgroup_id = cgroup_id(task_dfl_cgroup(current));
-	sample_describe_task(source->capture, current, &sample->task);
-	add_kernel_stack(source, sample, regs);
-	sampler->user_regs = task_pt_regs(current);
+	sample->cgroup_id = cgroup_id(task_dfl_cgroup(task));
+	sample_describe_task(source->capture, task, &sample->task);
+	sampler->task = task;
+	sampler->user_regs = task_pt_regs(task);
 	return true;
 }
 
-void sample_finish(struct sampler *sampler, bool same_task, const struct kstrobe_section *section)
+bool sample_begin(struct sampler *sampler, struct pt_regs *regs, u64 weight, u64 now_ns)
+{
+	struct stack stack = kernel_stack_of(sampler);
+
+	if (!begin(sampler, current, weight, now_ns))
+		return false;
+	/* A counter of user mode can overflow so late that its interrupt lands in the kernel. */
+	if (!(regs && user_mode(regs)) && !(sampler->source->request.flags & KSTROBE_SOURCE_EXCLUDE_KERNEL))
+		arch_walk_kernel_stack(regs, &stack);
+	set_kernel_stack(sampler, &stack);
+	return true;
+}
+
+bool sample_begin_off_cpu(struct sampler *sampler, struct task_struct *task, u64 weight, u64 now_ns)
+{
+	struct stack stack = kernel_stack_of(sampler);
+
+	if (!begin(sampler, task, weight, now_ns))
+		return false;
+	arch_walk_off_cpu_stack(task, &stack);
+	set_kernel_stack(sampler, &stack);
+	return true;
+}
+
+/* @flags say why there is no user stack, if @reads_memory is false. */
+static __always_inline void finish(struct sampler *sampler, bool reads_memory, u32 flags,
+				   const struct kstrobe_section *section)
 {
 	struct kstrobe_sample *sample = sampler->scratch;
 	struct stack_copy copy;
 	void *end;
 
 	copy.bytes = 0;
-	if (likely(same_task) && stack_user_exists())
-		end = add_user_stack(sampler, sample, &copy);
-	else
-		end = omit_user_stack(sample, same_task ? 0 : KSTROBE_SAMPLE_INCOMPLETE);
-
+	end = likely(reads_memory) ? add_user_stack(sampler, sample, &copy) : omit_user_stack(sample, flags);
 	if (section) {
 		memcpy(end, section, section->size);
 		end += section->size;
@@ -147,6 +183,29 @@ void sample_finish(struct sampler *sampler, bool same_task, const struct kstrobe
 
 	barrier();
 	WRITE_ONCE(sampler->busy, false);
+}
+
+void sample_finish(struct sampler *sampler, bool has_memory, const struct kstrobe_section *section)
+{
+	finish(sampler, has_memory && stack_user_exists(sampler->task), has_memory ? 0 : KSTROBE_SAMPLE_INCOMPLETE,
+	       section);
+}
+
+void sample_take_waker(struct sampler *sampler, u64 now_ns, struct kstrobe_waker *waker)
+{
+	struct stack stack = kernel_stack_of(sampler);
+
+	if (sampler->busy || !begin(sampler, current, 0, now_ns))
+		return;
+	waker->is_interrupt = arch_walk_cause(&stack);
+	set_kernel_stack(sampler, &stack);
+	finish(sampler, !waker->is_interrupt && stack_user_exists(current), 0, &waker->section);
+}
+
+void sample_write_bare(struct sampler *sampler, struct kstrobe_sample *front, u32 bytes, u64 now_ns)
+{
+	front->record = (struct kstrobe_record){ bytes, KSTROBE_RECORD_SAMPLE, sampler->source->index, now_ns };
+	write_record(sampler, front, &(struct stack_copy){});
 }
 
 void sample_take(struct sampler *sampler, struct pt_regs *regs, u64 weight, u64 now_ns,

@@ -15,7 +15,8 @@
 static inline u32 sample_max_bytes(u32 user_frames, bool with_python)
 {
 	return sizeof(struct kstrobe_sample) + (KSTROBE_MAX_KERNEL_FRAMES + user_frames) * sizeof(u64) +
-	       sizeof(struct kstrobe_switch) + (with_python ? python_stack_max_bytes(user_frames) : 0);
+	       sizeof(struct kstrobe_wait) + KSTROBE_MAX_LABELS_BYTES +
+	       (with_python ? python_stack_max_bytes(user_frames) : 0);
 }
 
 /*
@@ -27,10 +28,20 @@ void sample_take(struct sampler *sampler, struct pt_regs *regs, u64 weight, u64 
 
 /*
  * sample_take() in two halves, between which the sampler takes no other. The first has the ids and the kernel stack,
- * and returns false if it counted a loss. The second reads user memory, if @same_task says that it still can.
+ * and returns false if it counted a loss. The second reads user memory, if @has_memory says that current->mm is still
+ * the task's.
  */
 bool sample_begin(struct sampler *sampler, struct pt_regs *regs, u64 weight, u64 now_ns);
-void sample_finish(struct sampler *sampler, bool same_task, const struct kstrobe_section *section);
+void sample_finish(struct sampler *sampler, bool has_memory, const struct kstrobe_section *section);
+
+/* sample_begin() for a task that is off the CPU, and that the caller keeps from running. */
+bool sample_begin_off_cpu(struct sampler *sampler, struct task_struct *task, u64 weight, u64 now_ns);
+
+/* sample_take() of what has led here, be it the current task or an interrupt. It completes @waker. */
+void sample_take_waker(struct sampler *sampler, u64 now_ns, struct kstrobe_waker *waker);
+
+/* Writes a sample with no frames, which begins with @front. Its caller has set all but the record's header. */
+void sample_write_bare(struct sampler *sampler, struct kstrobe_sample *front, u32 bytes, u64 now_ns);
 
 /* Follows sample_is_due(): takes the sample, charges for it and picks the next. */
 void sample_take_counted(struct sampler *sampler, struct pt_regs *regs, const struct kstrobe_section *section);
@@ -50,7 +61,7 @@ static inline bool sample_is_wanted(const struct sampler *sampler)
 	if (is_idle_task(current) && (source->request.flags & KSTROBE_SOURCE_EXCLUDE_IDLE) && !in_serving_softirq() &&
 	    hardirq_count() <= HARDIRQ_OFFSET)
 		return false;
-	return filter_passes_current(&source->capture->filter);
+	return filter_passes(&source->capture->filter, current);
 }
 
 /* For sources that see every event: counts one, and says whether it is to be sampled. */

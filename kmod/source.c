@@ -7,9 +7,10 @@
 #include "source.h"
 
 static const struct source_operations *const operations_by_type[] = {
-	[KSTROBE_SOURCE_TIMER] = &timer_operations,
-	[KSTROBE_SOURCE_COUNTER] = &counter_operations,
-	[KSTROBE_SOURCE_SWITCH] = &switch_operations,
+	[KSTROBE_SOURCE_TIMER] = &timer_operations,   [KSTROBE_SOURCE_COUNTER] = &counter_operations,
+	[KSTROBE_SOURCE_SWITCH] = &switch_operations, [KSTROBE_SOURCE_WAIT] = &wait_operations,
+	[KSTROBE_SOURCE_WAKEUP] = &wait_operations,   [KSTROBE_SOURCE_CONTENTION] = &contention_operations,
+	[KSTROBE_SOURCE_COUNT] = &count_operations,
 };
 
 struct source *source_create(struct capture *capture, u16 index, const struct kstrobe_source *request)
@@ -50,6 +51,7 @@ void source_destroy(struct source *source)
 
 		program_tracker_deinit(&sampler->programs);
 		kvfree(sampler->python_codes);
+		kvfree(sampler->counts);
 		kvfree(sampler->scratch);
 	}
 	free_percpu(source->samplers);
@@ -68,18 +70,35 @@ void source_repair(struct source *source)
 		source->operations->repair(source);
 }
 
+bool source_flush(struct source *source, bool is_last)
+{
+	return !source->started || !source->operations->flush || source->operations->flush(source, is_last);
+}
+
 void source_stop(struct source *source)
 {
-	if (source->started && source->operations->stop)
-		source->operations->stop(source);
+	bool was_started = source->started;
+
 	source->started = false;
+	if (was_started && source->operations->stop)
+		source->operations->stop(source);
+}
+
+void source_take_frequency_as_time(struct source *source)
+{
+	if (source->request.frequency_hz)
+		source->first_period = NSEC_PER_SEC / source->request.frequency_hz;
+	source->adaptive = false;
 }
 
 /* After a failure it may be called again. The scratch space comes last, and so shows that all is there. */
-static int allocate_sampler(struct sampler *sampler, const struct capture *capture, int node)
+static int allocate_sampler(struct sampler *sampler, const struct source *source, int node)
 {
 	const gfp_t gfp = GFP_KERNEL_ACCOUNT | __GFP_NOWARN;
+	const struct capture *capture = source->capture;
 
+	if (source->operations->allocate_cpu && source->operations->allocate_cpu(sampler, gfp, node))
+		return -ENOMEM;
 	if (capture->holds_programs && program_tracker_allocate(&sampler->programs, gfp, node))
 		return -ENOMEM;
 	if (capture->copies_stacks && !sampler->python_codes) {
@@ -99,7 +118,7 @@ int source_prepare_cpu(struct source *source, unsigned int cpu, struct ring *rin
 
 	if (sampler->scratch)
 		return 0;
-	if (allocate_sampler(sampler, source->capture, cpu_to_node(cpu)))
+	if (allocate_sampler(sampler, source, cpu_to_node(cpu)))
 		return -ENOMEM;
 
 	sampler->source = source;
@@ -116,11 +135,11 @@ void source_start_cpu(struct source *source, unsigned int cpu)
 {
 	struct sampler *sampler = per_cpu_ptr(source->samplers, cpu);
 
+	if (source->operations->start_cpu)
+		source->operations->start_cpu(sampler);
 	/* A probe that is already attached reads the flag on this same CPU. */
 	barrier();
 	WRITE_ONCE(sampler->active, true);
-	if (source->operations->start_cpu)
-		source->operations->start_cpu(sampler);
 }
 
 void source_stop_cpu(struct source *source, unsigned int cpu)

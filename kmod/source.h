@@ -10,6 +10,7 @@
 #include "pacer.h"
 #include "program.h"
 #include "python_code.h"
+#include "wait_table.h"
 
 struct sampler {
 	struct source *source;
@@ -17,9 +18,11 @@ struct sampler {
 	struct kstrobe_sample *scratch; /* the record is put together here, since its size is known only at the end */
 	bool active;			/* the CPU is online, and the sampler is prepared */
 	bool busy;			/* a sample has begun and not finished */
-	struct pt_regs *user_regs;	/* of that sample */
+	struct task_struct *task;	/* of that sample; between its halves, it may only be compared */
+	struct pt_regs *user_regs;	/* the same */
 	struct program_tracker programs;
 	struct python_codes *python_codes; /* where stacks are copied */
+	struct thread_counts *counts;	   /* of a source that counts */
 	struct pacer pacer;
 	struct budget budget;
 	u64 countdown; /* events until the next sample, where we count them ourselves */
@@ -33,12 +36,22 @@ struct sampler {
 	union {
 		struct hrtimer timer;
 		struct {
-			struct perf_event *event; /* under the capture's lock, as is generation */
+			struct perf_event *event; /* written under the capture's lock, as is generation */
 			u32 generation;		  /* of the CPU, when the event was made */
 			u64 last_count;
 			struct irq_work finish;
-			const struct task_struct *task; /* of the sample to finish; only compared */
 		} counter;
+		struct {
+			struct irq_work finish;
+			bool is_unfinished; /* the two below are of a sample that has begun */
+			struct kstrobe_wait details;
+			struct pt_regs user_regs;
+			u64 last_wakeup_id;
+		} wait;
+		struct {
+			struct stratum stratum;
+			struct lock_wait spins[3]; /* in a task, a softirq and a hardirq */
+		} contention;
 	};
 };
 
@@ -48,7 +61,12 @@ struct source_operations {
 	int (*init)(struct source *source);
 	int (*start)(struct source *source);
 	void (*repair)(struct source *source);
+	/* Returns false if it must be called again. */
+	bool (*flush)(struct source *source, bool is_last);
 	void (*stop)(struct source *source);
+
+	/* Before the CPU's first start. After a failure it may be called again. */
+	int (*allocate_cpu)(struct sampler *sampler, gfp_t gfp, int node);
 
 	/* On the CPU, from a hotplug callback. */
 	void (*start_cpu)(struct sampler *sampler);
@@ -64,10 +82,16 @@ struct source {
 	bool started;
 	u64 first_period; /* where the request has a frequency and no period; init() may set it */
 	bool adaptive;	  /* the period then follows the event's rate; init() may clear it */
-	struct probe probe;
+	struct probe probes[2];
+
+	/* Of a source of waits. */
+	struct wait_table waits;
+	u64 start_ns;
+	pid_t flushed_below; /* by a flush that is not through yet */
 };
 
-extern const struct source_operations timer_operations, counter_operations, switch_operations;
+extern const struct source_operations timer_operations, counter_operations, switch_operations, wait_operations,
+	contention_operations, count_operations;
 
 struct source *source_create(struct capture *capture, u16 index, const struct kstrobe_source *request);
 void source_destroy(struct source *source);
@@ -75,7 +99,11 @@ void source_destroy(struct source *source);
 int source_start(struct source *source);
 /* Restores what CPU hotplug or another user of the PMU has taken away. */
 void source_repair(struct source *source);
+bool source_flush(struct source *source, bool is_last);
 void source_stop(struct source *source);
+
+/* For init(), where the period is nanoseconds. */
+void source_take_frequency_as_time(struct source *source);
 
 int source_prepare_cpu(struct source *source, unsigned int cpu, struct ring *ring);
 void source_start_cpu(struct source *source, unsigned int cpu);

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A perf event on each CPU: overflow of a PMU's counter, or a software event such as a page fault. */
-#include <linux/perf_event.h>
-
 #include "arch/arch.h"
+#include "counter.h"
 #include "sample.h"
 #include "stack_user.h"
 
@@ -12,11 +11,6 @@
 #define INTERRUPT_COST_NS 1500
 /* What perf puts in hw.interrupts when it pauses an event until the next tick. */
 #define PERF_PAUSED U64_MAX
-
-static bool is_software(const struct source *source)
-{
-	return source->request.event_type == PERF_TYPE_SOFTWARE;
-}
 
 /* Intel takes a period of 1 on branches as a request to trace them all, with no handler called. */
 static u64 pmu_period(u64 wanted)
@@ -38,7 +32,7 @@ static void finish_sample(struct irq_work *work)
 	struct sampler *sampler = container_of(work, struct sampler, counter.finish);
 	u64 now_ns = ktime_get_mono_fast_ns();
 
-	sample_finish(sampler, sampler->counter.task == current, NULL);
+	sample_finish(sampler, sampler->task == current, NULL);
 	sample_charge(sampler, now_ns, INTERRUPT_COST_NS);
 }
 
@@ -48,12 +42,10 @@ static void finish_sample(struct irq_work *work)
  */
 static void take_sample(struct sampler *sampler, struct pt_regs *regs, u64 weight, u64 now_ns)
 {
-	if (!stack_user_exists() || !arch_had_interrupts_on(regs)) {
+	if (!stack_user_exists(current) || !arch_had_interrupts_on(regs))
 		sample_take(sampler, regs, weight, now_ns, NULL);
-	} else if (sample_begin(sampler, regs, weight, now_ns)) {
-		sampler->counter.task = current;
+	else if (sample_begin(sampler, regs, weight, now_ns))
 		irq_work_queue(&sampler->counter.finish);
-	}
 }
 
 /* In an NMI on x86. */
@@ -77,132 +69,44 @@ static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 	event->hw.sample_period = pmu_period(pacer_next_overflow(&sampler->pacer, sampler->budget.shift));
 }
 
-/* The event is disabled. */
-static struct perf_event *create_event(const struct source *source, unsigned int cpu)
+static struct counter_kind kind_of(const struct source *source)
 {
-	const struct kstrobe_source *request = &source->request;
-	struct perf_event_attr attributes = {
-		.size = sizeof(attributes),
-		.type = request->event_type,
-		.config = request->event_config,
-		.sample_period = is_software(source) ? 1 : pmu_period(request->period ?: source->first_period),
-		.exclude_user = !!(request->flags & KSTROBE_SOURCE_EXCLUDE_USER),
-		.exclude_kernel = !!(request->flags & KSTROBE_SOURCE_EXCLUDE_KERNEL),
-		.exclude_hv = !!(request->flags & KSTROBE_SOURCE_EXCLUDE_KERNEL),
-		.disabled = 1,
-		.pinned = 1, /* never shared in turns with other events, so weights need no scaling */
-		.wakeup_events = 1,
-	};
-
-	return perf_event_create_kernel_counter(&attributes, cpu, NULL,
-						is_software(source) ? on_software_event : on_overflow,
-						per_cpu_ptr(source->samplers, cpu));
-}
-
-static void release_event(struct sampler *sampler)
-{
-	if (sampler->counter.event)
-		perf_event_release_kernel(sampler->counter.event);
-	sampler->counter.event = NULL;
-}
-
-/* A pinned event that finds no counter says so only through its state. */
-static bool is_evicted(const struct sampler *sampler)
-{
-	return sampler->counter.event && READ_ONCE(sampler->counter.event->state) == PERF_EVENT_STATE_ERROR;
-}
-
-/* Makes sure that @cpu counts, if it is online. */
-static int arm_cpu(struct source *source, unsigned int cpu)
-{
-	const struct capture_cpu *state = &source->capture->cpus[cpu];
-	struct sampler *sampler = per_cpu_ptr(source->samplers, cpu);
-	struct perf_event *event;
-	u32 generation;
-
-	/* Pairs with the release in cpu_comes_online(). */
-	if (!smp_load_acquire(&state->online))
-		return 0;
-
-	/* Going offline, or a suspend, ended the CPU's event for good. */
-	generation = READ_ONCE(state->generation) + READ_ONCE(source->capture->resumes);
-	if (sampler->counter.generation != generation)
-		release_event(sampler);
-
-	if (!sampler->counter.event) {
-		event = create_event(source, cpu);
-		if (IS_ERR(event))
-			return READ_ONCE(state->online) ? PTR_ERR(event) : 0;
-		sampler->counter.event = event;
-		sampler->counter.generation = generation;
-		sampler->counter.last_count = 0;
-	}
-
-	if (READ_ONCE(sampler->counter.event->state) <= PERF_EVENT_STATE_OFF)
-		perf_event_enable(sampler->counter.event);
-	return is_evicted(sampler) ? -EBUSY : 0;
+	if (counter_is_software(source))
+		return (struct counter_kind){ 1, on_software_event };
+	return (struct counter_kind){ pmu_period(source->request.period ?: source->first_period), on_overflow };
 }
 
 static int counter_init(struct source *source)
 {
-	struct perf_event *trial;
 	int cpu;
 
 	for_each_possible_cpu(cpu)
 		per_cpu_ptr(source->samplers, cpu)->counter.finish = IRQ_WORK_INIT_HARD(finish_sample);
-	if (!is_software(source))
+	if (!counter_is_software(source))
 		source->first_period = FIRST_PMU_PERIOD;
-
-	/* ENODEV may only mean that the CPU has just gone offline, which START allows for. */
-	trial = create_event(source, raw_smp_processor_id());
-	if (!IS_ERR(trial))
-		return perf_event_release_kernel(trial);
-	if (PTR_ERR(trial) == -ENODEV)
-		return 0;
-	return PTR_ERR(trial) == -EOPNOTSUPP || PTR_ERR(trial) == -EINVAL ? -ENOENT : PTR_ERR(trial);
+	return counters_check(source, kind_of(source));
 }
 
 static int counter_start(struct source *source)
 {
-	int cpu, err;
-
-	for_each_possible_cpu(cpu) {
-		err = arm_cpu(source, cpu);
-		if (err)
-			return err;
-	}
-	return 0;
+	return counters_start(source, kind_of(source));
 }
 
 static void counter_repair(struct source *source)
 {
-	int cpu;
-
-	for_each_possible_cpu(cpu) {
-		struct sampler *sampler = per_cpu_ptr(source->samplers, cpu);
-		bool evicted = is_evicted(sampler);
-
-		/* No handler writes to this tally. */
-		if (arm_cpu(source, cpu) || evicted)
-			sample_count(&sampler->lost[KSTROBE_LOSS_NO_PMU], 0);
-	}
+	counters_repair(source, kind_of(source));
 }
 
 static void counter_stop(struct source *source)
 {
 	int cpu;
 
-	for_each_possible_cpu(cpu) {
-		struct sampler *sampler = per_cpu_ptr(source->samplers, cpu);
-
-		if (is_evicted(sampler))
-			sample_count(&sampler->lost[KSTROBE_LOSS_NO_PMU], 0);
-		release_event(sampler);
-		irq_work_sync(&sampler->counter.finish);
-	}
+	counters_stop(source);
+	for_each_possible_cpu(cpu)
+		irq_work_sync(&per_cpu_ptr(source->samplers, cpu)->counter.finish);
 
 	/* Some kernels let the release of a software event overtake its handler, which runs with preemption off. */
-	if (is_software(source))
+	if (counter_is_software(source))
 		synchronize_rcu();
 }
 

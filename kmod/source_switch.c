@@ -4,21 +4,7 @@
 #include <trace/events/sched.h>
 
 #include "sample.h"
-
-static u32 switch_reason(bool preempted, const struct task_struct *task, unsigned int state)
-{
-	if (preempted || state == TASK_RUNNING)
-		return KSTROBE_SWITCH_PREEMPTED;
-	if (state & TASK_DEAD)
-		return KSTROBE_SWITCH_EXIT;
-	if ((state & (__TASK_STOPPED | __TASK_TRACED | TASK_PARKED | TASK_FROZEN)) || task->frozen)
-		return KSTROBE_SWITCH_STOPPED;
-	if (task->in_iowait)
-		return KSTROBE_SWITCH_IO;
-	if (state & (TASK_INTERRUPTIBLE | TASK_NOLOAD))
-		return KSTROBE_SWITCH_SLEEP;
-	return KSTROBE_SWITCH_BLOCKED;
-}
+#include "switch_reason.h"
 
 static noinline void take_switch(struct sampler *sampler, u32 reason, struct task_struct *next)
 {
@@ -43,12 +29,12 @@ static void on_switch(void *data, bool preempted, struct task_struct *previous, 
 
 static int switch_start(struct source *source)
 {
-	return probe_attach(&source->probe, sched_switch, on_switch, source);
+	return probe_attach(&source->probes[0], sched_switch, on_switch, source);
 }
 
 static void switch_stop(struct source *source)
 {
-	probe_detach(&source->probe);
+	probe_detach(&source->probes[0]);
 }
 
 const struct source_operations switch_operations = {

@@ -52,9 +52,7 @@ static enum hrtimer_restart on_expiry(struct hrtimer *timer)
 
 static int timer_init(struct source *source)
 {
-	if (source->request.frequency_hz)
-		source->first_period = NSEC_PER_SEC / source->request.frequency_hz;
-	source->adaptive = false;
+	source_take_frequency_as_time(source);
 	return 0;
 }
 

@@ -30,9 +30,10 @@ static unsigned long end_of_readable(struct pt_regs *regs, unsigned long sp)
 }
 
 /* @last_frame ends a whole chain of frame pointers, or is 0. */
-static unsigned long find_top(struct pt_regs *regs, unsigned long sp, unsigned long last_frame)
+static unsigned long find_top(struct task_struct *task, struct pt_regs *regs, unsigned long sp,
+			      unsigned long last_frame)
 {
-	unsigned long thread_pointer = arch_user_thread_pointer(regs);
+	unsigned long thread_pointer = arch_user_thread_pointer(task, regs);
 
 	if (current->mm->start_stack - sp < MAIN_STACK_BYTES)
 		return current->mm->start_stack;
@@ -51,7 +52,8 @@ static struct stack_range range_between(unsigned long sp, unsigned long top, u32
 }
 
 /* The outermost signal frame on an alternate stack names that stack, which is how it can be found. Returns 0 if not. */
-static unsigned long find_interrupted_sp(struct pt_regs *regs, unsigned long sp, unsigned long top)
+static unsigned long find_interrupted_sp(struct task_struct *task, struct pt_regs *regs, unsigned long sp,
+					 unsigned long top)
 {
 	struct signal_context layout = arch_signal_context(regs);
 	unsigned long context = ALIGN_DOWN(top, 16) - layout.misalignment, word;
@@ -59,8 +61,8 @@ static unsigned long find_interrupted_sp(struct pt_regs *regs, unsigned long sp,
 	for (context -= ALIGN(layout.sp, 16); context > sp && top - context < MAX_SIGNAL_FRAME_BYTES; context -= 16) {
 		if (!read_word(regs, context + layout.stack_start, &word))
 			break;
-		if (word == current->sas_ss_sp && read_word(regs, context + layout.stack_bytes, &word) &&
-		    word == current->sas_ss_size)
+		if (word == task->sas_ss_sp && read_word(regs, context + layout.stack_bytes, &word) &&
+		    word == task->sas_ss_size)
 			return read_word(regs, context + layout.sp, &word) ? word : 0;
 	}
 	return 0;
@@ -76,7 +78,8 @@ static u32 range_bytes(struct stack_range range)
 	return range.bytes ? sizeof(struct kstrobe_stack) + range.bytes : 0;
 }
 
-void stack_copy_plan(struct stack_copy *copy, struct pt_regs *regs, const struct stack *walked)
+void stack_copy_plan(struct stack_copy *copy, struct task_struct *task, struct pt_regs *regs,
+		     const struct stack *walked)
 {
 	unsigned long sp = user_stack_pointer(regs);
 
@@ -84,16 +87,16 @@ void stack_copy_plan(struct stack_copy *copy, struct pt_regs *regs, const struct
 	if (!arch_user_word_bytes(regs))
 		return;
 
-	if (unlikely(sp - current->sas_ss_sp < current->sas_ss_size)) {
-		unsigned long top = current->sas_ss_sp + current->sas_ss_size;
-		unsigned long interrupted_sp = find_interrupted_sp(regs, sp, top);
+	if (unlikely(sp - task->sas_ss_sp < task->sas_ss_size)) {
+		unsigned long top = task->sas_ss_sp + task->sas_ss_size;
+		unsigned long interrupted_sp = find_interrupted_sp(task, regs, sp, top);
 
 		copy->own = range_between(sp, top, KSTROBE_MAX_STACK_BYTES / 2);
 		if (interrupted_sp)
-			copy->interrupted = range_between(interrupted_sp, find_top(regs, interrupted_sp, 0),
+			copy->interrupted = range_between(interrupted_sp, find_top(task, regs, interrupted_sp, 0),
 							  KSTROBE_MAX_STACK_BYTES - copy->own.bytes);
 	} else {
-		copy->own = range_between(sp, find_top(regs, sp, walked->flags ? 0 : walked->last_frame),
+		copy->own = range_between(sp, find_top(task, regs, sp, walked->flags ? 0 : walked->last_frame),
 					  KSTROBE_MAX_STACK_BYTES);
 	}
 	copy->bytes = registers_bytes(regs) + range_bytes(copy->own) + range_bytes(copy->interrupted);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The registers and the used part of the current task's user stack, from which the reader finishes a walk. */
+/* The registers and the used part of a user stack in current->mm, from which the reader finishes a walk. */
 #ifndef KSTROBE_STACK_COPY_H
 #define KSTROBE_STACK_COPY_H
 
@@ -25,7 +25,8 @@ struct stack_copy {
 };
 
 /* @walked is the result of stack_user_walk() on @regs. */
-void stack_copy_plan(struct stack_copy *copy, struct pt_regs *regs, const struct stack *walked);
+void stack_copy_plan(struct stack_copy *copy, struct task_struct *task, struct pt_regs *regs,
+		     const struct stack *walked);
 
 /* Fills copy->bytes at @to. A page that is not in memory gives zeros. */
 void stack_copy_write(const struct stack_copy *copy, void *to);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Walks the current task's user stack by frame pointers, in any context. Nothing that it reads is trusted. */
+/* Walks a user stack in current->mm by frame pointers, in any context. Nothing that it reads is trusted. */
 #ifndef KSTROBE_STACK_USER_H
 #define KSTROBE_STACK_USER_H
 
@@ -9,10 +9,10 @@
 #include "stack.h"
 
 /* In an exec, the registers are the old program's until the new one's memory has its code. */
-static inline bool stack_user_exists(void)
+static inline bool stack_user_exists(const struct task_struct *task)
 {
-	return current->mm && !(current->flags & (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER | PF_EXITING)) &&
-	       !(current->in_execve && !current->mm->start_code);
+	return task->mm && !(task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER | PF_EXITING)) &&
+	       !(task->in_execve && !task->mm->start_code);
 }
 
 /* @regs are user registers, and current->mm is set. The first frame is always their instruction pointer. */

@@ -193,10 +193,14 @@ static void decode_series(struct decoder *decoder, const Kstrobe__V1__Series *me
 		TABLE_ROWS(decoder, message->n_stack, message->n_label_set, message->n_weight, message->n_samples);
 	struct series *series =
 		profile_add_series(decoder->profile, message->profiler, message->event, message->unit, message->source);
+	gboolean has_times = message->n_time_step_ns || message->n_duration_ns;
+	guint64 time_ns = decoder->profile->start_unix_ns;
 
 	series->period = message->period;
 	series->frequency_hz = message->frequency_hz;
 	sum_add(&series->throttled, message->throttled);
+	if (has_times)
+		count = TABLE_ROWS(decoder, count, message->n_time_step_ns, message->n_duration_ns);
 
 	for (gsize i = 0; i < count; i++) {
 		struct entry entry = {
@@ -206,6 +210,11 @@ static void decode_series(struct decoder *decoder, const Kstrobe__V1__Series *me
 			.samples = message->samples[i],
 		};
 
+		if (has_times) {
+			time_ns += message->time_step_ns[i];
+			entry.time_unix_ns = (gint64)time_ns;
+			entry.duration_ns = time_ns ? MIN(message->duration_ns[i], SUM_MAX) : 0;
+		}
 		series_add_entry(series, entry);
 	}
 

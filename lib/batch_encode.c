@@ -124,7 +124,21 @@ static Kstrobe__V1__LabelSet *encode_label_set(const Profile *profile, guint32 i
 	return set;
 }
 
-static Kstrobe__V1__Series *encode_series(const struct series *series, MessagePool *pool)
+/* Steps wrap around, as they do when they are read. */
+static void encode_times(const struct series *series, guint64 time_ns, Kstrobe__V1__Series *message, MessagePool *pool)
+{
+	MESSAGE_ALLOCATE(pool, message, time_step_ns, series->entries->len);
+	MESSAGE_ALLOCATE(pool, message, duration_ns, series->entries->len);
+	for (guint i = 0; i < series->entries->len; i++) {
+		const struct entry *entry = &g_array_index(series->entries, struct entry, i);
+
+		message->time_step_ns[i] = (gint64)(entry->time_unix_ns - time_ns);
+		message->duration_ns[i] = entry->duration_ns;
+		time_ns = entry->time_unix_ns;
+	}
+}
+
+static Kstrobe__V1__Series *encode_series(const Profile *profile, const struct series *series, MessagePool *pool)
 {
 	Kstrobe__V1__Series *message = message_pool_message(pool, &kstrobe__v1__series__descriptor);
 	gsize count = series->entries->len;
@@ -149,6 +163,8 @@ static Kstrobe__V1__Series *encode_series(const struct series *series, MessagePo
 		message->weight[i] = entry->weight;
 		message->samples[i] = entry->samples;
 	}
+	if (series_has_times(series))
+		encode_times(series, profile->start_unix_ns, message, pool);
 
 	MESSAGE_ALLOCATE(pool, message, losses, series->losses->len);
 	for (gsize i = 0; i < message->n_losses; i++) {
@@ -187,7 +203,7 @@ GBytes *batch_encode(const Profile *profile)
 
 	MESSAGE_ALLOCATE(pool, &batch, series, profile->series->len);
 	for (gsize i = 0; i < batch.n_series; i++)
-		batch.series[i] = encode_series(profile->series->pdata[i], pool);
+		batch.series[i] = encode_series(profile, profile->series->pdata[i], pool);
 
 	return message_pack_delimited(&batch.base);
 }

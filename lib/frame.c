@@ -72,7 +72,8 @@ const char *frame_text(const struct frame *frame, const char *key)
 
 gboolean frame_name_is_marker(const char *name)
 {
-	return g_str_equal(name, FRAME_TRUNCATED) || g_str_equal(name, FRAME_INCOMPLETE);
+	return g_str_equal(name, FRAME_TRUNCATED) || g_str_equal(name, FRAME_INCOMPLETE) ||
+	       g_str_equal(name, FRAME_WOKEN_BY);
 }
 
 char *frame_title(const struct frame *frame, const char *kernel_mark)

@@ -260,6 +260,22 @@ const struct label *profile_find_label(const Profile *profile, guint32 label_set
 	return label ? label : find_in_set(profile, profile->labels, key);
 }
 
+gint64 profile_label_number(const Profile *profile, guint32 label_set, const char *key)
+{
+	guint32 key_id = profile_find_string(profile, key);
+	const struct label *label = key_id ? profile_find_label(profile, label_set, key_id) : NULL;
+
+	return label && label->text == LABEL_IS_NUMBER ? label->number : 0;
+}
+
+const char *profile_label_text(const Profile *profile, guint32 label_set, const char *key)
+{
+	guint32 key_id = profile_find_string(profile, key);
+	const struct label *label = key_id ? profile_find_label(profile, label_set, key_id) : NULL;
+
+	return profile_string(profile, label && label->text != LABEL_IS_NUMBER ? label->text : 0);
+}
+
 struct series *profile_add_series(Profile *profile, const char *profiler, const char *event, const char *unit,
 				  const char *source)
 {
@@ -305,18 +321,27 @@ void profile_add_notice(Profile *profile, const char *text)
 
 void series_add_entry(struct series *series, struct entry entry)
 {
-	const guint32 key[] = { entry.stack, entry.label_set };
-	guint32 id = intern_add(series->entry_index, key, sizeof(key));
+	const guint64 key[] = { (guint64)entry.stack << 32 | entry.label_set, entry.time_unix_ns, entry.duration_ns };
+	guint32 id = intern_add(series->entry_index, key, entry.time_unix_ns ? sizeof(key) : sizeof(*key));
 	struct entry *sum;
 
 	if (id > series->entries->len) {
-		struct entry empty = { .stack = entry.stack, .label_set = entry.label_set };
+		struct entry empty = entry;
 
+		empty.weight = empty.samples = 0;
 		g_array_append_val(series->entries, empty);
 	}
 	sum = &g_array_index(series->entries, struct entry, id - 1);
 	sum_add(&sum->weight, entry.weight);
 	sum_add(&sum->samples, entry.samples);
+}
+
+gboolean series_has_times(const struct series *series)
+{
+	for (guint i = 0; i < series->entries->len; i++)
+		if (g_array_index(series->entries, struct entry, i).time_unix_ns)
+			return TRUE;
+	return FALSE;
 }
 
 void series_leave_out(struct series *series, struct entry entry)

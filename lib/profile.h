@@ -23,6 +23,7 @@
 
 #define FRAME_TRUNCATED	 "[truncated]"
 #define FRAME_INCOMPLETE "[incomplete]"
+#define FRAME_WOKEN_BY	 "[woken by]" /* between a sleeper's stack and its waker's */
 
 #define LABEL_THREAD "thread" /* its name */
 #define LABEL_PID    "pid"
@@ -36,6 +37,30 @@
 #define LABEL_POD	 "pod"
 #define LABEL_SERVICE	 "service" /* the container, else the unit, else the executable's name */
 #define SERVICE_UNKNOWN	 "[unknown]"
+
+#define LABEL_CPU	   "cpu"
+#define LABEL_STATE	   "state"
+#define STATE_RUNNING	   "running"
+#define STATE_RUNNABLE	   "runnable"
+#define STATE_BLOCKED	   "blocked"
+#define LABEL_WAKER_THREAD "waker_thread"
+#define LABEL_WAKER_PID	   "waker_pid"
+#define LABEL_WAKER_TID	   "waker_tid"
+#define LABEL_ENDPOINT	   "endpoint"
+#define LABEL_LATENCY	   "request.latency" /* nanoseconds */
+
+#define PROFILER_CPU	  "cpu"
+#define PROFILER_OFFCPU	  "offcpu"
+#define PROFILER_WALL	  "wall"
+#define PROFILER_WAKEUP	  "wakeup"
+#define PROFILER_LOCK	  "lock"
+#define PROFILER_FAULTS	  "faults"
+#define PROFILER_REQUESTS "requests"
+#define PROFILER_COUNT	  "count"
+
+/* The two series of PROFILER_REQUESTS: outermost spans, and those inside them. */
+#define EVENT_REQUESTS "requests"
+#define EVENT_SPANS    "spans"
 
 #define UNIT_NANOSECONDS "nanoseconds"
 #define UNIT_COUNT	 "count"
@@ -95,6 +120,8 @@ struct entry {
 	guint32 label_set;
 	guint64 weight;
 	guint64 samples;
+	gint64 time_unix_ns; /* when it began; 0 for a sum, which has no duration either */
+	guint64 duration_ns;
 };
 
 struct amount {
@@ -116,7 +143,7 @@ struct series {
 	guint64 period;
 	guint32 frequency_hz;
 	guint64 throttled;
-	GArray *entries; /* of struct entry, one for each stack and label set */
+	GArray *entries; /* of struct entry, one for each stack and label set, and time if they have one */
 	GArray *losses;	 /* of struct loss, one for each cause */
 	Intern *entry_index;
 	struct amount left_out; /* by the filter; no batch carries it */
@@ -171,6 +198,10 @@ guint32 profile_find_string(const Profile *profile, const char *text);
 /* The label with @key in @label_set, or else among the profile's own labels, or else NULL. */
 const struct label *profile_find_label(const Profile *profile, guint32 label_set, guint32 key);
 
+/* Its value, by the key's name. They give 0 and "" where there is no such label, or it is of the other type. */
+gint64 profile_label_number(const Profile *profile, guint32 label_set, const char *key);
+const char *profile_label_text(const Profile *profile, guint32 label_set, const char *key);
+
 /* The series with these four names, made if there is none. */
 struct series *profile_add_series(Profile *profile, const char *profiler, const char *event, const char *unit,
 				  const char *source);
@@ -179,6 +210,9 @@ void profile_add_notice(Profile *profile, const char *text);
 /* Both add to what is there, up to SUM_MAX. A loss of nothing is not recorded. */
 void series_add_entry(struct series *series, struct entry entry);
 void series_add_loss(struct series *series, const char *cause, guint64 samples, guint64 weight);
+
+/* Whether any entry has a time. */
+gboolean series_has_times(const struct series *series);
 
 /* Counts @entry, which is not among the entries, as one that a filter did not keep. */
 void series_leave_out(struct series *series, struct entry entry);

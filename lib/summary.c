@@ -13,7 +13,7 @@ static enum stack_state state_under(const Profile *profile, const struct locatio
 {
 	const struct function *function = profile_function(profile, profile_line(profile, root->line)->function);
 
-	if (root->kind != FRAME_MARKER)
+	if (root->kind != FRAME_MARKER || g_str_equal(profile_string(profile, function->name), FRAME_WOKEN_BY))
 		return STACK_WHOLE;
 	return g_str_equal(profile_string(profile, function->name), FRAME_TRUNCATED) ? STACK_TRUNCATED
 										     : STACK_INCOMPLETE;

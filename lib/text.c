@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "lib/text.h"
 
+#include <string.h>
+
 char *text_for_terminal(const char *text)
 {
 	g_autofree char *valid = g_utf8_make_valid(text, -1);
@@ -32,6 +34,22 @@ static gsize character_width(const char *at)
 	if (g_unichar_iszerowidth(character))
 		return 0;
 	return g_unichar_iswide(character) ? 2 : 1;
+}
+
+char *text_for_csv(const char *text)
+{
+	g_autofree char *harmless = text_for_terminal(text);
+	GString *field = g_string_new(harmless);
+	char first = harmless[strspn(harmless, " ")];
+
+	if (first && strchr("=+-@", first))
+		g_string_prepend_c(field, '\'');
+	/* Some spreadsheets split at semicolons. */
+	if (strpbrk(harmless, "\",;")) {
+		g_string_replace(field, "\"", "\"\"", 0);
+		g_string_append_c(g_string_prepend_c(field, '"'), '"');
+	}
+	return g_string_free(field, FALSE);
 }
 
 gsize text_width(const char *text)

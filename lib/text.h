@@ -10,6 +10,9 @@
  */
 char *text_for_terminal(const char *text);
 
+/* The same as one field of a CSV file. Where a spreadsheet would take it for a formula, it gets a ' in front. */
+char *text_for_csv(const char *text);
+
 /* The columns that the result of text_for_terminal() takes. */
 gsize text_width(const char *text);
 

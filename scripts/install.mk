@@ -4,6 +4,7 @@ PREFIX ?= /usr/local
 
 install_bin = $(DESTDIR)$(PREFIX)/bin
 install_include = $(DESTDIR)$(PREFIX)/include
+install_lib = $(DESTDIR)$(PREFIX)/lib
 install_doc = $(DESTDIR)$(PREFIX)/share/doc/kstrobe
 # DKMS looks here, whatever the prefix.
 install_source = $(DESTDIR)/usr/src/kstrobe-$(VERSION)
@@ -17,14 +18,19 @@ install_tree = mkdir -p "$(3)" && tar -c -C $(1) --exclude=__pycache__ --mode=u=
 .PHONY: install uninstall
 install: all
 	install -D -t "$(install_bin)" $(O)/bin/*
-	install -D -m 644 -t "$(install_include)/kstrobe" include/uapi/kstrobe.h
+	install -D -m 644 -t "$(install_include)/kstrobe" include/uapi/*.h tools/sdk/sdk.h
+	install -D -m 644 -t "$(install_lib)" $(O)/lib/libkstrobe-sdk.a $(O)/lib/$(SDK_SONAME)
+	ln -sf $(SDK_SONAME) "$(install_lib)/libkstrobe-sdk.so"
+	@$(call sdk_pkg_config,$(PREFIX)) | install -D -m 644 /dev/stdin "$(install_lib)/pkgconfig/kstrobe-sdk.pc"
+	$(if $(DESTDIR),,@-ldconfig)
 	@rm -rf "$(install_source)" "$(install_doc)"
 	@umask 022 && $(call install_tree,proto,kstrobe,$(install_include))
-	@umask 022 && $(call install_tree,.,COPYING $(wildcard README.md docs examples),$(install_doc))
+	@umask 022 && $(call install_tree,.,COPYING tools/sdk/LICENSE.md $(wildcard README.md docs examples),$(install_doc))
 	@umask 022 && $(call install_tree,.,$(module_sources),$(install_source))
 	$(if $(DESTDIR),,@scripts/dkms.sh install "$(install_bin)/kstrobe" $(KVER))
 
 uninstall:
 	$(if $(DESTDIR),,@scripts/dkms.sh remove)
-	rm -f "$(install_bin)/kstrobe" "$(install_bin)/kstrobed"
+	rm -f "$(install_bin)/kstrobe" "$(install_bin)/kstrobed" "$(install_lib)"/libkstrobe-sdk.* \
+		"$(install_lib)/pkgconfig/kstrobe-sdk.pc"
 	rm -rf "$(install_include)/kstrobe" "$(install_doc)" "$(install_source)"

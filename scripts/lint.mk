@@ -15,7 +15,7 @@ project_files = $(or $(wildcard $(shell git ls-files --cached --others --exclude
 
 # JSON has no comments, and the manual is covered by COPYING.
 lint-spdx:
-	$(Q)! grep -L 'SPDX-License-Identifier: .*GPL-2\.0' \
+	$(Q)! grep -L -E 'SPDX-License-Identifier: (GPL-2\.0|MIT)' \
 		$(call project_files,':!*.json' ':!*.md' ':!COPYING' ':!VERSION') | sed 's/$$/: no SPDX line/' | grep .
 
 lint-format:
@@ -40,6 +40,7 @@ lint-warnings: all guest-programs $(call objects,$(wildcard tests/user/*.c)) arm
 
 # A file is checked again when its object is rebuilt, which follows its headers and the flags.
 tidy_stamps := $(patsubst %.c,$(O)/lint/%.tidy,$(call sources_in,lib daemon tools/cli) $(wildcard tests/user/*.c tests/bench/*.c))
+sdk_tidy_stamps := $(patsubst %.c,$(O)/lint/%.tidy,$(sdk_sources) $(wildcard examples/*.c))
 guest_tidy_stamps := $(guest_programs:$(O)/%=$(O)/lint/%.tidy)
 
 # $(call tidy,FLAGS)
@@ -48,7 +49,10 @@ $(call step,TIDY)
 $(Q)clang-tidy --quiet $< -- $(1) -fno-caret-diagnostics && touch $@
 endef
 
-lint-tidy: $(tidy_stamps) $(guest_tidy_stamps)
+lint-tidy: $(tidy_stamps) $(guest_tidy_stamps) $(sdk_tidy_stamps)
+
+$(sdk_tidy_stamps): $(O)/lint/%.tidy: %.c $(sdk_files) .clang-tidy
+	$(call tidy,$(SDK_CFLAGS) -I$(O)/include)
 
 $(tidy_stamps): $(O)/lint/%.tidy: %.c $(O)/obj/%.o .clang-tidy
 	$(call tidy,$(ALL_CFLAGS))

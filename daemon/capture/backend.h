@@ -10,6 +10,8 @@ struct backend {
 	gboolean (*start)(Capture *capture, GError **error);
 	/* Before each drain. Takes in CPUs that have come online, and calls side_band_follow_cpu() for them. */
 	void (*refresh)(Capture *capture);
+	/* Optional. Returns whether it must be called again after a drain. */
+	gboolean (*flush)(Capture *capture, gboolean is_last);
 	void (*stats)(Capture *capture, guint event, struct kstrobe_stats *stats);
 	void (*stop)(Capture *capture);
 	void (*destroy)(Capture *capture);

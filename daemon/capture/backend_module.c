@@ -38,7 +38,9 @@ static guint32 choose_ring_bytes(const Capture *capture)
 	if (capture->options->ring_bytes)
 		return capture->options->ring_bytes;
 	for (guint i = 0; i < capture->events->len; i++) {
-		guint32 frequency_hz = g_array_index(capture->events, struct event, i).source.frequency_hz;
+		const struct event *event = &g_array_index(capture->events, struct event, i);
+		/* Each waiting thread has that frequency. */
+		guint32 frequency_hz = event_is_wait(event) ? 0 : event->source.frequency_hz;
 
 		bytes += frequency_hz ? frequency_hz * sample_bytes : MAX_CHOSEN_RING_BYTES;
 	}
@@ -181,6 +183,14 @@ static void module_refresh(Capture *capture)
 		notice("%s", error->message);
 }
 
+static gboolean module_flush(Capture *capture, gboolean is_last)
+{
+	const struct module *module = capture->state;
+	struct kstrobe_flush flush = { .size = sizeof(flush), .flags = is_last ? KSTROBE_FLUSH_LAST : 0 };
+
+	return ioctl(module->fd, KSTROBE_IOC_FLUSH, &flush) > 0;
+}
+
 static void module_stats(Capture *capture, guint event G_GNUC_UNUSED, struct kstrobe_stats *stats)
 {
 	const struct module *module = capture->state;
@@ -220,6 +230,7 @@ const struct backend module_backend = {
 	.name = SOURCE_MODULE,
 	.start = module_start,
 	.refresh = module_refresh,
+	.flush = module_flush,
 	.stats = module_stats,
 	.stop = module_stop,
 	.destroy = module_destroy,

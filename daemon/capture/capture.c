@@ -18,10 +18,18 @@ static gboolean set_rate(struct event *event, const struct capture_options *opti
 	struct kstrobe_source *source = &event->source;
 	gboolean is_timer = source->type == KSTROBE_SOURCE_TIMER;
 
+	source->budget_ppm = MAX(1, (options->budget_ppm ?: KSTROBE_DEFAULT_BUDGET_PPM) / event_count);
+	if ((is_timer || source->type == KSTROBE_SOURCE_COUNT) && !options->idle)
+		source->flags |= KSTROBE_SOURCE_EXCLUDE_IDLE;
+	if (source->type == KSTROBE_SOURCE_COUNT)
+		return TRUE;
+
 	if (options->period)
 		source->period = options->period;
 	else if (options->frequency_hz)
 		source->frequency_hz = options->frequency_hz;
+	else if (event_is_wait(event))
+		source->frequency_hz = options->default_wait_frequency_hz ?: options->default_frequency_hz;
 	else if (is_timer || event_needs_pmu(event))
 		source->frequency_hz = options->default_frequency_hz;
 	else
@@ -31,9 +39,6 @@ static gboolean set_rate(struct event *event, const struct capture_options *opti
 		return error_usage(error,
 				   "the timer's period is in nanoseconds, and must be at least %" G_GUINT64_FORMAT,
 				   NS_PER_SECOND / KSTROBE_MAX_FREQUENCY_HZ);
-	if (is_timer && !options->idle)
-		source->flags |= KSTROBE_SOURCE_EXCLUDE_IDLE;
-	source->budget_ppm = MAX(1, (options->budget_ppm ?: KSTROBE_DEFAULT_BUDGET_PPM) / event_count);
 	return TRUE;
 }
 
@@ -83,37 +88,56 @@ static gboolean try_backend(Capture *capture, const struct backend *backend, con
 	return FALSE;
 }
 
-static gboolean try_event(Capture *capture, const struct backend *backend, const char *name, GError **error)
+/* What to take on a machine without a PMU. NULL if that would change nothing. */
+static GArray *lesser_events(const GArray *wanted)
 {
-	g_autoptr(GArray) events = g_array_new(FALSE, TRUE, sizeof(struct event));
+	g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(struct event));
+	gboolean differs = FALSE;
 
-	g_array_set_size(events, 1);
-	return event_parse(name, (struct event *)events->data, error) && try_backend(capture, backend, events, error);
+	for (guint i = 0; i < wanted->len; i++) {
+		struct event event = g_array_index(wanted, struct event, i);
+
+		differs |= event.need != EVENT_REQUIRED;
+		if (event.need == EVENT_OR_TIMER)
+			event_parse("timer", &event, NULL);
+		if (event.need != EVENT_OPTIONAL)
+			g_array_append_val(events, event);
+	}
+	return differs ? g_steal_pointer(&events) : NULL;
 }
 
 static gboolean choose_events(Capture *capture, const struct backend *backend, GError **error)
 {
+	g_autoptr(GArray) lesser = lesser_events(capture->options->events);
 	g_autoptr(GError) refusal = NULL;
 
-	if (capture->options->events->len)
-		return try_backend(capture, backend, capture->options->events, error);
-
-	if (try_event(capture, backend, "cycles", &refusal))
+	if (try_backend(capture, backend, capture->options->events, &refusal))
 		return TRUE;
-	if (g_error_matches(refusal, KSTROBE_ERROR, KSTROBE_ERROR_UNSUPPORTED))
-		return try_event(capture, backend, "timer", error);
+	if (lesser && g_error_matches(refusal, KSTROBE_ERROR, KSTROBE_ERROR_UNSUPPORTED))
+		return try_backend(capture, backend, lesser, error);
 	g_propagate_error(error, g_steal_pointer(&refusal));
 	return FALSE;
+}
+
+static const char *find_need_of_module(const struct capture_options *options)
+{
+	for (guint i = 0; !options->needs_module && i < options->events->len; i++)
+		if (event_needs_module(&g_array_index(options->events, struct event, i)))
+			return g_array_index(options->events, struct event, i).profiler;
+	return options->needs_module;
 }
 
 static gboolean choose_backend(Capture *capture, GError **error)
 {
 	const char *source = capture->options->source;
+	const char *needy = find_need_of_module(capture->options);
 	g_autoptr(GError) refusal = NULL;
 
-	if (source)
-		return choose_events(capture, g_str_equal(source, SOURCE_PERF) ? &perf_backend : &module_backend,
-				     error);
+	if (!g_strcmp0(source, SOURCE_PERF))
+		return needy ? error_failed(error, "%s needs the module; leave out --source perf", needy)
+			     : choose_events(capture, &perf_backend, error);
+	if (source || needy)
+		return choose_events(capture, &module_backend, error);
 
 	if (choose_events(capture, &module_backend, &refusal))
 		return TRUE;
@@ -223,9 +247,23 @@ guint64 capture_drain(Capture *capture)
 	return limit_ns;
 }
 
-void capture_stop(Capture *capture)
+static void flush(Capture *capture, gboolean is_last)
 {
+	while (capture->backend->flush && capture->backend->flush(capture, is_last))
+		capture_drain(capture);
+}
+
+guint64 capture_flush(Capture *capture)
+{
+	flush(capture, FALSE);
+	return capture_drain(capture);
+}
+
+guint64 capture_finish(Capture *capture)
+{
+	flush(capture, TRUE);
 	capture->backend->stop(capture);
+	return capture_drain(capture);
 }
 
 void capture_stats(Capture *capture, guint event, struct kstrobe_stats *stats)
@@ -248,6 +286,7 @@ const char *capture_loss_name(guint cause)
 		[KSTROBE_LOSS_NO_PMU] = "no_counter",
 		[KSTROBE_LOSS_PMU_LIMIT] = "perf_rate_limit",
 		[KSTROBE_LOSS_NO_MEMORY] = "no_memory",
+		[KSTROBE_LOSS_NO_SLOT] = "too_many_threads",
 	};
 
 	return names[cause] ?: "other";

@@ -14,19 +14,21 @@
 
 struct capture_options {
 	const char *source; /* NULL: the module or, where there is none, perf */
-	GArray *events;	    /* of struct event; if empty, cycles where there is a PMU, and else the timer */
+	GArray *events;	    /* of struct event; at least one */
 
 	/* The first of these that is set counts. The default is for time and PMU events; others are all taken. */
 	guint64 period;
 	guint32 frequency_hz;
 	guint32 default_frequency_hz;
+	guint32 default_wait_frequency_hz; /* 0: the same */
 
 	GArray *pids;	     /* of pid_t, with their descendants */
 	gboolean await_exec; /* the one pid is our own child, which has yet to exec */
 	char *cgroup;	     /* a folder of the cgroup2 file system */
 	gboolean idle;	     /* the timer samples idle CPUs too */
 
-	gboolean copy_stacks; /* for the unwinder */
+	const char *needs_module; /* what does, besides events; or NULL */
+	gboolean copy_stacks;	  /* for the unwinder */
 
 	/* Zero for the defaults. */
 	guint32 user_frames;
@@ -67,8 +69,11 @@ gboolean capture_wait(Capture *capture, int timeout_ms, int stop_fd);
 /* Delivers all that happened until now, and returns that time. */
 guint64 capture_drain(Capture *capture);
 
-/* No sample is taken after this. */
-void capture_stop(Capture *capture);
+/* The same, with what has not led to a sample yet: counts, and waits that are still open. */
+guint64 capture_flush(Capture *capture);
+
+/* The same, and no sample is taken after it. */
+guint64 capture_finish(Capture *capture);
 
 /* Totals since the start. */
 void capture_stats(Capture *capture, guint event, struct kstrobe_stats *stats);

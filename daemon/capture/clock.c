@@ -12,14 +12,15 @@ static gint64 read_clock_ns(clockid_t clock)
 	return now.tv_sec * (gint64)NS_PER_SECOND + now.tv_nsec;
 }
 
-static gint64 read_namespace_offset_ns(void)
+gint64 clock_namespace_offset_ns(pid_t pid)
 {
+	g_autofree char *path =
+		pid ? g_strdup_printf("/proc/%d/timens_offsets", pid) : g_strdup("/proc/self/timens_offsets");
 	g_autofree char *text = NULL;
 	gint64 seconds;
 	char *rest;
 
-	if (!g_file_get_contents("/proc/self/timens_offsets", &text, NULL, NULL) ||
-	    !g_str_has_prefix(text, "monotonic"))
+	if (!g_file_get_contents(path, &text, NULL, NULL) || !g_str_has_prefix(text, "monotonic"))
 		return 0;
 	seconds = g_ascii_strtoll(text + strlen("monotonic"), &rest, 10);
 	return seconds * (gint64)NS_PER_SECOND + g_ascii_strtoll(rest, NULL, 10);
@@ -31,7 +32,7 @@ guint64 clock_now_ns(void)
 	static gsize known;
 
 	if (g_once_init_enter(&known)) {
-		offset_ns = read_namespace_offset_ns();
+		offset_ns = clock_namespace_offset_ns(0);
 		g_once_init_leave(&known, 1);
 	}
 	return read_clock_ns(CLOCK_MONOTONIC) - offset_ns;

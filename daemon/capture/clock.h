@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <sys/types.h>
 
 #define NS_PER_US     G_GUINT64_CONSTANT(1000)
 #define NS_PER_MS     G_GUINT64_CONSTANT(1000000)
@@ -12,3 +13,6 @@ guint64 clock_now_ns(void);
 
 /* What the wall clock, as it is set now, says of a time on that clock. */
 gint64 clock_to_unix_ns(guint64 time_ns);
+
+/* How far ahead of it CLOCK_MONOTONIC is for a process, or with 0 for this one. */
+gint64 clock_namespace_offset_ns(pid_t pid);

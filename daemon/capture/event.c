@@ -53,6 +53,7 @@ static gboolean set_event(struct event *event, const struct named_event *named)
 {
 	*event = (struct event){
 		.unit = named->unit,
+		.profiler = PROFILER_CPU,
 		.source = { .size = sizeof(event->source),
 			    .type = named->source_type,
 			    .event_type = named->event_type,
@@ -151,18 +152,49 @@ gboolean event_parse(const char *text, struct event *event, GError **error)
 		known->str);
 }
 
+gboolean event_make_counted(struct event *event, GError **error)
+{
+	struct kstrobe_source *source = &event->source;
+
+	if (source->type == KSTROBE_SOURCE_SWITCH)
+		parse_named("context-switches", event);
+	if (source->type == KSTROBE_SOURCE_TIMER) {
+		if (source->flags)
+			return error_usage(error,
+					   "task-clock cannot tell user mode from the kernel; leave out :u and :k");
+		set_event(event, &(struct named_event){ { "task-clock" }, UNIT_NANOSECONDS, SOFTWARE(TASK_CLOCK) });
+	}
+	source->type = KSTROBE_SOURCE_COUNT;
+	event->profiler = PROFILER_COUNT;
+	return TRUE;
+}
+
+gboolean event_is_wait(const struct event *event)
+{
+	return event->source.type >= KSTROBE_SOURCE_WAIT && event->source.type <= KSTROBE_SOURCE_CONTENTION;
+}
+
+gboolean event_needs_module(const struct event *event)
+{
+	return event_is_wait(event) || event->source.type == KSTROBE_SOURCE_COUNT;
+}
+
 gboolean event_needs_pmu(const struct event *event)
 {
-	return event->source.type == KSTROBE_SOURCE_COUNTER && event->source.event_type != PERF_TYPE_SOFTWARE;
+	return (event->source.type == KSTROBE_SOURCE_COUNTER || event->source.type == KSTROBE_SOURCE_COUNT) &&
+	       event->source.event_type != PERF_TYPE_SOFTWARE;
 }
 
 gboolean event_refused(const struct event *event, int code, GError **error)
 {
+	gboolean counts = event->source.type == KSTROBE_SOURCE_COUNT;
+	const char *verb = counts ? "count" : "sample";
+
 	if (event_needs_pmu(event) && (code == ENOENT || code == EOPNOTSUPP || code == ENODEV)) {
 		g_set_error(error, KSTROBE_ERROR, KSTROBE_ERROR_UNSUPPORTED,
-			    "this machine has no PMU that can sample %s, as is usual in virtual machines; use -e timer",
-			    event->name);
+			    "this machine has no PMU that can %s %s, as is usual in virtual machines; use -e %s", verb,
+			    event->name, counts ? "task-clock" : "timer");
 		return FALSE;
 	}
-	return error_failed(error, "cannot sample %s: %s", event->name, g_strerror(code));
+	return error_failed(error, "cannot %s %s: %s", verb, event->name, g_strerror(code));
 }

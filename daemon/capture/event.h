@@ -6,14 +6,28 @@
 
 #include "uapi/kstrobe.h"
 
+/* What to do on a machine that lacks it. */
+enum event_need {
+	EVENT_REQUIRED,
+	EVENT_OR_TIMER,
+	EVENT_OPTIONAL,
+};
+
 struct event {
 	char name[64]; /* one spelling for each event, with its modifier */
 	const char *unit;
+	const char *profiler; /* events that share it, the name and the unit make one series */
+	enum event_need need;
 	struct kstrobe_source source; /* the type, event and flags; the caller sets the rest */
 };
 
 gboolean event_parse(const char *text, struct event *event, GError **error);
 
+/* Turns an event to sample into one to count for each thread. */
+gboolean event_make_counted(struct event *event, GError **error);
+
+gboolean event_is_wait(const struct event *event);
+gboolean event_needs_module(const struct event *event);
 gboolean event_needs_pmu(const struct event *event);
 
 /* Sets the error for an event that the kernel refused with @code, and returns FALSE. */

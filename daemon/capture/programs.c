@@ -60,3 +60,9 @@ void programs_add_python(Programs *programs, const struct kstrobe_python *python
 {
 	ask(programs, KSTROBE_IOC_ADD_PYTHON, python);
 }
+
+/* After a failure the process has no labels until the label finder's next look. */
+void programs_add_labels(Programs *programs, const struct kstrobe_labels *labels)
+{
+	ask(programs, KSTROBE_IOC_ADD_LABELS, labels);
+}

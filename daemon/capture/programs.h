@@ -18,3 +18,4 @@ void programs_unref(Programs *programs);
 int programs_open(Programs *programs, guint32 program_id, guint32 flags);
 
 void programs_add_python(Programs *programs, const struct kstrobe_python *python);
+void programs_add_labels(Programs *programs, const struct kstrobe_labels *labels);

@@ -230,10 +230,9 @@ gboolean file_finder_request(FileFinder *finder, MappedFile *file, const struct 
 	*request = (struct request){
 		.finder = g_atomic_rc_box_acquire(finder),
 		.file = mapped_file_ref(file),
-		.witnesses = { { (pid_t)sample->task.tid, process->pid }, finder->programs, sample->program_id },
+		.witnesses = file_witnesses_of(process, sample, finder->programs),
 		.origin_id = sample->origin_id,
 	};
-	memcpy(request->witnesses.tasks + 2, process->ancestors, sizeof(process->ancestors));
 	g_thread_pool_push(finder->threads, request, NULL);
 	return TRUE;
 }

@@ -87,6 +87,15 @@ static int open_held(const MappedFile *file, const struct file_witnesses *witnes
 	return fd;
 }
 
+struct file_witnesses file_witnesses_of(const struct process *process, const struct kstrobe_sample *sample,
+					Programs *programs)
+{
+	struct file_witnesses witnesses = { { (pid_t)sample->task.tid, process->pid }, programs, sample->program_id };
+
+	memcpy(witnesses.tasks + 2, process->ancestors, sizeof(process->ancestors));
+	return witnesses;
+}
+
 int file_open(const MappedFile *file, const struct file_witnesses *witnesses)
 {
 	gsize count = procfs_is_ours() ? G_N_ELEMENTS(witnesses->tasks) : 0;

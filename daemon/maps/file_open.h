@@ -10,5 +10,8 @@ struct file_witnesses {
 	guint32 program_id;
 };
 
+struct file_witnesses file_witnesses_of(const struct process *process, const struct kstrobe_sample *sample,
+					Programs *programs);
+
 /* A descriptor for reading, or -1. */
 int file_open(const MappedFile *file, const struct file_witnesses *witnesses);

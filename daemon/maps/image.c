@@ -34,6 +34,7 @@ static void clear_image(void *data)
 	Image *image = data;
 
 	g_clear_pointer(&image->executable, g_ref_string_release);
+	g_clear_pointer(&image->otel_keys, otel_keys_destroy);
 	g_clear_pointer(&image->jit, jit_watch_unref);
 	g_clear_pointer(&image->parent_jit, jit_watch_unref);
 }

@@ -5,6 +5,8 @@
 #include <glib.h>
 #include <sys/types.h>
 
+#include "daemon/labels/otel.h"
+
 /* What kernel threads have for an executable. */
 #define EXECUTABLE_KERNEL "[kernel]"
 
@@ -12,12 +14,17 @@ typedef struct image {
 	guint64 started_ns;    /* 0 if its start was not seen */
 	char *executable;      /* a GRefString; written once, and read atomically */
 	struct jit_watch *jit; /* likewise; from the first sample at which it has memory for compiled code */
+	OtelKeys *otel_keys;   /* likewise; if it has a thread context */
+	gint is_looked_at;     /* by the label finder, now; atomic */
 
 	/* The drain thread's. */
 	struct jit_watch *parent_jit; /* of the process that it is a fork of, or NULL */
 	gboolean follows_jit;	      /* before its exec, the process had such memory */
 	gboolean awaits_executable;   /* it has just called exec, which maps the executable first */
 	guint64 window;		      /* the last one that holds it */
+	guint64 looked_version;	      /* of its space, at the label finder's last look */
+	guint64 looked_ns, next_look_ns;
+	guint looks;
 } Image;
 
 /* References may be dropped on any thread. */
@@ -33,4 +40,9 @@ void image_set_executable(Image *image, const char *path);
 static inline const char *image_executable(const Image *image)
 {
 	return g_atomic_pointer_get(&image->executable);
+}
+
+static inline OtelKeys *image_otel_keys(const Image *image)
+{
+	return g_atomic_pointer_get(&image->otel_keys);
 }

@@ -47,10 +47,18 @@ static void clear_file(void *data)
 
 	g_clear_pointer(&file->rules, eh_frame_unref);
 	g_free(file->python);
+	g_free(file->labels);
 	g_bytes_unref(file->code);
 }
 
 void mapped_file_unref(MappedFile *file)
 {
 	g_atomic_rc_box_release_full(file, clear_file);
+}
+
+gboolean mapped_file_is_c_library(const MappedFile *file)
+{
+	const char *name = strrchr(file->path, '/') ?: "";
+
+	return g_str_has_prefix(name, "/libc.so") || g_str_has_prefix(name, "/libc-") || g_str_has_prefix(name, "/ld-");
 }

@@ -56,6 +56,10 @@ typedef struct mapped_file {
 	GBytes *code; /* of the 32-bit vDSO alone, whose functions have no rules */
 	gint settled; /* it has been looked for */
 
+	/* Written once by the label finder, and read atomically. */
+	struct label_places *labels; /* NULL if it has none */
+	gint labels_known;
+
 	char path[];
 } MappedFile;
 
@@ -64,6 +68,9 @@ MappedFile *mapped_file_create(const struct mapping_report *report);
 MappedFile *mapped_file_ref(MappedFile *file);
 void mapped_file_unref(MappedFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MappedFile, mapped_file_unref)
+
+/* By its name: libc or the loader. */
+gboolean mapped_file_is_c_library(const MappedFile *file);
 
 static inline gboolean mapped_file_is_settled(const MappedFile *file)
 {

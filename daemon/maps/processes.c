@@ -259,3 +259,10 @@ Image *processes_find_image(Processes *processes, const struct kstrobe_task *tas
 		read_from_proc(processes, process, (pid_t)task->tid);
 	return process ? process->image : NULL;
 }
+
+gboolean processes_runs_image(const Processes *processes, pid_t pid, const Image *image)
+{
+	const struct process *process = lookup(processes, pid);
+
+	return process && process->image == image && !process->exit_number;
+}

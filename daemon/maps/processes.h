@@ -47,3 +47,5 @@ struct process *processes_find(Processes *processes, const struct kstrobe_sample
 
 /* For a sample with no user frames. NULL if the task has no pid. */
 Image *processes_find_image(Processes *processes, const struct kstrobe_task *task);
+
+gboolean processes_runs_image(const Processes *processes, pid_t pid, const Image *image);

@@ -4,21 +4,6 @@
 #include "daemon/python/layout.h"
 #include "daemon/symbolize/elf_exports.h"
 
-/* What to add to the addresses that the file was linked for. A mapping may begin in the page before its segment. */
-static gboolean find_bias(const struct elf_layout *layout, guint64 offset, guint64 address, guint64 *bias)
-{
-	for (guint i = 0; i < layout->segment_count; i++) {
-		const Elf64_Phdr *segment = &layout->segments[i];
-
-		if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
-		    offset < segment->p_offset + segment->p_filesz) {
-			*bias = address - offset + segment->p_offset - segment->p_vaddr;
-			return TRUE;
-		}
-	}
-	return FALSE;
-}
-
 static gboolean find_runtime(PythonInterpreter *interpreter, const struct elf_exports *exports, guint64 bias)
 {
 	const struct elf_layout *layout = exports->layout;
@@ -49,7 +34,7 @@ PythonInterpreter *python_interpreter_read(int fd, guint64 offset, guint64 addre
 	version = elf_exports_find(&exports, "Py_Version");
 	interpreter->is_readable =
 		version && elf_layout_read_memory(&layout, version, &interpreter->version, sizeof(guint32)) &&
-		find_bias(&layout, offset, address, &bias) && find_runtime(interpreter, &exports, bias);
+		elf_layout_find_bias(&layout, offset, address, &bias) && find_runtime(interpreter, &exports, bias);
 	return interpreter;
 }
 

@@ -13,6 +13,26 @@ struct hash_header {
 	guint32 bucket_count, first_symbol, filter_words, filter_shift;
 };
 
+static void note_entry(struct elf_exports *exports, guint64 tag, guint64 value)
+{
+	if (tag == DT_GNU_HASH)
+		exports->hash_table = value;
+	else if (tag == DT_SYMTAB)
+		exports->symbols = value;
+	else if (tag == DT_STRTAB)
+		exports->strings = value;
+	else if (tag == DT_RELA || tag == DT_JMPREL)
+		exports->relocations[tag == DT_JMPREL].address = value;
+	else if (tag == DT_RELASZ || tag == DT_PLTRELSZ)
+		exports->relocations[tag == DT_PLTRELSZ].bytes = value;
+	else if (tag == DT_RELACOUNT)
+		exports->relative_count = value;
+	else if (tag == DT_FLAGS_1)
+		exports->is_pie = (value & DF_1_PIE) != 0;
+	else if (tag == DT_SONAME)
+		exports->has_soname = TRUE;
+}
+
 gboolean elf_exports_init(struct elf_exports *exports, const struct elf_layout *layout)
 {
 	const Elf64_Phdr *segment = elf_layout_find_segment(layout, PT_DYNAMIC, 0);
@@ -24,41 +44,33 @@ gboolean elf_exports_init(struct elf_exports *exports, const struct elf_layout *
 	if (!size || !elf_layout_read_memory(layout, segment->p_vaddr, bytes, size))
 		return FALSE;
 
-	for (guint64 tag; (tag = cursor_unsigned(&entries, layout->word_bytes)) != DT_NULL;) {
-		guint64 value = cursor_unsigned(&entries, layout->word_bytes);
-
-		if (tag == DT_GNU_HASH)
-			exports->hash_table = value;
-		else if (tag == DT_SYMTAB)
-			exports->symbols = value;
-		else if (tag == DT_STRTAB)
-			exports->strings = value;
-	}
+	for (guint64 tag; (tag = cursor_unsigned(&entries, layout->word_bytes)) != DT_NULL;)
+		note_entry(exports, tag, cursor_unsigned(&entries, layout->word_bytes));
 	return exports->hash_table && exports->symbols && exports->strings;
 }
 
-static guint64 address_if_named(const struct elf_exports *exports, guint64 index, const char *name)
+static gboolean read_if_named(const struct elf_exports *exports, guint64 index, const char *name, Elf64_Sym *symbol)
 {
 	const struct elf_layout *layout = exports->layout;
 	gsize name_bytes = strlen(name) + 1;
 	char found[MAX_NAME_BYTES];
-	Elf64_Sym symbol = {};
 	Elf32_Sym narrow;
 
+	*symbol = (Elf64_Sym){};
 	if (layout->word_bytes == 8)
-		elf_layout_read_memory(layout, exports->symbols + index * sizeof(symbol), &symbol, sizeof(symbol));
+		elf_layout_read_memory(layout, exports->symbols + index * sizeof(*symbol), symbol, sizeof(*symbol));
 	else if (elf_layout_read_memory(layout, exports->symbols + index * sizeof(narrow), &narrow, sizeof(narrow)))
-		symbol = (Elf64_Sym){ .st_name = narrow.st_name,
-				      .st_shndx = narrow.st_shndx,
-				      .st_value = narrow.st_value };
+		*symbol = (Elf64_Sym){ .st_name = narrow.st_name,
+				       .st_info = narrow.st_info,
+				       .st_shndx = narrow.st_shndx,
+				       .st_value = narrow.st_value };
 
-	if (symbol.st_shndx == SHN_UNDEF || name_bytes > sizeof(found) ||
-	    !elf_layout_read_memory(layout, exports->strings + symbol.st_name, found, name_bytes))
-		return 0;
-	return memcmp(found, name, name_bytes) ? 0 : symbol.st_value;
+	return symbol->st_shndx != SHN_UNDEF && name_bytes <= sizeof(found) &&
+	       elf_layout_read_memory(layout, exports->strings + symbol->st_name, found, name_bytes) &&
+	       !memcmp(found, name, name_bytes);
 }
 
-guint64 elf_exports_find(const struct elf_exports *exports, const char *name)
+guint32 elf_exports_find_symbol(const struct elf_exports *exports, const char *name, Elf64_Sym *symbol)
 {
 	const struct elf_layout *layout = exports->layout;
 	guint32 hash = 5381, index, link = 0;
@@ -67,7 +79,8 @@ guint64 elf_exports_find(const struct elf_exports *exports, const char *name)
 
 	for (const char *letter = name; *letter; letter++)
 		hash = hash * 33 + (guchar)*letter;
-	if (!elf_layout_read_memory(layout, exports->hash_table, &header, sizeof(header)) || !header.bucket_count)
+	if (!exports->hash_table || !elf_layout_read_memory(layout, exports->hash_table, &header, sizeof(header)) ||
+	    !header.bucket_count)
 		return 0;
 
 	buckets = exports->hash_table + sizeof(header) + (guint64)header.filter_words * layout->word_bytes;
@@ -79,14 +92,18 @@ guint64 elf_exports_find(const struct elf_exports *exports, const char *name)
 
 	/* A link is its symbol's hash, with the lowest bit set in the last. */
 	for (guint left = MAX_CHAIN; left && !(link & 1); left--, index++) {
-		guint64 address;
-
 		if (!elf_layout_read_memory(layout, chain + (index - header.first_symbol) * sizeof(link), &link,
 					    sizeof(link)))
 			break;
-		address = (link | 1) == (hash | 1) ? address_if_named(exports, index, name) : 0;
-		if (address)
-			return address;
+		if ((link | 1) == (hash | 1) && read_if_named(exports, index, name, symbol))
+			return index;
 	}
 	return 0;
+}
+
+guint64 elf_exports_find(const struct elf_exports *exports, const char *name)
+{
+	Elf64_Sym symbol;
+
+	return elf_exports_find_symbol(exports, name, &symbol) ? symbol.st_value : 0;
 }

@@ -67,6 +67,21 @@ const Elf64_Phdr *elf_layout_find_segment(const struct elf_layout *layout, guint
 	return NULL;
 }
 
+/* A mapping may begin in the page before its segment. */
+gboolean elf_layout_find_bias(const struct elf_layout *layout, guint64 offset, guint64 address, guint64 *bias)
+{
+	for (guint i = 0; i < layout->segment_count; i++) {
+		const Elf64_Phdr *segment = &layout->segments[i];
+
+		if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
+		    offset < segment->p_offset + segment->p_filesz) {
+			*bias = address - offset + segment->p_offset - segment->p_vaddr;
+			return TRUE;
+		}
+	}
+	return FALSE;
+}
+
 gboolean elf_layout_read_memory(const struct elf_layout *layout, guint64 address, void *to, gsize size)
 {
 	for (guint i = 0; i < layout->segment_count; i++) {

@@ -23,6 +23,9 @@ gboolean elf_layout_read(int fd, struct elf_layout *layout);
 /* The first of @type that has all of @flags, or NULL. */
 const Elf64_Phdr *elf_layout_find_segment(const struct elf_layout *layout, guint32 type, guint32 flags);
 
+/* What to add to the addresses that the file was linked for, where its code at @offset is mapped at @address. */
+gboolean elf_layout_find_bias(const struct elf_layout *layout, guint64 offset, guint64 address, guint64 *bias);
+
 /* Reads what the file puts at an @address that it was linked for. */
 gboolean elf_layout_read_memory(const struct elf_layout *layout, guint64 address, void *to, gsize size);
 

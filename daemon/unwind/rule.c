@@ -219,6 +219,25 @@ static gboolean describe_stub(const EhFrame *table, const struct machine *machin
 	return TRUE;
 }
 
+/* A frame holds its own return address. glibc's resolver on arm64 leaves out what the PLT has pushed, and so does not.
+ */
+static void take_in_return_address(struct rule *rule, const struct machine *machine)
+{
+	gint32 missing = 0;
+
+	if (!machine->has_link_register || rule->is_signal_frame || rule->cfa_is_expression)
+		return;
+	for (const struct recipe *recipe = rule->recipes; recipe < rule->recipes + rule->count; recipe++)
+		if (recipe->target == rule->return_register && recipe->kind == RECIPE_AT_OFFSET &&
+		    recipe->value == (gint32)machine->word_bytes)
+			missing = 2 * recipe->value;
+
+	rule->cfa_value = (gint32)((guint32)rule->cfa_value + missing);
+	for (struct recipe *recipe = rule->recipes; recipe < rule->recipes + rule->count; recipe++)
+		if (recipe->kind == RECIPE_AT_OFFSET)
+			recipe->value = (gint32)((guint32)recipe->value - missing);
+}
+
 gboolean rule_compute(const EhFrame *table, const struct machine *machine, guint64 offset, struct rule *rule)
 {
 	guint64 address = eh_frame_address(table, offset);
@@ -236,7 +255,10 @@ gboolean rule_compute(const EhFrame *table, const struct machine *machine, guint
 	if (!run(&state, program.initial, address))
 		return FALSE;
 	state.initial = state.row;
-	return run(&state, program.own, address) && compact(&state.row, &program, machine, rule);
+	if (!run(&state, program.own, address) || !compact(&state.row, &program, machine, rule))
+		return FALSE;
+	take_in_return_address(rule, machine);
+	return TRUE;
 }
 
 struct plain_rule rule_as_plain(const struct rule *rule, const struct machine *machine)

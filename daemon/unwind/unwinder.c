@@ -236,6 +236,13 @@ void unwinder_retry(Unwinder *unwinder, guint64 now_ns)
 	python_codes_expire(unwinder->python_codes, now_ns - MIN(now_ns, MAX_WAIT_NS));
 }
 
+gboolean unwinder_holds(const Unwinder *unwinder, guint64 time_ns)
+{
+	const struct waiting_sample *oldest = unwinder->waiting.head ? unwinder->waiting.head->data : NULL;
+
+	return oldest && oldest->sample->record.time_ns <= time_ns;
+}
+
 void unwinder_flush(Unwinder *unwinder)
 {
 	struct identity identity;

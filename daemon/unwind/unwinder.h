@@ -25,5 +25,8 @@ void unwinder_add_python_code(Unwinder *unwinder, const struct kstrobe_record *r
 /* Passes on the samples whose files have been read since, or have taken too long. */
 void unwinder_retry(Unwinder *unwinder, guint64 now_ns);
 
+/* Whether a sample from @time_ns or before is still waiting. */
+gboolean unwinder_holds(const Unwinder *unwinder, guint64 time_ns);
+
 /* Passes on all, waiting for their files within the finder's deadline. */
 void unwinder_flush(Unwinder *unwinder);

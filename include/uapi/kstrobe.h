@@ -2,7 +2,7 @@
 /*
  * The interface of /dev/kstrobe. One open file is one capture:
  *
- *   HELLO, [CONFIGURE], ADD_SOURCE..., [ADD_FILTER...], START, mmap and poll, [STOP], close
+ *   HELLO, [CONFIGURE], ADD_SOURCE..., [ADD_FILTER...], START, mmap and poll, [FLUSH...], [STOP], close
  *
  * Each ioctl argument begins with its size and grows only at its end. The module accepts a longer argument than it
  * knows if the excess is zero (else E2BIG), and never writes past the size given. Unknown flags and types, and
@@ -50,6 +50,9 @@
 #define KSTROBE_FEATURE_COPY_STACK     (1ULL << 5)
 #define KSTROBE_FEATURE_HOLD_PROGRAMS  (1ULL << 6)
 #define KSTROBE_FEATURE_PYTHON	       (1ULL << 7)
+#define KSTROBE_FEATURE_WAITS	       (1ULL << 8) /* the sources WAIT, WAKEUP and CONTENTION, and FLUSH */
+#define KSTROBE_FEATURE_COUNT	       (1ULL << 9)
+#define KSTROBE_FEATURE_LABELS	       (1ULL << 10)
 
 /*
  * Must succeed before any other ioctl, or they fail with EPROTO. If the caller's major version is not the module's, it
@@ -82,9 +85,26 @@ struct kstrobe_config {
 #define KSTROBE_SOURCE_COUNTER 2 /* a perf event; weights are events */
 #define KSTROBE_SOURCE_SWITCH  3 /* sched_switch, sampled on the outgoing task; weights are switches */
 
+/*
+ * The weights of these three are nanoseconds of waiting, and so is their period. A wait as long as the period is always
+ * sampled, and a shorter one with a chance in proportion. Each sample has a WAIT section.
+ */
+#define KSTROBE_SOURCE_WAIT	  4 /* from when a thread leaves the CPU until it is back */
+#define KSTROBE_SOURCE_WAKEUP	  5 /* until it is woken; a sample of the waker comes first */
+#define KSTROBE_SOURCE_CONTENTION 6 /* for a lock of the kernel's */
+
+/*
+ * What a perf event counts while each thread runs, in samples that have a RUN section and no frames. It has no period.
+ * Here PERF_COUNT_SW_TASK_CLOCK is an event too.
+ */
+#define KSTROBE_SOURCE_COUNT 7
+
 #define KSTROBE_SOURCE_EXCLUDE_USER   (1U << 0) /* take no sample in user mode */
-#define KSTROBE_SOURCE_EXCLUDE_KERNEL (1U << 1) /* not with EXCLUDE_USER, and not for switches */
-#define KSTROBE_SOURCE_EXCLUDE_IDLE   (1U << 2) /* interrupts that an idle CPU serves are still sampled */
+#define KSTROBE_SOURCE_EXCLUDE_KERNEL (1U << 1) /* not with EXCLUDE_USER; neither is for waits, nor this for switches \
+						 */
+#define KSTROBE_SOURCE_EXCLUDE_IDLE (1U << 2)	/* interrupts that an idle CPU serves are still sampled */
+#define KSTROBE_SOURCE_ONLY_FUTEXES (1U << 3)	/* for WAIT */
+#define KSTROBE_SOURCE_EACH_SWITCH  (1U << 4)	/* for COUNT: runs are summed only while it is over its budget */
 
 /*
  * ADD_SOURCE returns the source's index. It refuses a counter that this machine cannot sample with ENOENT, and one
@@ -119,6 +139,7 @@ struct kstrobe_filter {
 #define KSTROBE_LOSS_NO_PMU    3 /* times that a CPU was found without its counter; the weight is unknown */
 #define KSTROBE_LOSS_PMU_LIMIT 4 /* times that perf_event_max_sample_rate paused the counter; the weight is unknown */
 #define KSTROBE_LOSS_NO_MEMORY 5 /* times that a CPU came online and got no ring; the weight is unknown */
+#define KSTROBE_LOSS_NO_SLOT   6 /* times that the table of waiting threads was full; the weight is unknown */
 #define KSTROBE_LOSS_CAUSES    8
 
 struct kstrobe_tally {
@@ -211,6 +232,42 @@ struct kstrobe_python {
 	struct kstrobe_python_layout layout;
 };
 
+#define KSTROBE_LABELS_SDK     0 /* the variable is a struct kstrobe_thread_labels */
+#define KSTROBE_LABELS_CUSTOM  1 /* it is custom_labels_current_set, of Polar Signals' ABI, version 1 */
+#define KSTROBE_LABELS_OTEL    2 /* it is OpenTelemetry's otel_thread_ctx_v1 */
+#define KSTROBE_LABELS_FORMATS 3
+
+/* A thread's variable lies at offset from */
+#define KSTROBE_TLS_POINTER    0 /* its thread pointer */
+#define KSTROBE_TLS_OFFSET     1 /* that, plus the word in the slot */
+#define KSTROBE_TLS_DESCRIPTOR 2 /* what the TLS descriptor in the slot leads to */
+#define KSTROBE_TLS_MODULE     3 /* the block, in glibc's vector, of the module whose id is in the slot */
+
+#define KSTROBE_LABELS_BY_PROGRAM (1U << 0) /* id is a program_id */
+
+/* From ADD_LABELS on, samples of these 64-bit processes get their thread's labels. It is kept as ADD_PYTHON is. */
+struct kstrobe_labels {
+	__u32 size;
+	__u32 flags;
+	__u32 id; /* an origin_id, from a sample */
+	__u16 format;
+	__u16 access; /* a KSTROBE_TLS_ value */
+	__u64 slot;   /* an address in the process's GOT */
+	__s64 offset;
+};
+
+#define KSTROBE_FLUSH_LAST (1U << 0) /* STOP will follow, so leave nothing for later */
+
+/*
+ * FLUSH writes what the sources have seen and not yet recorded: counts, and waits that are still open, up to now. It
+ * returns 1 if the rings must be drained and FLUSH repeated, and 0 once it is through. A thread that has been runnable
+ * for less than a second is left for later; if not, its sample has no frames.
+ */
+struct kstrobe_flush {
+	__u32 size;
+	__u32 flags;
+};
+
 #define KSTROBE_IOC_MAGIC	 0xC5
 #define KSTROBE_IOC_HELLO	 _IOWR(KSTROBE_IOC_MAGIC, 0, __u32) /* struct kstrobe_hello */
 #define KSTROBE_IOC_CONFIGURE	 _IOW(KSTROBE_IOC_MAGIC, 1, __u32)  /* struct kstrobe_config */
@@ -222,6 +279,8 @@ struct kstrobe_python {
 #define KSTROBE_IOC_CPU_STATE	 _IOWR(KSTROBE_IOC_MAGIC, 7, __u32) /* struct kstrobe_cpu_state */
 #define KSTROBE_IOC_OPEN_PROGRAM _IOW(KSTROBE_IOC_MAGIC, 8, __u32)  /* struct kstrobe_program */
 #define KSTROBE_IOC_ADD_PYTHON	 _IOW(KSTROBE_IOC_MAGIC, 9, __u32)  /* struct kstrobe_python */
+#define KSTROBE_IOC_ADD_LABELS	 _IOW(KSTROBE_IOC_MAGIC, 10, __u32) /* struct kstrobe_labels */
+#define KSTROBE_IOC_FLUSH	 _IOW(KSTROBE_IOC_MAGIC, 11, __u32) /* struct kstrobe_flush */
 
 /*
  * Rings
@@ -285,6 +344,10 @@ struct kstrobe_sample {
 #define KSTROBE_SECTION_STACK		  3
 #define KSTROBE_SECTION_INTERRUPTED_STACK 4 /* the one that a handler on an alternate signal stack has left */
 #define KSTROBE_SECTION_PYTHON		  5
+#define KSTROBE_SECTION_WAIT		  6
+#define KSTROBE_SECTION_WAKER		  7
+#define KSTROBE_SECTION_RUN		  8
+#define KSTROBE_SECTION_LABELS		  9
 
 struct kstrobe_section {
 	__u32 size; /* a multiple of 8, this header included */
@@ -304,6 +367,63 @@ struct kstrobe_switch {
 	struct kstrobe_task next;
 	__u32 reason;
 	__u32 reserved;
+};
+
+#define KSTROBE_LOCK_FUTEX	  1
+#define KSTROBE_LOCK_SPINLOCK	  2
+#define KSTROBE_LOCK_RWLOCK	  3
+#define KSTROBE_LOCK_MUTEX	  4
+#define KSTROBE_LOCK_RT_MUTEX	  5
+#define KSTROBE_LOCK_RWSEM	  6
+#define KSTROBE_LOCK_PERCPU_RWSEM 7
+#define KSTROBE_LOCK_SEMAPHORE	  8
+
+/* The wait, or the part of it since START or the last FLUSH, ends at the record's time. */
+struct kstrobe_wait {
+	struct kstrobe_section section;
+	__u64 duration_ns;
+	__u64 runnable_ns;  /* the end of that, in which the thread wanted a CPU */
+	__u64 wakeup_id;    /* of the waker's sample, or zero */
+	__u32 waker_tid;    /* zero if it was an interrupt, or there was none */
+	__u16 reason;	    /* a KSTROBE_SWITCH_ value; zero for contention */
+	__u16 lock_kind;    /* or zero */
+	__u64 lock;	    /* a futex's address, or a hash of a kernel lock's that differs by capture */
+	char lock_name[48]; /* of a kernel lock that has one; ended by a zero */
+};
+
+/* Its sample has no weight, and is not counted among the kept or the lost. */
+struct kstrobe_waker {
+	struct kstrobe_section section;
+	__u64 wakeup_id;
+	__u32 is_interrupt; /* the sample's task was only interrupted, and has no part in it */
+	__u32 reserved;
+};
+
+/* The last of the runs ends at the record's time, unless they were summed. */
+struct kstrobe_run {
+	struct kstrobe_section section;
+	__u64 duration_ns;
+};
+
+#define KSTROBE_MAX_LABELS	     32 /* of one format */
+#define KSTROBE_MAX_LABEL_KEY_BYTES  64
+#define KSTROBE_MAX_LABEL_TEXT_BYTES 256
+#define KSTROBE_MAX_OTEL_BYTES	     1024
+#define KSTROBE_MAX_LABELS_BYTES     4096 /* the section */
+
+#define KSTROBE_LABEL_TEXT   1
+#define KSTROBE_LABEL_NUMBER 2 /* signed, of 64 bits */
+#define KSTROBE_LABEL_SPAN   3 /* no key; a struct kstrobe_thread_span */
+#define KSTROBE_LABEL_OTEL   4 /* no key; a valid thread context record */
+
+/*
+ * A LABELS section holds these, each followed by its key and its value, with no padding, up to its end or a type of
+ * zero. Both are any bytes, cut at their limits. Of labels with one key, the first counts.
+ */
+struct kstrobe_label {
+	__u8 type;
+	__u8 key_bytes;
+	__u16 value_bytes;
 };
 
 #define KSTROBE_MACHINE_X86_64 1 /* 16 registers */
@@ -362,6 +482,12 @@ struct kstrobe_python_code {
 };
 
 #ifndef __cplusplus
+_Static_assert(sizeof(struct kstrobe_labels) == 32, "layout");
+_Static_assert(sizeof(struct kstrobe_flush) == 8, "layout");
+_Static_assert(sizeof(struct kstrobe_wait) == 96, "layout");
+_Static_assert(sizeof(struct kstrobe_waker) == 24, "layout");
+_Static_assert(sizeof(struct kstrobe_run) == 16, "layout");
+_Static_assert(sizeof(struct kstrobe_label) == 4, "layout");
 _Static_assert(sizeof(struct kstrobe_hello) == 64, "layout");
 _Static_assert(sizeof(struct kstrobe_config) == 16, "layout");
 _Static_assert(sizeof(struct kstrobe_source) == 40, "layout");

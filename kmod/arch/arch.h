@@ -5,7 +5,8 @@
  *   arch_had_interrupts_on(regs)
  *   arch_user_word_bytes(regs)      8 or 4, or 0 if the task's frames cannot be followed
  *   arch_user_frame_pointer(regs)
- *   arch_user_thread_pointer(regs)
+ *   arch_user_thread_pointer(task, regs)
+ *   arch_tls_vector_pointer(thread_pointer)    where glibc keeps the address of a thread's vector of TLS blocks
  *   arch_user_register_count(regs)
  *   arch_signal_context(regs)
  *   arch_copy_from_user(to, address, bytes)    without page faults; false unless it copied all
@@ -46,6 +47,12 @@ struct signal_context {
 
 /* Walks the current task's kernel stack from @regs or, without them, from the call into this module. */
 void arch_walk_kernel_stack(struct pt_regs *regs, struct stack *stack);
+
+/* Walks the kernel stack of a task that is off the CPU, and that the caller keeps from running. */
+void arch_walk_off_cpu_stack(struct task_struct *task, struct stack *stack);
+
+/* From the call into this module. If an interrupt led there, it returns true and leaves out what was interrupted. */
+bool arch_walk_cause(struct stack *stack);
 
 /* Returns a KSTROBE_MACHINE_ value. Only for a task whose frames can be followed. */
 u32 arch_save_user_registers(struct pt_regs *regs, u64 *to);

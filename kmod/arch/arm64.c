@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/module.h>
+#include <linux/sched/task_stack.h>
 #include <linux/stacktrace.h>
+#include <asm/irq_regs.h>
 #include <uapi/kstrobe.h>
 
 #include "arch/arch.h"
@@ -26,6 +28,43 @@ void arch_walk_kernel_stack(struct pt_regs *regs, struct stack *stack)
 		stack->flags = KSTROBE_SAMPLE_KERNEL_TRUNCATED;
 	stack->count = count - first;
 	memmove(frames, frames + first, stack->count * sizeof(*frames));
+}
+
+/* No unwinder for other tasks is exported everywhere. The chain ends at the record in the task's registers. */
+void __no_sanitize_address arch_walk_off_cpu_stack(struct task_struct *task, struct stack *stack)
+{
+	unsigned long floor = (unsigned long)task_stack_page(task), record = thread_saved_fp(task);
+	unsigned long last = (unsigned long)&task_pt_regs(task)->stackframe;
+
+	stack->frames[stack->count++] = thread_saved_pc(task);
+	while (record >= floor && record < last && IS_ALIGNED(record, sizeof(long))) {
+		if (stack->count == stack->limit) {
+			stack->flags = KSTROBE_SAMPLE_KERNEL_TRUNCATED;
+			return;
+		}
+		/* The upper bits may hold a pointer authentication code. */
+		stack->frames[stack->count++] = ((unsigned long *)record)[1] | ~arch_user_address_mask();
+		floor = record + 2 * sizeof(long);
+		record = *(unsigned long *)record;
+	}
+
+	/* A task that has never run has no chain. */
+	if (record && record != last)
+		stack->flags = KSTROBE_SAMPLE_KERNEL_INCOMPLETE;
+}
+
+/* Nothing marks a softirq that follows an interrupt, so one that breaks into a system call passes for that call's. */
+bool arch_walk_cause(struct stack *stack)
+{
+	struct pt_regs *interrupted = in_hardirq() ? get_irq_regs() : NULL;
+
+	arch_walk_kernel_stack(NULL, stack);
+	for (u32 i = 0; interrupted && i < stack->count; i++)
+		if (stack->frames[i] == interrupted->pc)
+			stack->count = i;
+	if (in_hardirq())
+		return true;
+	return in_serving_softirq() && (is_idle_task(current) || (current->mm && !in_syscall(task_pt_regs(current))));
 }
 
 u32 arch_save_user_registers(struct pt_regs *regs, u64 *to)

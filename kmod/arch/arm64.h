@@ -4,9 +4,14 @@
 
 #define ARCH_RED_ZONE_BYTES 0
 
-static inline unsigned long arch_user_thread_pointer(struct pt_regs *regs)
+static inline unsigned long arch_user_thread_pointer(struct task_struct *task, struct pt_regs *regs)
 {
-	return read_sysreg(tpidr_el0);
+	return task == current ? read_sysreg(tpidr_el0) : task->thread.uw.tp_value;
+}
+
+static inline unsigned long arch_tls_vector_pointer(unsigned long thread_pointer)
+{
+	return thread_pointer;
 }
 
 static inline unsigned int arch_user_register_count(struct pt_regs *regs)

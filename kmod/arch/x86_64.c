@@ -5,6 +5,33 @@
 
 #include "arch/arch.h"
 
+/* Returns whether it has stopped at an interrupt, which it does only if @cause_only. */
+static __always_inline bool follow(struct unwind_state *state, struct stack *stack, bool cause_only)
+{
+	for (; !unwind_done(state); unwind_next_frame(state)) {
+		struct pt_regs *regs = cause_only ? unwind_get_entry_regs(state, NULL) : NULL;
+		unsigned long address = unwind_get_return_address(state);
+
+		/* A system call leaves registers too, with its number in them. */
+		if (regs && (!user_mode(regs) || (long)regs->orig_ax < 0))
+			return true;
+		/* The registers of user mode have no return address, and end the stack. */
+		if (!address)
+			break;
+		if (!stack->count && within_module(address, THIS_MODULE))
+			continue;
+		if (stack->count == stack->limit) {
+			stack->flags = KSTROBE_SAMPLE_KERNEL_TRUNCATED;
+			return false;
+		}
+		stack->frames[stack->count++] = address;
+	}
+
+	if (unwind_error(state))
+		stack->flags = KSTROBE_SAMPLE_KERNEL_INCOMPLETE;
+	return false;
+}
+
 void arch_walk_kernel_stack(struct pt_regs *regs, struct stack *stack)
 {
 	struct unwind_state state;
@@ -17,24 +44,23 @@ void arch_walk_kernel_stack(struct pt_regs *regs, struct stack *stack)
 		/* Software events make up their registers, and only the stack pointer is of use. */
 		unwind_start(&state, current, NULL, regs ? (unsigned long *)regs->sp : NULL);
 	}
+	follow(&state, stack, false);
+}
 
-	for (; !unwind_done(&state); unwind_next_frame(&state)) {
-		unsigned long address = unwind_get_return_address(&state);
+void arch_walk_off_cpu_stack(struct task_struct *task, struct stack *stack)
+{
+	struct unwind_state state;
 
-		/* The registers of user mode have no return address, and end the stack. */
-		if (!address)
-			break;
-		if (!stack->count && within_module(address, THIS_MODULE))
-			continue;
-		if (stack->count == stack->limit) {
-			stack->flags = KSTROBE_SAMPLE_KERNEL_TRUNCATED;
-			return;
-		}
-		stack->frames[stack->count++] = address;
-	}
+	unwind_start(&state, task, NULL, NULL);
+	follow(&state, stack, false);
+}
 
-	if (unwind_error(&state))
-		stack->flags = KSTROBE_SAMPLE_KERNEL_INCOMPLETE;
+bool arch_walk_cause(struct stack *stack)
+{
+	struct unwind_state state;
+
+	unwind_start(&state, current, NULL, NULL);
+	return follow(&state, stack, !in_task()) || in_hardirq();
 }
 
 u32 arch_save_user_registers(struct pt_regs *regs, u64 *to)

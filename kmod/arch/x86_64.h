@@ -7,9 +7,14 @@
 
 #define ARCH_RED_ZONE_BYTES 128
 
-static inline unsigned long arch_user_thread_pointer(struct pt_regs *regs)
+static inline unsigned long arch_user_thread_pointer(struct task_struct *task, struct pt_regs *regs)
 {
-	return user_64bit_mode(regs) ? current->thread.fsbase : get_desc_base(&current->thread.tls_array[0]);
+	return user_64bit_mode(regs) ? task->thread.fsbase : get_desc_base(&task->thread.tls_array[0]);
+}
+
+static inline unsigned long arch_tls_vector_pointer(unsigned long thread_pointer)
+{
+	return thread_pointer + sizeof(u64);
 }
 
 static inline unsigned int arch_user_register_count(struct pt_regs *regs)

@@ -40,6 +40,24 @@ static inline bool file_try_get(struct file *file)
 #endif
 }
 
+#ifndef HAVE_TASK_IS_RUNNABLE
+static inline bool task_is_runnable(struct task_struct *task)
+{
+	return READ_ONCE(task->on_rq);
+}
+#endif
+
+/* Once it returns false, all that the task wrote while it ran can be seen. */
+static inline bool task_is_on_cpu(struct task_struct *task)
+{
+#ifdef CONFIG_SMP
+	/* Pairs with the release in the scheduler's finish_task(). */
+	return smp_load_acquire(&task->on_cpu);
+#else
+	return task == current;
+#endif
+}
+
 #ifndef HAVE_VM_FLAGS_MOD
 static inline void vm_flags_mod(struct vm_area_struct *vma, unsigned long set, unsigned long clear)
 {

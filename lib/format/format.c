@@ -9,6 +9,9 @@ static const struct format formats[] = {
 	{ "pprof", format_pprof, FORMAT_KEYS_NONE,
 	  FORMAT_ALL_SERIES | FORMAT_BINARY | FORMAT_WHOLE_FILE | FORMAT_NO_SUMMARY },
 	{ "html", format_html, FORMAT_KEYS_ROOTS, FORMAT_WHOLE_FILE | FORMAT_FOR_PEOPLE },
+	{ "latency", format_latency, FORMAT_KEYS_ROWS, FORMAT_ALL_SERIES },
+	{ "trace", format_trace, FORMAT_KEYS_NONE,
+	  FORMAT_ALL_SERIES | FORMAT_WHOLE_FILE | FORMAT_FOR_PEOPLE | FORMAT_NO_SUMMARY },
 };
 
 const struct format *format_find(const char *name, guint excluded_flags)

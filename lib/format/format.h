@@ -48,6 +48,8 @@ char *format_list(guint excluded_flags);
 gboolean format_folded(const struct report *report, FILE *out, GError **error);
 gboolean format_html(const struct report *report, FILE *out, GError **error);
 gboolean format_json(const struct report *report, FILE *out, GError **error);
+gboolean format_latency(const struct report *report, FILE *out, GError **error);
 gboolean format_pprof(const struct report *report, FILE *out, GError **error);
 gboolean format_top(const struct report *report, FILE *out, GError **error);
+gboolean format_trace(const struct report *report, FILE *out, GError **error);
 gboolean format_tree(const struct report *report, FILE *out, GError **error);

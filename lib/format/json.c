@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The summary and the function table as one object. It is ASCII, so no name in it can steer a terminal. */
-#include <jansson.h>
+#include "lib/format/json.h"
 
 #include "lib/error.h"
 #include "lib/format/format.h"
@@ -54,7 +54,7 @@ static json_t *rows_of(const FunctionTable *table)
 	return rows;
 }
 
-static json_t *losses_of(const struct series *series)
+json_t *json_of_losses(const struct series *series)
 {
 	json_t *losses = json_object();
 
@@ -70,8 +70,8 @@ static json_t *losses_of(const struct series *series)
 static json_t *summary_object(const Profile *profile, const struct series *series)
 {
 	struct summary summary = summary_of(profile, series);
-	json_t *object =
-		json_pack("{ss ss ss}", "event", series->event, "source", series->source, "unit", series->unit);
+	json_t *object = json_pack("{ss ss ss ss}", "profiler", series->profiler, "event", series->event, "source",
+				   series->source, "unit", series->unit);
 	json_t *notices = json_array();
 
 	set_amount(object, summary.total);
@@ -81,7 +81,7 @@ static json_t *summary_object(const Profile *profile, const struct series *serie
 	}
 	json_object_set_new(object, "start_unix_ns", json_integer(profile->start_unix_ns));
 	set_sum(object, "duration_ns", profile->duration_ns);
-	json_object_set_new(object, "lost", losses_of(series));
+	json_object_set_new(object, "lost", json_of_losses(series));
 	set_sum(object, "throttled", series->throttled);
 	json_object_set_new(object, "incomplete", set_amount(json_object(), summary.incomplete));
 	json_object_set_new(object, "truncated", set_amount(json_object(), summary.truncated));

@@ -85,22 +85,43 @@ static gint64 round_time(const struct windows *windows, const Query *query, gint
 	return rounded;
 }
 
-static void add_time(struct windows *windows, const Query *query, Profile *batch, gint64 time_unix_ns)
+static void add_time(struct windows *windows, const Query *query, Profile *batch, gint64 time_unix_ns,
+		     gboolean has_own_times)
 {
 	struct label label = { .key = profile_add_string(batch, LABEL_TIME), .text = LABEL_IS_NUMBER };
 	gboolean straddles = FALSE;
 
 	label.number = round_time(windows, query, time_unix_ns, (gint64)batch->duration_ns, &straddles);
 	batch->labels = profile_change_label(batch, batch->labels, label.key, &label);
-	if (straddles) {
+	if (straddles && !has_own_times) {
 		windows->straddling++;
 		windows->longest_straddling_ns = MAX(windows->longest_straddling_ns, batch->duration_ns);
 	}
 }
 
+/* Returns whether any has a time of its own. */
+static gboolean add_own_times(const struct windows *windows, const Query *query, Profile *batch, struct series *series)
+{
+	struct label label = { .key = profile_add_string(batch, LABEL_TIME), .text = LABEL_IS_NUMBER };
+	g_autoptr(GArray) entries = series_has_times(series) ? series_take_entries(series) : NULL;
+	gboolean straddles = FALSE;
+
+	for (guint i = 0; entries && i < entries->len; i++) {
+		struct entry entry = g_array_index(entries, struct entry, i);
+
+		if (entry.time_unix_ns) {
+			label.number = round_time(windows, query, entry.time_unix_ns, 0, &straddles);
+			entry.label_set = profile_change_label(batch, entry.label_set, label.key, &label);
+		}
+		series_add_entry(series, entry);
+	}
+	return entries != NULL;
+}
+
 void windows_mark(struct windows *windows, const Query *query, Profile *batch)
 {
 	gint64 start = batch->start_unix_ns, middle;
+	gboolean has_own_times = FALSE;
 
 	if (!query_uses(query, FIELD_TIME, FIELD_TIME))
 		return;
@@ -110,12 +131,15 @@ void windows_mark(struct windows *windows, const Query *query, Profile *batch)
 	if (start) {
 		windows->start_unix_ns = windows->start_unix_ns ?: start;
 		windows->earliest_unix_ns = MIN(windows->earliest_unix_ns ?: start, start);
-		add_time(windows, query, batch, middle);
+		for (guint i = 0; i < batch->series->len; i++)
+			has_own_times |= add_own_times(windows, query, batch, batch->series->pdata[i]);
+		add_time(windows, query, batch, middle, has_own_times);
 	} else {
 		windows->without_time++;
 	}
 
-	if (query->where && outlook_of(query->where, start ? &middle : NULL, windows->start_unix_ns) == NEVER)
+	if (query->where && !has_own_times &&
+	    outlook_of(query->where, start ? &middle : NULL, windows->start_unix_ns) == NEVER)
 		rule_out(batch);
 }
 
@@ -133,7 +157,7 @@ void windows_add_notices(struct windows *windows, Profile *profile)
 	g_autofree char *coarse = g_strdup_printf(
 		"a sample's time is known only to its batch's window, so a window that straddles a bound or bucket "
 		"counts as a whole where its middle is (such windows: %" G_GUINT64_FORMAT
-		", of up to %s); `record --window` makes shorter ones",
+		", of up to %s); `record --window` makes shorter ones, and --timeline keeps times",
 		windows->straddling, longest);
 
 	if (windows->straddling)

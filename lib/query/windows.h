@@ -2,7 +2,7 @@
 /*
  * Time, which a batch knows and a sum of batches does not. Before a batch is added to others, it gets LABEL_TIME from
  * the middle of its window. That is rounded down as far as no bound or bucket of the query can tell, so batches that
- * the query treats alike still share their entries. Samples that have times of their own can be rounded the same way.
+ * the query treats alike still share their entries. Samples that have times of their own get it from those.
  */
 #pragma once
 

@@ -6,7 +6,7 @@
 
 #include "python_code.c"
 #include "python_stack.c"
-#include "python_table.c"
+#include "process_table.c"
 
 #define AREA	   0x10000000UL
 #define AREA_BYTES SZ_64K
@@ -69,17 +69,12 @@ static void put_frames(struct kunit *test, u32 count, u64 next)
 static size_t walk(struct kunit *test)
 {
 	struct fixture *fixture = test->priv;
-	struct pt_regs regs = { .cs = __USER_CS };
-	unsigned long own_pointer;
 	void *end;
 
 	memset(fixture->steps, GUARD, sizeof(fixture->steps));
 	preempt_disable();
-	own_pointer = current->thread.fsbase;
-	current->thread.fsbase = THREAD_POINTER;
 	python_codes_begin(&fixture->codes, &(struct kstrobe_sample){});
-	end = python_stack_walk(&fixture->python, &regs, &fixture->codes, &fixture->stack, LIMIT);
-	current->thread.fsbase = own_pointer;
+	end = python_stack_walk(&fixture->python, THREAD_POINTER, &fixture->codes, &fixture->stack, LIMIT);
 	preempt_enable();
 
 	KUNIT_EXPECT_FALSE(test, pagefault_disabled());
@@ -205,29 +200,40 @@ static void any_memory_gives_a_bounded_python_walk(struct kunit *test)
 	KUNIT_EXPECT_GT(test, with_frames, 20);
 }
 
+static int add_python(struct process_table *table, u32 id, u32 flags)
+{
+	struct kstrobe_python python = { .id = id, .flags = flags, .runtime = id };
+
+	return process_table_add(table, TOPIC_PYTHON, id, flags, &python, sizeof(python));
+}
+
+static const struct kstrobe_python *find_python(struct process_table *table, u32 origin_id, u32 program_id)
+{
+	return process_table_find(table, TOPIC_PYTHON,
+				  &(struct kstrobe_sample){ .origin_id = origin_id, .program_id = program_id });
+}
+
 static void crowded_table_keeps_the_newest_and_prefers_origins(struct kunit *test)
 {
-	struct python_table *table = kunit_kzalloc(test, sizeof(*table), GFP_KERNEL);
-	const u32 apart = PYTHON_TABLE_BUCKETS, last = (PYTHON_TABLE_WAYS + 1) * apart;
+	struct process_table *table = kunit_kzalloc(test, sizeof(*table), GFP_KERNEL);
+	const u32 apart = PROCESS_TABLE_BUCKETS, last = (PROCESS_TABLE_WAYS + 1) * apart;
 	const struct kstrobe_python *oldest, *both, *program;
 
 	KUNIT_ASSERT_NOT_NULL(test, table);
 	for (u32 id = apart; id <= last; id += apart)
-		KUNIT_ASSERT_EQ(test, python_table_add(table, &(struct kstrobe_python){ .id = id, .runtime = id }), 0);
-	KUNIT_ASSERT_EQ(
-		test, python_table_add(table, &(struct kstrobe_python){ .flags = KSTROBE_PYTHON_BY_PROGRAM, .id = 1 }),
-		0);
+		KUNIT_ASSERT_EQ(test, add_python(table, id, 0), 0);
+	KUNIT_ASSERT_EQ(test, add_python(table, 1, KSTROBE_PYTHON_BY_PROGRAM), 0);
 
 	preempt_disable();
-	oldest = python_table_find(table, &(struct kstrobe_sample){ .origin_id = apart, .program_id = last });
-	both = python_table_find(table, &(struct kstrobe_sample){ .origin_id = last, .program_id = 1 });
-	program = python_table_find(table, &(struct kstrobe_sample){ .origin_id = 1, .program_id = 1 });
+	oldest = find_python(table, apart, last);
+	both = find_python(table, last, 1);
+	program = find_python(table, 1, 1);
 	preempt_enable();
 
 	KUNIT_EXPECT_NULL(test, oldest);
 	KUNIT_EXPECT_TRUE(test, both && both->runtime == last);
 	KUNIT_EXPECT_TRUE(test, program && program->flags == KSTROBE_PYTHON_BY_PROGRAM);
-	python_table_deinit(table);
+	process_table_deinit(table);
 }
 
 static int python_test_init(struct kunit *test)

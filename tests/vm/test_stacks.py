@@ -66,6 +66,16 @@ def test_arm64_build_with_signed_return_addresses(guest):
     check_scenes(guest, "-fno-omit-frame-pointer -mbranch-protection=standard")
 
 
+@pytest.mark.guests("6.12", "arm64-6.12")
+def test_lazy_binding_has_its_callers(guest):
+    compile_for(guest, "lazy", "lazy.c -Wl,-z,lazy" + (" -fuse-ld=lld" if guest.arch != "arm64" else ""))
+    recording = record(guest, "-- env LD_BIND_NOT=1 ./lazy 1")
+    stacks = [stack.frames for stack in recording.stacks() if "bind_anew" in stack.frames]
+
+    assert any(frame.startswith(("ld-linux", "_dl_")) for frames in stacks for frame in frames)
+    assert {(frames[0], frames[frames.index("bind_anew") - 1]) for frames in stacks} == {("_start", "main")}
+
+
 @pytest.mark.guests("6.12", "arm64")
 @pytest.mark.parametrize("unwind", ["auto", "fp"])
 def test_nonsense_in_the_frame_register_leaves_the_true_leaf(guest, unwind):

@@ -11,6 +11,7 @@
 #define DEFAULT_RECORDING "kstrobe.out"
 
 int command_annotate(int argc, char **argv, GError **error);
+int command_count(int argc, char **argv, GError **error);
 int command_doctor(int argc, char **argv, GError **error);
 int command_record(int argc, char **argv, GError **error);
 int command_report(int argc, char **argv, GError **error);

@@ -16,6 +16,7 @@ static const struct command {
 	{ "report", command_report, "Show profiles as a table, a tree or a flame graph, or convert them" },
 	{ "annotate", command_annotate, "Show a function's source lines and instructions, each with its share" },
 	{ "top", command_top, "Show the hottest functions, live" },
+	{ "count", command_count, "List what each thread has counted, and how long it was delayed" },
 	{ "stream", command_stream, "Print the running daemon's batches as they come" },
 	{ "status", command_status, "Show what the module and the daemon are doing" },
 	{ "doctor", command_doctor, "Say whether the module can be used, and what mends it" },

@@ -29,6 +29,8 @@ void presenter_add_series_options(Presenter *presenter, GOptionContext *context)
 		{ "where", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &presenter->where,
 		  "Keep the samples that match, as in 'service == nginx and function =~ ^ssl_'", "EXPR" },
 		{ "event", 'e', 0, G_OPTION_ARG_FILENAME, &presenter->event, "Show this event alone", "NAME" },
+		{ "profiler", 0, 0, G_OPTION_ARG_FILENAME, &presenter->profiler, "Show this profiler's events alone",
+		  "NAME" },
 		{ "value", 0, 0, G_OPTION_ARG_FILENAME, &presenter->value, "What to sum; the default is weight",
 		  "weight|samples" },
 		{ 0 },
@@ -80,6 +82,7 @@ void presenter_deinit(Presenter *presenter)
 	g_strfreev(presenter->where);
 	g_strfreev(presenter->by);
 	g_free(presenter->event);
+	g_free(presenter->profiler);
 	g_free(presenter->format_list);
 	g_clear_pointer(&presenter->selection, selection_destroy);
 }
@@ -168,6 +171,30 @@ static void adopt_folded(const Presenter *presenter, Profile *profile, GPtrArray
 				   presenter->measure == MEASURE_SAMPLES ? "samples" : target->unit, target->event));
 }
 
+static gboolean is_asked_for(const Presenter *presenter, const struct series *series)
+{
+	return (!presenter->event || !g_ascii_strcasecmp(series->event, presenter->event)) &&
+	       (!presenter->profiler || !g_ascii_strcasecmp(series->profiler, presenter->profiler));
+}
+
+static void refuse_choice(const Presenter *presenter, const Profile *profile, GError **error)
+{
+	g_autoptr(GPtrArray) pairs = g_ptr_array_new_with_free_func(g_free);
+	g_autofree char *known = NULL;
+
+	for (guint i = 0; i < profile->series->len; i++) {
+		const struct series *series = profile->series->pdata[i];
+
+		g_ptr_array_add(pairs, g_strdup_printf("%s from %s", series->event, series->profiler));
+	}
+	known = presenter->profiler ? join_names(pairs) : list_events(profile->series, 0);
+	if (presenter->profiler)
+		error_usage(error, "the profile has no %s from the profiler '%s'; it has %s",
+			    presenter->event ?: "event", presenter->profiler, known);
+	else
+		error_usage(error, "the profile has no event '%s'; it has %s", presenter->event, known);
+}
+
 GPtrArray *presenter_choose_series(const Presenter *presenter, Profile *profile, gboolean only_one, GError **error)
 {
 	g_autoptr(GPtrArray) chosen = g_ptr_array_new();
@@ -181,12 +208,11 @@ GPtrArray *presenter_choose_series(const Presenter *presenter, Profile *profile,
 	for (guint i = 0; i < profile->series->len; i++) {
 		struct series *series = profile->series->pdata[i];
 
-		if (!presenter->event || !g_ascii_strcasecmp(series->event, presenter->event))
+		if (is_asked_for(presenter, series))
 			g_ptr_array_add(chosen, series);
 	}
 	if (!chosen->len) {
-		events = list_events(profile->series, 0);
-		error_usage(error, "the profile has no event '%s'; it has %s", presenter->event, events);
+		refuse_choice(presenter, profile, error);
 		return NULL;
 	}
 

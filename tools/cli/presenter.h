@@ -12,6 +12,7 @@ typedef struct presenter {
 	GStrv where;
 	GStrv by;
 	char *event;
+	char *profiler;
 	gboolean lines;
 	gboolean full_names;
 	int rows; /* G_MININT if not given */
@@ -33,7 +34,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Presenter, presenter_deinit)
 /* @presenter begins as zeros, but for what the command sets. */
 void presenter_add_options(Presenter *presenter, GOptionContext *context);
 
-/* Only --where, --event and --value, for a command that shows the series by itself. */
+/* Only --where, --event, --profiler and --value, for a command that shows the series by itself. */
 void presenter_add_series_options(Presenter *presenter, GOptionContext *context);
 
 /* The files that were named, or else the default one if it is there. */

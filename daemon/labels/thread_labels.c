@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "daemon/labels/thread_labels.h"
+
+#include <string.h>
+
+#include "daemon/labels/otel.h"
+
+#define LABEL_REQUEST_ID "request.id"
+/* Comes before a key that would pass for one of these. */
+#define PROGRAM_PREFIX "app."
+
+static const char *const own_keys[] = {
+	"arch",
+	"binary",
+	"cgroup",
+	"container",
+	"cpu",
+	"executable",
+	"file",
+	"function",
+	"host",
+	"kernel",
+	"kind",
+	"line",
+	"lock",
+	"lock_kind",
+	"next_pid",
+	"next_thread",
+	"next_tid",
+	"pid",
+	"pod",
+	"reason",
+	"request.latency",
+	"request.unfinished",
+	"service",
+	"slice",
+	"state",
+	"thread",
+	"tid",
+	"time",
+	"unit",
+	"waker_pid",
+	"waker_thread",
+	"waker_tid",
+	NULL,
+};
+
+struct item {
+	struct kstrobe_label header;
+	const guint8 *key, *value;
+};
+
+struct decoder {
+	Profile *profile;
+	struct label *labels;
+	gsize count;
+};
+
+/* @item begins as zeros. */
+static gboolean next_item(const struct kstrobe_section *section, struct item *item)
+{
+	const guint8 *at = item->value ? item->value + item->header.value_bytes : (const guint8 *)(section + 1);
+	gsize left = (const guint8 *)section + section->size - at;
+
+	if (left < sizeof(item->header))
+		return FALSE;
+	memcpy(&item->header, at, sizeof(item->header));
+	if (!item->header.type ||
+	    left - sizeof(item->header) < (gsize)item->header.key_bytes + item->header.value_bytes)
+		return FALSE;
+	item->key = at + sizeof(item->header);
+	item->value = item->key + item->header.key_bytes;
+	return TRUE;
+}
+
+static gboolean read_span(const struct kstrobe_section *section, struct kstrobe_thread_span *span)
+{
+	for (struct item item = {}; section && next_item(section, &item);) {
+		if (item.header.type == KSTROBE_LABEL_SPAN && item.header.value_bytes >= sizeof(*span)) {
+			memcpy(span, item.value, sizeof(*span));
+			return TRUE;
+		}
+	}
+	return FALSE;
+}
+
+gboolean thread_labels_find_span(const struct kstrobe_sample *sample, struct kstrobe_thread_span *span)
+{
+	return read_span(sample_section(sample, KSTROBE_SECTION_LABELS, 0), span);
+}
+
+void thread_labels_make_span(struct span_labels *labels, const struct kstrobe_sdk_value *name, guint64 id)
+{
+	const struct kstrobe_label header = { KSTROBE_LABEL_SPAN, 0, sizeof(struct kstrobe_thread_span) };
+	struct kstrobe_thread_span span = { .serial = 1, .id = id };
+
+	span.name.length = MIN(name->length, sizeof(name->bytes));
+	memcpy(span.name.bytes, name->bytes, span.name.length);
+	*labels = (struct span_labels){ .section = { sizeof(*labels), KSTROBE_SECTION_LABELS } };
+	memcpy(mempcpy(labels->bytes, &header, sizeof(header)), &span, sizeof(span));
+}
+
+static guint32 add_bytes(Profile *profile, const void *bytes, gsize count)
+{
+	g_autofree char *text = g_utf8_make_valid(bytes, (gssize)count);
+
+	return profile_add_string(profile, text);
+}
+
+/* NULL if the key is empty or has a label already, or there is no room. */
+static struct label *add_label(struct decoder *decoder, const void *key, gsize key_bytes)
+{
+	g_autofree char *text = g_utf8_make_valid(key, (gssize)key_bytes);
+	g_autofree char *lower = g_ascii_strdown(text, -1);
+	g_autofree char *name = g_strconcat(g_strv_contains(own_keys, lower) ? PROGRAM_PREFIX : "", text, NULL);
+	guint32 id = decoder->count < THREAD_LABELS_MAX ? profile_add_string(decoder->profile, name) : 0;
+
+	for (gsize i = 0; i < decoder->count; i++)
+		if (decoder->labels[i].key == id)
+			return NULL;
+	if (!id)
+		return NULL;
+	decoder->labels[decoder->count] = (struct label){ .key = id };
+	return &decoder->labels[decoder->count++];
+}
+
+static void add_text(struct decoder *decoder, const void *key, gsize key_bytes, const void *text, gsize text_bytes)
+{
+	struct label *label = add_label(decoder, key, key_bytes);
+
+	if (label)
+		label->text = add_bytes(decoder->profile, text, text_bytes);
+}
+
+static void add_number(struct decoder *decoder, const void *key, gsize key_bytes, const void *number)
+{
+	struct label *label = add_label(decoder, key, key_bytes);
+
+	if (!label)
+		return;
+	label->text = LABEL_IS_NUMBER;
+	memcpy(&label->number, number, sizeof(label->number));
+}
+
+static void add_attribute(void *decoder, const char *key, const void *text, gsize text_bytes)
+{
+	add_text(decoder, key, strlen(key), text, text_bytes);
+}
+
+gsize thread_labels_decode(const struct kstrobe_section *section, const Image *image, Profile *profile,
+			   struct label labels[static THREAD_LABELS_MAX])
+{
+	struct decoder decoder = { profile, labels, 0 };
+	struct kstrobe_thread_span span;
+
+	for (struct item item = {}; next_item(section, &item);) {
+		if (item.header.type == KSTROBE_LABEL_TEXT)
+			add_text(&decoder, item.key, item.header.key_bytes, item.value, item.header.value_bytes);
+		else if (item.header.type == KSTROBE_LABEL_NUMBER && item.header.value_bytes == sizeof(gint64))
+			add_number(&decoder, item.key, item.header.key_bytes, item.value);
+		else if (item.header.type == KSTROBE_LABEL_OTEL)
+			otel_decode_record(item.value, item.header.value_bytes, image ? image_otel_keys(image) : NULL,
+					   add_attribute, &decoder);
+	}
+
+	if (read_span(section, &span) && span.serial) {
+		add_attribute(&decoder, LABEL_ENDPOINT, span.name.bytes,
+			      MIN(span.name.length, sizeof(span.name.bytes)));
+		if (span.id)
+			add_number(&decoder, LABEL_REQUEST_ID, strlen(LABEL_REQUEST_ID), &span.id);
+	}
+	return decoder.count;
+}

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* An unwound sample on its way to a window, with what the profilers have learnt of it. For the drain thread alone. */
+#pragma once
+
+#include "daemon/capture/sample.h"
+#include "daemon/maps/processes.h"
+
+/* Spans come from no source of the capture's, and get these numbers. */
+#define SOURCE_REQUESTS KSTROBE_MAX_SOURCES
+#define SOURCE_SPANS	(KSTROBE_MAX_SOURCES + 1)
+#define SOURCE_LIMIT	(KSTROBE_MAX_SOURCES + 2)
+
+enum request_state {
+	REQUEST_NONE,
+	REQUEST_ENDED,
+	REQUEST_UNFINISHED, /* its latency is at least what is said */
+};
+
+typedef struct observation {
+	const struct kstrobe_sample *sample;
+	const struct process *process; /* NULL if there are no user frames */
+	guint cpu;
+	const struct observation *waker; /* or NULL */
+	enum request_state request;
+	guint64 latency_ns;
+} Observation;
+
+/* The observation is valid during the call. */
+struct observer {
+	void (*observe)(void *data, const Observation *observation);
+	void *data;
+};
+
+/* A copy that holds all that it points at. */
+Observation *observation_keep(const Observation *observation);
+void observation_free(Observation *kept);
+gsize observation_bytes(const Observation *observation);

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What --profiler names. Each is one row in profiler.c, which says what sources it takes. */
+#pragma once
+
+#include "daemon/capture/event.h"
+
+/* A set of profilers, a bit for each. The empty one stands for the default. */
+typedef guint profiler_set;
+
+gboolean profiler_set_add(profiler_set *set, const char *name, GError **error);
+gboolean profiler_set_has(profiler_set set, const char *name);
+
+/* Their names, joined by "|". */
+char *profiler_list(void);
+
+/* Adds what the profilers sample to @events, which holds those that the user has named. */
+void profiler_set_choose_events(profiler_set set, gboolean keeps_times, GArray *events);

@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Counts for each thread. One counter on each CPU is read at every switch, and its change goes to the outgoing thread.
+ * So a thread needs no counter of its own, and none is missed for being new or brief. Each CPU keeps the sums of its
+ * recent threads, and writes one out when it needs the place, when the thread exits, and at a flush.
+ *
+ * All of a CPU's part runs on that CPU with interrupts off.
+ */
+#include <linux/mm_types.h>
+#include <trace/events/sched.h>
+
+#include "counter.h"
+#include "sample.h"
+
+#define SUM_BITS 7
+
+struct thread_sum {
+	const struct task_struct *task; /* only compared */
+	pid_t pid;			/* which exec can change */
+	struct {
+		struct kstrobe_sample sample;
+		struct kstrobe_run run;
+	} record;
+};
+
+struct thread_counts {
+	u64 last_ns;
+	struct thread_sum sums[1 << SUM_BITS];
+};
+
+static bool counts_software(const struct source *source, u64 config)
+{
+	return counter_is_software(source) && source->request.event_config == config;
+}
+
+/* perf counts a switch only after the probe, when the outgoing thread has had its share. */
+static bool needs_counter(const struct source *source)
+{
+	return !counts_software(source, PERF_COUNT_SW_TASK_CLOCK) &&
+	       !counts_software(source, PERF_COUNT_SW_CONTEXT_SWITCHES);
+}
+
+static u64 read_change(struct sampler *sampler)
+{
+	/* Pairs with the release in counter.c. */
+	struct perf_event *event = smp_load_acquire(&sampler->counter.event);
+	u64 before;
+
+	if (!event)
+		return 0;
+	if (READ_ONCE(event->state) == PERF_EVENT_STATE_ACTIVE)
+		event->pmu->read(event);
+	before = sampler->counter.last_count;
+	sampler->counter.last_count = local64_read(&event->count);
+	return sampler->counter.last_count - before;
+}
+
+static void write_sum(struct sampler *sampler, struct thread_sum *sum, u64 now_ns)
+{
+	if (!sum->record.run.duration_ns && !sum->record.sample.weight)
+		return;
+	sum->record.run.section = (struct kstrobe_section){ sizeof(sum->record.run), KSTROBE_SECTION_RUN };
+	sample_write_bare(sampler, &sum->record.sample, sizeof(sum->record), now_ns);
+	sum->record.sample.weight = 0;
+	sum->record.run.duration_ns = 0;
+}
+
+/* Outside the first pid namespace a thread loses its ids as it exits, so this is done as it arrives too. */
+static struct thread_sum *find_sum(struct sampler *sampler, struct task_struct *task, u64 now_ns)
+{
+	const struct source *source = sampler->source;
+	struct thread_sum *sum = &sampler->counts->sums[hash_ptr(task, SUM_BITS)];
+	u64 cgroup = cgroup_id(task_dfl_cgroup(task));
+
+	if ((is_idle_task(task) && (source->request.flags & KSTROBE_SOURCE_EXCLUDE_IDLE)) ||
+	    !filter_passes(&source->capture->filter, task))
+		return NULL;
+
+	if (sum->task != task || sum->pid != task->pid || sum->record.sample.cgroup_id != cgroup) {
+		write_sum(sampler, sum, now_ns);
+		sum->task = task;
+		sum->pid = task->pid;
+		sum->record.sample.cgroup_id = cgroup;
+		sample_describe_task(source->capture, task, &sum->record.sample.task);
+	}
+	return sum;
+}
+
+/* Gives the current thread all since the last call. Returns its sum, or NULL if it is not wanted. */
+static struct thread_sum *charge_current(struct sampler *sampler, u64 switches, u64 now_ns)
+{
+	u64 run_ns = max_t(s64, now_ns - sampler->counts->last_ns, 0), count = read_change(sampler);
+	struct thread_sum *sum = find_sum(sampler, current, now_ns);
+	const struct source *source = sampler->source;
+
+	sampler->counts->last_ns = now_ns;
+	if (!sum)
+		return NULL;
+	if (!needs_counter(source))
+		count = counts_software(source, PERF_COUNT_SW_TASK_CLOCK) ? run_ns : switches;
+	sum->record.sample.weight += count;
+	sum->record.run.duration_ns += run_ns;
+	memcpy(sum->record.sample.task.name, current->comm, sizeof(sum->record.sample.task.name) - 1);
+	return sum;
+}
+
+static void on_switch(void *data, bool preempted, struct task_struct *previous, struct task_struct *next,
+		      unsigned int previous_state)
+{
+	struct source *source = data;
+	struct sampler *sampler = this_cpu_ptr(source->samplers);
+	u64 now_ns = ktime_get_mono_fast_ns();
+	struct thread_sum *sum;
+
+	if (!READ_ONCE(sampler->active))
+		return;
+
+	sum = charge_current(sampler, 1, now_ns);
+	if (sum && (source->request.flags & KSTROBE_SOURCE_EACH_SWITCH)) {
+		/* Each step that the budget takes halves the share of the runs that are written. */
+		if (!pacer_random_below(&sampler->pacer, BIT_ULL(sampler->budget.shift)))
+			write_sum(sampler, sum, now_ns);
+		sample_charge(sampler, now_ns, 0);
+	}
+	if (sum && (previous_state & TASK_DEAD)) {
+		write_sum(sampler, sum, now_ns);
+		sum->task = NULL;
+	}
+	if (source->capture->pid_namespace != &init_pid_ns)
+		find_sum(sampler, next, now_ns);
+}
+
+static void flush_cpu(struct sampler *sampler)
+{
+	u64 now_ns = ktime_get_mono_fast_ns();
+
+	charge_current(sampler, 0, now_ns);
+	for (size_t i = 0; i < ARRAY_SIZE(sampler->counts->sums); i++)
+		write_sum(sampler, &sampler->counts->sums[i], now_ns);
+}
+
+static void flush_if_active(void *source)
+{
+	struct sampler *sampler = this_cpu_ptr(((struct source *)source)->samplers);
+
+	if (READ_ONCE(sampler->active))
+		flush_cpu(sampler);
+}
+
+static bool count_flush(struct source *source, bool is_last)
+{
+	on_each_cpu(flush_if_active, source, true);
+	return true;
+}
+
+/* What came before the probe is nobody's. */
+static void forget_past(struct sampler *sampler)
+{
+	read_change(sampler);
+	memset(sampler->counts, 0, sizeof(*sampler->counts));
+	sampler->counts->last_ns = ktime_get_mono_fast_ns();
+}
+
+static void forget_if_active(void *source)
+{
+	struct sampler *sampler = this_cpu_ptr(((struct source *)source)->samplers);
+
+	if (READ_ONCE(sampler->active))
+		forget_past(sampler);
+}
+
+static int count_allocate_cpu(struct sampler *sampler, gfp_t gfp, int node)
+{
+	sampler->counts = sampler->counts ?: kvzalloc_node(sizeof(*sampler->counts), gfp, node);
+	return sampler->counts ? 0 : -ENOMEM;
+}
+
+static void count_start_cpu(struct sampler *sampler)
+{
+	local_irq_disable();
+	forget_past(sampler);
+	local_irq_enable();
+}
+
+/* The sampler is no longer active, so the probe leaves it alone. */
+static void count_stop_cpu(struct sampler *sampler)
+{
+	local_irq_disable();
+	if (READ_ONCE(sampler->source->started))
+		flush_cpu(sampler);
+	local_irq_enable();
+}
+
+static int count_init(struct source *source)
+{
+	return needs_counter(source) ? counters_check(source, (struct counter_kind){}) : 0;
+}
+
+static int count_start(struct source *source)
+{
+	int err = probe_attach(&source->probes[0], sched_switch, on_switch, source);
+
+	if (!err && needs_counter(source))
+		err = counters_start(source, (struct counter_kind){});
+	on_each_cpu(forget_if_active, source, true);
+	return err;
+}
+
+static void count_repair(struct source *source)
+{
+	if (needs_counter(source))
+		counters_repair(source, (struct counter_kind){});
+}
+
+static void count_stop(struct source *source)
+{
+	probe_detach(&source->probes[0]);
+	counters_stop(source);
+}
+
+const struct source_operations count_operations = {
+	.init = count_init,
+	.start = count_start,
+	.repair = count_repair,
+	.flush = count_flush,
+	.stop = count_stop,
+	.allocate_cpu = count_allocate_cpu,
+	.start_cpu = count_start_cpu,
+	.stop_cpu = count_stop_cpu,
+};
