@@ -23,7 +23,8 @@ static Observation *keep_one(const Observation *observation)
 	if (observation->process) {
 		kept->process = *observation->process;
 		kept->observation.process = &kept->process;
-		address_space_ref(kept->process.space);
+		if (kept->process.space)
+			address_space_ref(kept->process.space);
 		image_ref(kept->process.image);
 	}
 	for (guint i = 0; named && i < sample->user_frames; i++)
@@ -48,7 +49,8 @@ static void free_one(Observation *kept)
 		if (named[i])
 			runtime_frame_unref(named[i]);
 	if (kept->process) {
-		address_space_unref(kept->process->space);
+		if (kept->process->space)
+			address_space_unref(kept->process->space);
 		image_unref(kept->process->image);
 	}
 	g_free(kept);

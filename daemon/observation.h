@@ -18,7 +18,7 @@ enum request_state {
 
 typedef struct observation {
 	const struct kstrobe_sample *sample;
-	const struct process *process; /* NULL if there are no user frames */
+	const struct process *process; /* NULL if there are no user frames; a span's has no space */
 	guint cpu;
 	const struct observation *waker; /* or NULL */
 	enum request_state request;

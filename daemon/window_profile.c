@@ -168,21 +168,23 @@ static guint32 push_entry(struct builder *builder, guint32 stack, guint index, g
 				  window_key(builder->window, index));
 }
 
-/* A span has its name for a stack, so that the usual reports say something of it. */
+/* A span has names for a stack, so that the usual reports say something of it. */
 static guint32 stack_of(struct builder *builder, guint index, guint32 label_set, guint64 time_ns)
 {
 	const struct kstrobe_sample *key = window_key(builder->window, index);
 	guint32 stack = push_entry(builder, 0, index, time_ns), waker = window_facts(key)->waker;
 	Profile *profile = builder->profile;
-	const struct label *name;
 
 	if (waker)
 		return push_entry(builder, push_named(profile, stack, FRAME_WOKEN_BY, FRAME_MARKER), waker - 1,
 				  time_ns);
 	if (key->record.source < SOURCE_REQUESTS)
 		return stack;
-	name = profile_find_label(profile, label_set, profile_add_string(profile, LABEL_ENDPOINT));
-	return push_named(profile, 0, profile_string(profile, name->text), FRAME_NATIVE);
+
+	stack = push_named(profile, 0, profile_label_text(profile, label_set, LABEL_ENDPOINT), FRAME_NATIVE);
+	if (key->record.source == SOURCE_SPANS)
+		stack = push_named(profile, stack, profile_label_text(profile, label_set, LABEL_SPAN), FRAME_NATIVE);
+	return stack;
 }
 
 static void add_backlog(const struct builder *builder, guint source)

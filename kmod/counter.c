@@ -104,10 +104,12 @@ void counters_repair(struct source *source, struct counter_kind kind)
 
 	for_each_possible_cpu(cpu) {
 		struct sampler *sampler = per_cpu_ptr(source->samplers, cpu);
+		u32 generation = sampler->counter.generation;
 		bool evicted = is_evicted(sampler);
 
-		/* No handler writes to this tally. */
-		if (arm_cpu(source, kind, cpu) || evicted)
+		/* No handler writes to this tally. A count is short of what came before a new event. */
+		if (arm_cpu(source, kind, cpu) || evicted ||
+		    (sampler->counts && generation != sampler->counter.generation))
 			sample_count(&sampler->lost[KSTROBE_LOSS_NO_PMU], 0);
 	}
 }

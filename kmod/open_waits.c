@@ -50,56 +50,37 @@ static bool is_asleep(struct task_struct *task)
 	return !task_is_on_cpu(task);
 }
 
+/* For the largest sample, with as much again for the sources that write meanwhile, if the ring is that large. */
 static bool has_room(const struct sampler *sampler)
 {
 	const struct capture *capture = sampler->source->capture;
+	u32 bytes = sample_max_bytes(capture->user_frames, capture->copies_stacks) + STACK_COPY_MAX_BYTES;
 
-	return ring_has_room(sampler->ring, capture->ring_bytes / 2);
+	return ring_has_room(sampler->ring, min(2 * bytes, capture->ring_bytes / 2));
 }
 
-/* Returns whether the ring has room for another. */
-static bool visit_locked(const struct round *round, struct task_struct *task)
+/* Returns false if the ring has no room. */
+static bool visit_locked(const struct round *round, struct task_struct *task, bool is_wanted)
 {
 	struct sampler *sampler = this_cpu_ptr(round->source->samplers);
-	struct open_wait open = { task, is_asleep(task), task->mm == current->mm, round->is_last };
+	struct open_wait open = { task, is_asleep(task), task->mm == current->mm, is_wanted, round->is_last };
 
 	if (!READ_ONCE(sampler->active))
 		return true;
+	if (!has_room(sampler))
+		return false;
 
 	/* TASK_DEAD is set under pi_lock, so no slot is claimed for a task that has given its own back. */
 	open.now_ns = ktime_get_mono_fast_ns();
-	if (!(READ_ONCE(task->__state) & (TASK_NEW | TASK_DEAD)) && !task_is_on_cpu(task) &&
-	    filter_passes(&round->source->capture->filter, task))
+	if (!(READ_ONCE(task->__state) & (TASK_NEW | TASK_DEAD)) && !task_is_on_cpu(task))
 		round->visitor(sampler, &open);
 
 	/* Not the budget's: a longer period would not make this any cheaper. */
 	WRITE_ONCE(sampler->cost_ns, sampler->cost_ns + max_t(s64, ktime_get_mono_fast_ns() - open.now_ns, 0));
-	return has_room(sampler);
+	return true;
 }
 
-static bool visit(const struct round *round, struct task_struct *task)
-{
-	struct mm_struct *mm = get_task_mm(task);
-	bool goes_on;
-
-	if (mm)
-		kthread_use_mm(mm);
-
-	rcu_read_lock();
-	raw_spin_lock_irq(&task->pi_lock);
-	goes_on = visit_locked(round, task);
-	raw_spin_unlock_irq(&task->pi_lock);
-	rcu_read_unlock();
-
-	if (mm) {
-		kthread_unuse_mm(mm);
-		/* If the process has ended meanwhile, our caller need not wait for its memory to be freed. */
-		mmput_async(mm);
-	}
-	return goes_on;
-}
-
-static bool is_wanted(const struct source *source, struct task_struct *task)
+static bool passes_filter(const struct source *source, struct task_struct *task)
 {
 	bool passes;
 
@@ -109,24 +90,43 @@ static bool is_wanted(const struct source *source, struct task_struct *task)
 	return passes;
 }
 
+static bool visit(const struct round *round, struct task_struct *task)
+{
+	bool is_wanted = passes_filter(round->source, task), is_done;
+	struct mm_struct *mm = is_wanted ? get_task_mm(task) : NULL;
+
+	if (mm)
+		kthread_use_mm(mm);
+
+	rcu_read_lock();
+	raw_spin_lock_irq(&task->pi_lock);
+	is_done = visit_locked(round, task, is_wanted);
+	raw_spin_unlock_irq(&task->pi_lock);
+	rcu_read_unlock();
+
+	if (mm) {
+		kthread_unuse_mm(mm);
+		/* If the process has ended meanwhile, our caller need not wait for its memory to be freed. */
+		mmput_async(mm);
+	}
+	return is_done;
+}
+
 static void make_round(struct work_struct *work)
 {
 	struct round *round = container_of(work, struct round, work);
 	struct source *source = round->source;
 
-	for (bool goes_on = true; goes_on; source->flushed_below++) {
-		struct task_struct *task = take_next_task(&source->flushed_below);
+	for (struct task_struct *task; (task = take_next_task(&source->flushed_below)); source->flushed_below++) {
+		bool is_done = !filter_may_pass(&source->capture->filter, task) || visit(round, task);
 
-		if (!task) {
-			source->flushed_below = 0;
-			round->is_through = true;
-			return;
-		}
-		if (is_wanted(source, task))
-			goes_on = visit(round, task);
 		put_task_struct(task);
+		if (!is_done)
+			return;
 		cond_resched();
 	}
+	source->flushed_below = 0;
+	round->is_through = true;
 }
 
 bool open_waits_visit(struct source *source, bool is_last, open_wait_visitor visitor)

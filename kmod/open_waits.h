@@ -15,11 +15,12 @@ struct open_wait {
 	struct task_struct *task;
 	bool is_asleep;	 /* if not, it may start to run at any moment, and its stacks must not be touched */
 	bool has_memory; /* current->mm is its own, or it has none */
+	bool is_wanted;	 /* it passes the filter; if not, it may do so later */
 	bool is_last;
 	u64 now_ns;
 };
 
-/* With interrupts off, on the sampler's CPU. The task passes the filter. */
+/* With interrupts off, on the sampler's CPU. */
 typedef void (*open_wait_visitor)(struct sampler *sampler, const struct open_wait *open);
 
 /* A source's flush(). It gives up early when its ring is nearly full, and goes on from there at the next call. */

@@ -69,6 +69,9 @@ static bool check_count(const struct kstrobe_source *source)
 		return false;
 	if (source->event_type == PERF_TYPE_SOFTWARE && source->event_config == PERF_COUNT_SW_TASK_CLOCK)
 		return !(source->flags & EXCLUDE_MODES);
+	/* perf counts these when the outgoing thread has had its share. */
+	if (source->event_type == PERF_TYPE_SOFTWARE && source->event_config == PERF_COUNT_SW_CGROUP_SWITCHES)
+		return false;
 	return event_is_allowed(source->event_type, source->event_config);
 }
 

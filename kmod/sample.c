@@ -159,6 +159,9 @@ bool sample_begin_off_cpu(struct sampler *sampler, struct task_struct *task, u64
 
 	if (!begin(sampler, task, weight, now_ns))
 		return false;
+	/* A tracer can change the task's own at any moment, and with them the size of its record. */
+	sampler->off_cpu_regs = *sampler->user_regs;
+	sampler->user_regs = &sampler->off_cpu_regs;
 	arch_walk_off_cpu_stack(task, &stack);
 	set_kernel_stack(sampler, &stack);
 	return true;

@@ -20,6 +20,7 @@ struct sampler {
 	bool busy;			/* a sample has begun and not finished */
 	struct task_struct *task;	/* of that sample; between its halves, it may only be compared */
 	struct pt_regs *user_regs;	/* the same */
+	struct pt_regs off_cpu_regs;
 	struct program_tracker programs;
 	struct python_codes *python_codes; /* where stacks are copied */
 	struct thread_counts *counts;	   /* of a source that counts */
@@ -43,9 +44,8 @@ struct sampler {
 		} counter;
 		struct {
 			struct irq_work finish;
-			bool is_unfinished; /* the two below are of a sample that has begun */
+			bool is_unfinished; /* the details are of a sample that has begun */
 			struct kstrobe_wait details;
-			struct pt_regs user_regs;
 			u64 last_wakeup_id;
 		} wait;
 		struct {
@@ -84,9 +84,10 @@ struct source {
 	bool adaptive;	  /* the period then follows the event's rate; init() may clear it */
 	struct probe probes[2];
 
+	u64 start_ns; /* of a source of waits or counts */
+
 	/* Of a source of waits. */
 	struct wait_table waits;
-	u64 start_ns;
 	pid_t flushed_below; /* by a flush that is not through yet */
 };
 

@@ -97,7 +97,7 @@ static void take_open_wait(struct sampler *sampler, const struct open_wait *open
 	struct kstrobe_wait details;
 	u64 weight;
 
-	if (!waiter)
+	if (!waiter || !open->is_wanted)
 		return;
 	weight = pick(sampler, open->task, &waiter->contention, open->now_ns, &details);
 	waiter->contention.since_ns = open->now_ns;
@@ -112,6 +112,8 @@ static bool contention_flush(struct source *source, bool is_last)
 
 static int contention_init(struct source *source)
 {
+	/* A sample is taken with the lock held, so any other CPU may have to wait for it. */
+	source->request.budget_ppm = DIV_ROUND_UP(source->request.budget_ppm, num_online_cpus());
 	source_take_frequency_as_time(source);
 	return 0;
 }

@@ -12,7 +12,8 @@
 #include "counter.h"
 #include "sample.h"
 
-#define SUM_BITS 7
+#define SET_BITS 6
+#define WAYS	 4
 
 struct thread_sum {
 	const struct task_struct *task; /* only compared */
@@ -24,8 +25,8 @@ struct thread_sum {
 };
 
 struct thread_counts {
-	u64 last_ns;
-	struct thread_sum sums[1 << SUM_BITS];
+	u64 last_ns; /* 0 until the source has its counters */
+	struct thread_sum sums[WAYS << SET_BITS];
 };
 
 static bool counts_software(const struct source *source, u64 config)
@@ -55,21 +56,44 @@ static u64 read_change(struct sampler *sampler)
 	return sampler->counter.last_count - before;
 }
 
-static void write_sum(struct sampler *sampler, struct thread_sum *sum, u64 now_ns)
+static void write_sum(struct sampler *sampler, struct thread_sum *sum)
 {
 	if (!sum->record.run.duration_ns && !sum->record.sample.weight)
 		return;
 	sum->record.run.section = (struct kstrobe_section){ sizeof(sum->record.run), KSTROBE_SECTION_RUN };
-	sample_write_bare(sampler, &sum->record.sample, sizeof(sum->record), now_ns);
+	sample_write_bare(sampler, &sum->record.sample, sizeof(sum->record), sum->record.sample.record.time_ns);
 	sum->record.sample.weight = 0;
 	sum->record.run.duration_ns = 0;
 }
 
+/* Returns false, and keeps the sum, if the ring is full. */
+static bool try_write_sum(struct sampler *sampler, struct thread_sum *sum)
+{
+	if (!ring_has_room(sampler->ring, sizeof(sum->record)))
+		return false;
+	write_sum(sampler, sum);
+	return true;
+}
+
+/* The task's own, or else the one with the least run time to write out. */
+static struct thread_sum *choose_sum(struct thread_counts *counts, const struct task_struct *task)
+{
+	struct thread_sum *set = &counts->sums[WAYS * hash_ptr(task, SET_BITS)], *least = set;
+
+	for (struct thread_sum *sum = set; sum < set + WAYS; sum++) {
+		if (sum->task == task)
+			return sum;
+		if (sum->record.run.duration_ns < least->record.run.duration_ns)
+			least = sum;
+	}
+	return least;
+}
+
 /* Outside the first pid namespace a thread loses its ids as it exits, so this is done as it arrives too. */
-static struct thread_sum *find_sum(struct sampler *sampler, struct task_struct *task, u64 now_ns)
+static struct thread_sum *find_sum(struct sampler *sampler, struct task_struct *task)
 {
 	const struct source *source = sampler->source;
-	struct thread_sum *sum = &sampler->counts->sums[hash_ptr(task, SUM_BITS)];
+	struct thread_sum *sum = choose_sum(sampler->counts, task);
 	u64 cgroup = cgroup_id(task_dfl_cgroup(task));
 
 	if ((is_idle_task(task) && (source->request.flags & KSTROBE_SOURCE_EXCLUDE_IDLE)) ||
@@ -77,7 +101,7 @@ static struct thread_sum *find_sum(struct sampler *sampler, struct task_struct *
 		return NULL;
 
 	if (sum->task != task || sum->pid != task->pid || sum->record.sample.cgroup_id != cgroup) {
-		write_sum(sampler, sum, now_ns);
+		write_sum(sampler, sum);
 		sum->task = task;
 		sum->pid = task->pid;
 		sum->record.sample.cgroup_id = cgroup;
@@ -90,7 +114,7 @@ static struct thread_sum *find_sum(struct sampler *sampler, struct task_struct *
 static struct thread_sum *charge_current(struct sampler *sampler, u64 switches, u64 now_ns)
 {
 	u64 run_ns = max_t(s64, now_ns - sampler->counts->last_ns, 0), count = read_change(sampler);
-	struct thread_sum *sum = find_sum(sampler, current, now_ns);
+	struct thread_sum *sum = find_sum(sampler, current);
 	const struct source *source = sampler->source;
 
 	sampler->counts->last_ns = now_ns;
@@ -98,10 +122,16 @@ static struct thread_sum *charge_current(struct sampler *sampler, u64 switches, 
 		return NULL;
 	if (!needs_counter(source))
 		count = counts_software(source, PERF_COUNT_SW_TASK_CLOCK) ? run_ns : switches;
+	sum->record.sample.record.time_ns = now_ns;
 	sum->record.sample.weight += count;
 	sum->record.run.duration_ns += run_ns;
 	memcpy(sum->record.sample.task.name, current->comm, sizeof(sum->record.sample.task.name) - 1);
 	return sum;
+}
+
+static bool is_counting(const struct sampler *sampler)
+{
+	return READ_ONCE(sampler->active) && sampler->counts->last_ns;
 }
 
 static void on_switch(void *data, bool preempted, struct task_struct *previous, struct task_struct *next,
@@ -112,45 +142,57 @@ static void on_switch(void *data, bool preempted, struct task_struct *previous, 
 	u64 now_ns = ktime_get_mono_fast_ns();
 	struct thread_sum *sum;
 
-	if (!READ_ONCE(sampler->active))
+	if (!is_counting(sampler))
 		return;
 
 	sum = charge_current(sampler, 1, now_ns);
 	if (sum && (source->request.flags & KSTROBE_SOURCE_EACH_SWITCH)) {
 		/* Each step that the budget takes halves the share of the runs that are written. */
 		if (!pacer_random_below(&sampler->pacer, BIT_ULL(sampler->budget.shift)))
-			write_sum(sampler, sum, now_ns);
+			try_write_sum(sampler, sum);
 		sample_charge(sampler, now_ns, 0);
 	}
 	if (sum && (previous_state & TASK_DEAD)) {
-		write_sum(sampler, sum, now_ns);
+		write_sum(sampler, sum);
 		sum->task = NULL;
 	}
 	if (source->capture->pid_namespace != &init_pid_ns)
-		find_sum(sampler, next, now_ns);
+		find_sum(sampler, next);
 }
 
-static void flush_cpu(struct sampler *sampler)
+/* Returns false if some sums found no room. */
+static bool flush_cpu(struct sampler *sampler, bool may_wait)
 {
-	u64 now_ns = ktime_get_mono_fast_ns();
-
-	charge_current(sampler, 0, now_ns);
-	for (size_t i = 0; i < ARRAY_SIZE(sampler->counts->sums); i++)
-		write_sum(sampler, &sampler->counts->sums[i], now_ns);
+	charge_current(sampler, 0, ktime_get_mono_fast_ns());
+	for (size_t i = 0; i < ARRAY_SIZE(sampler->counts->sums); i++) {
+		if (!may_wait)
+			write_sum(sampler, &sampler->counts->sums[i]);
+		else if (!try_write_sum(sampler, &sampler->counts->sums[i]))
+			return false;
+	}
+	return true;
 }
 
-static void flush_if_active(void *source)
-{
-	struct sampler *sampler = this_cpu_ptr(((struct source *)source)->samplers);
+struct flush {
+	struct source *source;
+	bool is_through;
+};
 
-	if (READ_ONCE(sampler->active))
-		flush_cpu(sampler);
+static void flush_if_counting(void *data)
+{
+	struct flush *flush = data;
+	struct sampler *sampler = this_cpu_ptr(flush->source->samplers);
+
+	if (is_counting(sampler) && !flush_cpu(sampler, true))
+		WRITE_ONCE(flush->is_through, false);
 }
 
 static bool count_flush(struct source *source, bool is_last)
 {
-	on_each_cpu(flush_if_active, source, true);
-	return true;
+	struct flush flush = { source, true };
+
+	on_each_cpu(flush_if_counting, &flush, true);
+	return flush.is_through;
 }
 
 /* What came before the probe is nobody's. */
@@ -161,11 +203,12 @@ static void forget_past(struct sampler *sampler)
 	sampler->counts->last_ns = ktime_get_mono_fast_ns();
 }
 
-static void forget_if_active(void *source)
+static void begin_counting(void *source)
 {
 	struct sampler *sampler = this_cpu_ptr(((struct source *)source)->samplers);
 
-	if (READ_ONCE(sampler->active))
+	/* Not only if it is active, since a CPU that is coming online may have just passed count_start_cpu(). */
+	if (READ_ONCE(sampler->counts))
 		forget_past(sampler);
 }
 
@@ -178,7 +221,8 @@ static int count_allocate_cpu(struct sampler *sampler, gfp_t gfp, int node)
 static void count_start_cpu(struct sampler *sampler)
 {
 	local_irq_disable();
-	forget_past(sampler);
+	if (READ_ONCE(sampler->source->start_ns))
+		forget_past(sampler);
 	local_irq_enable();
 }
 
@@ -186,8 +230,8 @@ static void count_start_cpu(struct sampler *sampler)
 static void count_stop_cpu(struct sampler *sampler)
 {
 	local_irq_disable();
-	if (READ_ONCE(sampler->source->started))
-		flush_cpu(sampler);
+	if (sampler->counts->last_ns)
+		flush_cpu(sampler, false);
 	local_irq_enable();
 }
 
@@ -202,8 +246,12 @@ static int count_start(struct source *source)
 
 	if (!err && needs_counter(source))
 		err = counters_start(source, (struct counter_kind){});
-	on_each_cpu(forget_if_active, source, true);
-	return err;
+	if (err)
+		return err;
+
+	WRITE_ONCE(source->start_ns, ktime_get_mono_fast_ns());
+	on_each_cpu(begin_counting, source, true);
+	return 0;
 }
 
 static void count_repair(struct source *source)

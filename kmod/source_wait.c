@@ -26,12 +26,11 @@ static bool follows_wakeups(const struct source *source)
 	return source->request.type == KSTROBE_SOURCE_WAKEUP;
 }
 
-/* Where @left_ns is 0, the thread has been waiting since we began, or since it did; or else we once had no slot. */
+/* Where @left_ns is 0, the thread has been waiting since we began, since it did, or since we last had no slot. */
 static u64 length_until(const struct source *source, const struct task_struct *task, u64 left_ns, u64 now_ns)
 {
 	if (unlikely(!left_ns))
-		left_ns = READ_ONCE(source->waits.has_overflowed) ? now_ns
-								  : max(READ_ONCE(source->start_ns), task->start_time);
+		left_ns = max3(READ_ONCE(source->start_ns), task->start_time, READ_ONCE(source->waits.overflow_ns));
 	return now_ns > left_ns ? now_ns - left_ns : 0;
 }
 
@@ -111,8 +110,6 @@ static noinline void begin_sample(struct sampler *sampler, struct task_struct *t
 		return;
 	sampler->wait.details = describe(waiter, length_ns, now_ns);
 	add_futex(&sampler->wait.details, task);
-	sampler->wait.user_regs = *sampler->user_regs;
-	sampler->user_regs = &sampler->wait.user_regs;
 	sampler->wait.is_unfinished = true;
 	irq_work_queue(&sampler->wait.finish);
 	sample_charge(sampler, now_ns, 0);
@@ -196,7 +193,7 @@ static void on_waking(void *data, struct task_struct *task)
 	waiter->waker_tid = waker_tid(source->capture);
 
 	/* A thread that has a CPU, or wants one, has only said that it is about to sleep. */
-	if (unlikely(!left_ns) && !task_is_runnable(task))
+	if (unlikely(!left_ns) && !task_is_runnable(task) && !task_is_on_cpu(task))
 		waiter->reason = switch_reason(false, task, READ_ONCE(task->__state));
 	if (!follows_wakeups(source) || left_ns == WAITER_RUNS || waiter->reason <= KSTROBE_SWITCH_PREEMPTED)
 		return;
@@ -214,7 +211,7 @@ static void take_sleeper(struct sampler *sampler, const struct open_wait *open, 
 
 	waiter->left_ns = open->now_ns;
 	waiter->reason = switch_reason(false, task, READ_ONCE(task->__state));
-	weight = pick(sampler->source, waiter, task, length_ns);
+	weight = open->is_wanted ? pick(sampler->source, waiter, task, length_ns) : 0;
 	if (!weight || !sample_begin_off_cpu(sampler, task, weight, open->now_ns))
 		return;
 
@@ -250,9 +247,11 @@ static void take_open_wait(struct sampler *sampler, const struct open_wait *open
 	struct waiter *waiter = claim(sampler->source, open->task);
 
 	make_ready(sampler);
-	if (waiter && open->is_asleep)
+	if (!waiter)
+		return;
+	if (open->is_asleep)
 		take_sleeper(sampler, open, waiter);
-	else if (waiter && !(sampler->source->request.flags & KSTROBE_SOURCE_ONLY_FUTEXES))
+	else if (open->is_wanted && !(sampler->source->request.flags & KSTROBE_SOURCE_ONLY_FUTEXES))
 		take_runnable(sampler, open, waiter);
 }
 

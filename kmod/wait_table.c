@@ -2,10 +2,11 @@
 #include <linux/log2.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
+#include <linux/timekeeping.h>
 
 #include "wait_table.h"
 
-#define MIN_SLOTS	 16384U
+#define MIN_SLOTS	 32768U
 #define MAX_SLOTS	 (1U << 21)
 #define SLOTS_PER_THREAD 8
 
@@ -62,7 +63,7 @@ struct waiter *wait_table_claim_slowly(struct wait_table *table, struct task_str
 		if (!owner || owner == task)
 			return slot;
 	}
-	WRITE_ONCE(table->has_overflowed, true);
+	WRITE_ONCE(table->overflow_ns, ktime_get_mono_fast_ns());
 	return NULL;
 }
 

@@ -42,7 +42,7 @@ struct waiter {
 struct wait_table {
 	struct waiter *slots;
 	unsigned int bits;
-	bool has_overflowed;
+	u64 overflow_ns; /* when a task last found no slot, or 0 */
 };
 
 /* It has room for several times the threads that there are now. */

@@ -47,6 +47,7 @@
 #define LABEL_WAKER_PID	   "waker_pid"
 #define LABEL_WAKER_TID	   "waker_tid"
 #define LABEL_ENDPOINT	   "endpoint"
+#define LABEL_SPAN	   "span"	     /* the name of one inside a request */
 #define LABEL_LATENCY	   "request.latency" /* nanoseconds */
 
 #define PROFILER_CPU	  "cpu"

@@ -33,7 +33,7 @@ unpack_root() {
 
 # Where a test's script would notice the difference, the guest has Debian's usual tool. busybox gives the rest.
 mapfile -t packages < <("$top/scripts/deps.sh" --list libraries test-libraries)
-packages+=(bash coreutils grep kmod sed util-linux python3.11-minimal)
+packages+=(bash coreutils grep kmod sed util-linux python3.11-minimal linux-perf)
 root=$cache/arm64-root-$(sha256sum <<<"${packages[*]}" | cut -c1-12)
 
 lock_cache arm64-root

@@ -13,6 +13,9 @@
 #include "daemon/capture/side_band.h"
 #include "lib/error.h"
 
+/* Where rings fill as fast as we drain them, the next flush goes on from there. */
+#define MAX_FLUSH_NS (10 * NS_PER_SECOND)
+
 static gboolean set_rate(struct event *event, const struct capture_options *options, guint event_count, GError **error)
 {
 	struct kstrobe_source *source = &event->source;
@@ -249,7 +252,9 @@ guint64 capture_drain(Capture *capture)
 
 static void flush(Capture *capture, gboolean is_last)
 {
-	while (capture->backend->flush && capture->backend->flush(capture, is_last))
+	guint64 deadline_ns = clock_now_ns() + MAX_FLUSH_NS;
+
+	while (capture->backend->flush && capture->backend->flush(capture, is_last) && clock_now_ns() < deadline_ns)
 		capture_drain(capture);
 }
 
@@ -261,9 +266,14 @@ guint64 capture_flush(Capture *capture)
 
 guint64 capture_finish(Capture *capture)
 {
+	guint64 end_ns;
+
+	/* Stopping takes a while, in which nothing is sampled. */
 	flush(capture, TRUE);
+	end_ns = clock_now_ns();
 	capture->backend->stop(capture);
-	return capture_drain(capture);
+	capture_drain(capture);
+	return end_ns;
 }
 
 void capture_stats(Capture *capture, guint event, struct kstrobe_stats *stats)

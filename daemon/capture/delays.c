@@ -68,15 +68,18 @@ static int on_exit_record(struct nl_msg *message, void *data)
 	return NL_OK;
 }
 
-/* Returns a negative error of libnl's, or else 0. */
+/* Reads one message in reply. Returns a negative error of libnl's, or else 0. */
 static int ask(const Delays *delays, struct nl_sock *socket, int attribute, const void *value, gsize size)
 {
 	struct nl_msg *message = nlmsg_alloc();
+	int result;
 
 	genlmsg_put(message, NL_AUTO_PORT, NL_AUTO_SEQ, delays->family, 0, 0, TASKSTATS_CMD_GET,
 		    TASKSTATS_GENL_VERSION);
 	nla_put(message, attribute, (int)size, value);
-	return nl_send_sync(socket, message);
+	result = nl_send_auto(socket, message);
+	nlmsg_free(message);
+	return result < 0 ? result : nl_recvmsgs_default(socket);
 }
 
 static int ask_about(Delays *delays, guint32 tid)
@@ -138,6 +141,9 @@ Delays *delays_create(GError **error)
 			     nl_geterror(err));
 		return NULL;
 	}
+
+	/* An answer needs no acknowledgement after it. */
+	nl_socket_disable_auto_ack(delays->questions);
 	take_baseline(delays);
 	return g_steal_pointer(&delays);
 }

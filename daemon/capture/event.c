@@ -156,6 +156,8 @@ gboolean event_make_counted(struct event *event, GError **error)
 {
 	struct kstrobe_source *source = &event->source;
 
+	if (source->event_type == PERF_TYPE_SOFTWARE && source->event_config == PERF_COUNT_SW_CGROUP_SWITCHES)
+		return error_usage(error, "cgroup-switches belong to no one thread; `kstrobe record -e` samples them");
 	if (source->type == KSTROBE_SOURCE_SWITCH)
 		parse_named("context-switches", event);
 	if (source->type == KSTROBE_SOURCE_TIMER) {

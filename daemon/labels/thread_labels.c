@@ -89,15 +89,37 @@ gboolean thread_labels_find_span(const struct kstrobe_sample *sample, struct kst
 	return read_span(sample_section(sample, KSTROBE_SECTION_LABELS, 0), span);
 }
 
-void thread_labels_make_span(struct span_labels *labels, const struct kstrobe_sdk_value *name, guint64 id)
+static guint8 *put_item(guint8 *to, guint8 type, const char *key, const void *value, gsize value_bytes)
 {
-	const struct kstrobe_label header = { KSTROBE_LABEL_SPAN, 0, sizeof(struct kstrobe_thread_span) };
+	const struct kstrobe_label header = { type, strlen(key), value_bytes };
+
+	return mempcpy(mempcpy(mempcpy(to, &header, sizeof(header)), key, header.key_bytes), value, value_bytes);
+}
+
+static void put_request(struct span_labels *labels, const struct kstrobe_thread_span *span)
+{
+	labels->section = (struct kstrobe_section){ sizeof(*labels), KSTROBE_SECTION_LABELS };
+	put_item(labels->request, KSTROBE_LABEL_SPAN, "", span, sizeof(*span));
+}
+
+void thread_labels_set_request(struct span_labels *labels, const struct kstrobe_sdk_value *name, guint64 id)
+{
 	struct kstrobe_thread_span span = { .serial = 1, .id = id };
 
 	span.name.length = MIN(name->length, sizeof(name->bytes));
 	memcpy(span.name.bytes, name->bytes, span.name.length);
-	*labels = (struct span_labels){ .section = { sizeof(*labels), KSTROBE_SECTION_LABELS } };
-	memcpy(mempcpy(labels->bytes, &header, sizeof(header)), &span, sizeof(span));
+	put_request(labels, &span);
+}
+
+void thread_labels_set_inner_span(struct span_labels *labels, const struct kstrobe_sdk_value *name, guint64 id)
+{
+	guint8 *end = put_item(labels->inner, KSTROBE_LABEL_TEXT, LABEL_SPAN, name->bytes,
+			       MIN(name->length, sizeof(name->bytes)));
+
+	if (id)
+		put_item(end, KSTROBE_LABEL_NUMBER, LABEL_SPAN ".id", &id, sizeof(id));
+	if (!labels->section.size)
+		put_request(labels, &(struct kstrobe_thread_span){});
 }
 
 static guint32 add_bytes(Profile *profile, const void *bytes, gsize count)

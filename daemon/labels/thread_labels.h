@@ -12,13 +12,16 @@
 /* FALSE if the thread has never had a span. */
 gboolean thread_labels_find_span(const struct kstrobe_sample *sample, struct kstrobe_thread_span *span);
 
-/* A section that says no more than a span's name and id. */
+/* The section of a span that has ended. It begins as zeros. */
 struct span_labels {
 	struct kstrobe_section section;
-	guint8 bytes[sizeof(struct kstrobe_label) + sizeof(struct kstrobe_thread_span) + 4];
+	guint8 request[sizeof(struct kstrobe_label) + sizeof(struct kstrobe_thread_span)];
+	guint8 inner[116];
 };
 
-void thread_labels_make_span(struct span_labels *labels, const struct kstrobe_sdk_value *name, guint64 id);
+/* Either may be left out, and they may come in any order. An id of 0 is none. */
+void thread_labels_set_request(struct span_labels *labels, const struct kstrobe_sdk_value *name, guint64 id);
+void thread_labels_set_inner_span(struct span_labels *labels, const struct kstrobe_sdk_value *name, guint64 id);
 
 /* Fills @labels, and returns how many they are. None has the key of one of kstrobe's own. @image may be NULL. */
 gsize thread_labels_decode(const struct kstrobe_section *section, const Image *image, Profile *profile,

@@ -28,6 +28,15 @@ struct server {
 	} endings[KSTROBE_SPAN_SLOTS]; /* by serial, for samples that come after their request's end */
 };
 
+/* An ended span, as a sample. */
+struct span_record {
+	struct kstrobe_sample sample;
+	struct kstrobe_run run;
+	struct span_labels labels;
+};
+
+G_STATIC_ASSERT(sizeof(struct span_labels) % 8 == 0);
+
 struct requests {
 	guint64 start_ns;
 	gboolean keeps_times;
@@ -56,13 +65,6 @@ static void pass_on(const Requests *requests, Observation observation, enum requ
 	requests->next.observe(requests->next.data, &observation);
 }
 
-static void pass_on_group(const Requests *requests, const GPtrArray *group, enum request_state state,
-			  guint64 latency_ns)
-{
-	for (guint i = 0; i < group->len; i++)
-		pass_on(requests, *(Observation *)group->pdata[i], state, latency_ns);
-}
-
 /* Its end may only have been missed, so all that is sure is that it lasted until its last sample. */
 static void give_up(void *data, const GPtrArray *group)
 {
@@ -70,7 +72,8 @@ static void give_up(void *data, const GPtrArray *group)
 
 	for (guint i = 0; i < group->len; i++)
 		latency_ns = MAX(latency_ns, ((const Observation *)group->pdata[i])->latency_ns);
-	pass_on_group(data, group, REQUEST_UNFINISHED, latency_ns);
+	for (guint i = 0; i < group->len; i++)
+		pass_on(data, *(Observation *)group->pdata[i], REQUEST_UNFINISHED, latency_ns);
 }
 
 Requests *requests_create(guint64 start_ns, gboolean keeps_times, Processes *processes, struct observer next)
@@ -168,15 +171,12 @@ static struct kstrobe_task task_of(const struct server *server, guint32 own_tid)
 	return task;
 }
 
-static void pass_on_span(const Requests *requests, const struct server *server, const struct kstrobe_ended_span *span)
+static struct span_record make_record(const Requests *requests, const struct server *server,
+				      const struct kstrobe_ended_span *span)
 {
-	struct {
-		struct kstrobe_sample sample;
-		struct kstrobe_run run;
-		struct span_labels labels;
-	} record = {
+	struct span_record record = {
 		.sample = { .record = { sizeof(record), KSTROBE_RECORD_SAMPLE,
-					span->serial ? SOURCE_REQUESTS : SOURCE_SPANS, span->end_ns },
+					span->depth ? SOURCE_SPANS : SOURCE_REQUESTS, span->end_ns },
 			    .weight = span->end_ns - span->begin_ns,
 			    .task.pid = server->process.pid,
 			    .cgroup_id = server->witness.cgroup_id },
@@ -185,20 +185,41 @@ static void pass_on_span(const Requests *requests, const struct server *server, 
 
 	if (requests->keeps_times)
 		record.sample.task = task_of(server, span->tid);
-	thread_labels_make_span(&record.labels, &span->name, requests->keeps_times ? span->id : 0);
-	pass_on(requests, (Observation){ .sample = &record.sample, .process = &server->process },
-		span->serial ? REQUEST_ENDED : REQUEST_NONE, span->serial ? record.sample.weight : 0);
+	return record;
+}
+
+/* It waits for its request's end, as a sample does. */
+static void end_inner_span(Requests *requests, const struct server *server, const struct kstrobe_ended_span *span)
+{
+	struct span_record record = make_record(requests, server, span);
+
+	thread_labels_set_inner_span(&record.labels, &span->name, span->id);
+	parking_add(requests->samples, (struct parking_key){ server->serial, span->serial },
+		    &(Observation){ .sample = &record.sample,
+				    .process = &server->process,
+				    .latency_ns = record.sample.weight });
 }
 
 static void end_request(Requests *requests, struct server *server, const struct kstrobe_ended_span *span)
 {
 	g_autoptr(GPtrArray) group =
 		parking_take(requests->samples, (struct parking_key){ server->serial, span->serial });
-	struct ending *ending = &server->endings[span->serial % KSTROBE_SPAN_SLOTS];
+	struct span_record record = make_record(requests, server, span);
+	guint64 latency_ns = record.sample.weight;
 
-	*ending = (struct ending){ span->serial, span->end_ns - span->begin_ns };
-	if (group)
-		pass_on_group(requests, group, REQUEST_ENDED, ending->latency_ns);
+	server->endings[span->serial % KSTROBE_SPAN_SLOTS] = (struct ending){ span->serial, latency_ns };
+	for (guint i = 0; group && i < group->len; i++) {
+		const Observation *part = group->pdata[i];
+
+		if (part->sample->record.source == SOURCE_SPANS)
+			thread_labels_set_request(&((struct span_record *)part->sample)->labels, &span->name, span->id);
+		pass_on(requests, *part, REQUEST_ENDED, latency_ns);
+	}
+
+	thread_labels_set_request(&record.labels, &span->name, requests->keeps_times ? span->id : 0);
+	if (span->end_ns >= requests->start_ns)
+		pass_on(requests, (Observation){ .sample = &record.sample, .process = &server->process }, REQUEST_ENDED,
+			latency_ns);
 }
 
 static void read_spans(Requests *requests, struct server *server, guint64 now_ns)
@@ -206,10 +227,10 @@ static void read_spans(Requests *requests, struct server *server, guint64 now_ns
 	struct kstrobe_ended_span span;
 
 	while (span_ring_next(server->ring, now_ns, &span)) {
-		if (span.serial)
+		if (!span.depth)
 			end_request(requests, server, &span);
-		if (span.end_ns >= requests->start_ns && (span.serial || requests->keeps_times))
-			pass_on_span(requests, server, &span);
+		else if (requests->keeps_times && span.end_ns >= requests->start_ns)
+			end_inner_span(requests, server, &span);
 		server->alive_ns = now_ns;
 	}
 	requests->lost += span_ring_take_lost(server->ring);

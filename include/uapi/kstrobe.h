@@ -95,16 +95,17 @@ struct kstrobe_config {
 
 /*
  * What a perf event counts while each thread runs, in samples that have a RUN section and no frames. It has no period.
- * Here PERF_COUNT_SW_TASK_CLOCK is an event too.
+ * Here PERF_COUNT_SW_TASK_CLOCK is an event too, and _CGROUP_SWITCHES is none.
  */
 #define KSTROBE_SOURCE_COUNT 7
 
-#define KSTROBE_SOURCE_EXCLUDE_USER   (1U << 0) /* take no sample in user mode */
-#define KSTROBE_SOURCE_EXCLUDE_KERNEL (1U << 1) /* not with EXCLUDE_USER; neither is for waits, nor this for switches \
-						 */
-#define KSTROBE_SOURCE_EXCLUDE_IDLE (1U << 2)	/* interrupts that an idle CPU serves are still sampled */
-#define KSTROBE_SOURCE_ONLY_FUTEXES (1U << 3)	/* for WAIT */
-#define KSTROBE_SOURCE_EACH_SWITCH  (1U << 4)	/* for COUNT: runs are summed only while it is over its budget */
+#define KSTROBE_SOURCE_EXCLUDE_USER (1U << 0) /* take no sample in user mode */
+#define KSTROBE_SOURCE_EXCLUDE_KERNEL                                                                               \
+	(1U << 1)			      /* not with EXCLUDE_USER; neither is for waits, nor this for switches \
+					       */
+#define KSTROBE_SOURCE_EXCLUDE_IDLE (1U << 2) /* interrupts that an idle CPU serves are still sampled */
+#define KSTROBE_SOURCE_ONLY_FUTEXES (1U << 3) /* for WAIT */
+#define KSTROBE_SOURCE_EACH_SWITCH  (1U << 4) /* for COUNT: runs are summed only while it is over its budget */
 
 /*
  * ADD_SOURCE returns the source's index. It refuses a counter that this machine cannot sample with ENOENT, and one
@@ -399,7 +400,7 @@ struct kstrobe_waker {
 	__u32 reserved;
 };
 
-/* The last of the runs ends at the record's time, unless they were summed. */
+/* The last of the runs ends at the record's time, so a sum may come after records with later times. */
 struct kstrobe_run {
 	struct kstrobe_section section;
 	__u64 duration_ns;

@@ -46,7 +46,7 @@ struct kstrobe_thread_labels {
 /* Times are CLOCK_MONOTONIC, in the program's time namespace. */
 struct kstrobe_ended_span {
 	__u64 position; /* one more than its place in the order of all; zero while it is written */
-	__u64 serial;	/* zero for a span inside another */
+	__u64 serial;	/* of the request that it is or, with a depth above zero, is part of */
 	__u64 id;
 	__u64 begin_ns;
 	__u64 end_ns;

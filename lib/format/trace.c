@@ -43,7 +43,8 @@ static void put_slice(TraceWriter *writer, const struct series *series, const st
 		      json_t *arguments)
 {
 	const struct trace_thread *thread = trace_writer_thread(writer, entry);
-	json_t *end = json_pack("{ss ss sI}", "name", name, "cat", series->event, "id", (json_int_t)++writer->last_id);
+	json_t *end = json_pack("{ss ss s{sI}}", "name", name, "cat", series->event, "id2", "local",
+				(json_int_t)++writer->last_id);
 	json_t *begin = json_copy(end);
 
 	json_object_set_new(arguments, LABEL_TID, json_integer(thread->tid));
@@ -67,10 +68,12 @@ static void put_run(TraceWriter *writer, const struct series *series, const stru
 
 static void put_entry(TraceWriter *writer, const struct series *series, const struct entry *entry)
 {
+	const char *name_key = g_str_equal(series->event, EVENT_SPANS) ? LABEL_SPAN : LABEL_ENDPOINT;
+
 	if (is_of(series, PROFILER_COUNT))
 		put_run(writer, series, entry);
 	else if (is_of(series, PROFILER_REQUESTS))
-		put_slice(writer, series, entry, profile_label_text(writer->profile, entry->label_set, LABEL_ENDPOINT),
+		put_slice(writer, series, entry, profile_label_text(writer->profile, entry->label_set, name_key),
 			  trace_writer_arguments(writer, entry));
 	else if (entry->duration_ns)
 		put_slice(writer, series, entry, series->event, arguments_with_stack(writer, entry));

@@ -71,7 +71,8 @@ static void place(struct piece *piece, const struct piece *before, const struct 
 		piece->end += reach(piece, after, (after ? after->begin : G_MAXINT64) - moment);
 	}
 	piece->begin = MAX(piece->begin, before ? before->end : 0);
-	piece->end = MAX(piece->end, piece->begin);
+	/* Of events with one time, Perfetto takes the ends first. */
+	piece->end = MAX(piece->end, piece->begin + (piece->begin < G_MAXINT64));
 }
 
 static void close_down_to(const struct chart *chart, guint depth, const struct piece *last)
@@ -111,12 +112,11 @@ static void draw_arrow_end(TraceWriter *writer, const struct trace_thread *threa
 {
 	json_t *flow = json_pack("{ss ss sI}", "name", "wakeup", "cat", "wakeup", "id", (json_int_t)writer->last_id);
 
-	trace_writer_put(writer, "B", thread, time_unix_ns,
-			 json_pack("{ss ss}", "name", is_head ? "[woken]" : "[wakes]", "cat", "wakeup"));
+	trace_writer_put(writer, "X", thread, time_unix_ns,
+			 json_pack("{ss ss si}", "name", is_head ? "[woken]" : "[wakes]", "cat", "wakeup", "dur", 0));
 	if (is_head)
 		json_object_set_new(flow, "bp", json_string("e"));
 	trace_writer_put(writer, is_head ? "f" : "s", thread, time_unix_ns, flow);
-	trace_writer_put(writer, "E", thread, time_unix_ns, json_object());
 }
 
 static void draw_arrow(TraceWriter *writer, const struct piece *wait, const struct piece *after)

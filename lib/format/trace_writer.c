@@ -5,7 +5,7 @@
 
 /* Times are microseconds with three decimals, which this many digits keep for eleven days. */
 #define DIGITS 15
-/* Perfetto nests slices only 255 deep. Of a deeper stack, the inner frames are kept. */
+/* Viewers nest slices only a few hundred deep. Of a deeper stack, the inner frames are kept. */
 #define MAX_DEPTH 250U
 
 static int compare_threads(const void *a, const void *b, void *unused G_GNUC_UNUSED)

@@ -5,12 +5,15 @@ import sys
 
 import brief_runs
 import file_size
+import label_cost
 import sample_cost
+import switch_cost
 import symbols
 import whole_stacks
 
 BENCHMARKS = {"sample-cost": sample_cost.run, "file-size": file_size.run, "brief-runs": brief_runs.run,
-              "symbols": symbols.run, "whole-stacks": whole_stacks.run}
+              "symbols": symbols.run, "whole-stacks": whole_stacks.run, "switch-cost": switch_cost.run,
+              "label-cost": label_cost.run}
 
 if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():
     sys.exit(f"no benchmark is named {', '.join(unknown)}; there are {', '.join(BENCHMARKS)}")

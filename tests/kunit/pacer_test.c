@@ -152,7 +152,49 @@ static void period_stays_in_range_whatever_the_clock_and_counts_do(struct kunit 
 	}
 }
 
+static void weights_of_waits_add_up_to_their_lengths(struct kunit *test)
+{
+	for (unsigned int shift = 0; shift < 4; shift++) {
+		u64 lengths = 0, weights = 0;
+		struct stratum stratum = {};
+		struct pacer pacer, dice;
+
+		pacer_init(&pacer, 100000, shift);
+		pacer_init(&dice, 1, 7);
+		for (int wait = 0; wait < 20000; wait++) {
+			u64 length = pacer_random_below(&dice, BIT_ULL(wait % 22));
+			u64 weight = pacer_weigh(&pacer, &stratum, length, shift);
+
+			if (length >= pacer.period << shift)
+				KUNIT_ASSERT_EQ(test, weight, length);
+			lengths += length;
+			weights += weight;
+			KUNIT_ASSERT_LE(test, abs((s64)(weights - lengths)), (pacer.period + 500) << shift);
+		}
+	}
+}
+
+static void short_waits_get_their_share_beside_long_ones(struct kunit *test)
+{
+	u64 of_short = 0, samples = 0;
+	struct stratum stratum = {};
+	struct pacer pacer;
+
+	/* The two repeat at exactly the period. */
+	pacer_init(&pacer, 1000, 1);
+	for (int round = 0; round < 10000; round++) {
+		u64 first = pacer_weigh(&pacer, &stratum, 100, 0), second = pacer_weigh(&pacer, &stratum, 900, 0);
+
+		of_short += first;
+		samples += !!first + !!second;
+	}
+	KUNIT_EXPECT_LE(test, abs((s64)of_short - 1000000), 100000);
+	KUNIT_EXPECT_LE(test, samples, 10001);
+}
+
 static struct kunit_case cases[] = {
+	KUNIT_CASE(weights_of_waits_add_up_to_their_lengths),
+	KUNIT_CASE(short_waits_get_their_share_beside_long_ones),
 	KUNIT_CASE(weights_add_up_to_the_axis),
 	KUNIT_CASE(work_that_repeats_at_the_period_is_not_aliased),
 	KUNIT_CASE(overflows_vary_by_a_quarter_around_the_period),

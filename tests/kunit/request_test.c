@@ -69,11 +69,18 @@ static void unknown_flags_and_types(struct kunit *test)
 		EXPECT_FILTER(-EINVAL, .type = KSTROBE_FILTER_PROCESS, .value = 1, .flags = flag);
 		EXPECT_SOURCE(flag <= KSTROBE_SOURCE_EXCLUDE_IDLE ? 0 : -EINVAL, TIMER, .frequency_hz = 1,
 			      .flags = flag);
+		EXPECT_SOURCE(flag == KSTROBE_SOURCE_ONLY_FUTEXES ? 0 : -EINVAL, WAIT, .frequency_hz = 1,
+			      .flags = flag);
+		EXPECT_CHECK(flag == KSTROBE_LABELS_BY_PROGRAM ? 0 : -EINVAL, KSTROBE_IOC_ADD_LABELS, labels, .id = 1,
+			     .flags = flag);
+		EXPECT_CHECK(flag == KSTROBE_FLUSH_LAST ? 0 : -EINVAL, KSTROBE_IOC_FLUSH, flush, .flags = flag);
 	}
 
+	EXPECT_CHECK(-EINVAL, KSTROBE_IOC_ADD_LABELS, labels, .id = 1, .format = KSTROBE_LABELS_FORMATS);
+	EXPECT_CHECK(-EINVAL, KSTROBE_IOC_ADD_LABELS, labels, .id = 1, .access = KSTROBE_TLS_MODULE + 1);
 	EXPECT_CHECK(-EINVAL, KSTROBE_IOC_HELLO, hello, .api_major = KSTROBE_API_MAJOR, .reserved = 1);
 	EXPECT_CHECK(-EINVAL, KSTROBE_IOC_ADD_SOURCE, source, .type = 0, .period = 1);
-	EXPECT_CHECK(-EINVAL, KSTROBE_IOC_ADD_SOURCE, source, .type = KSTROBE_SOURCE_SWITCH + 1, .period = 1);
+	EXPECT_CHECK(-EINVAL, KSTROBE_IOC_ADD_SOURCE, source, .type = KSTROBE_SOURCE_COUNT + 1, .period = 1);
 	EXPECT_FILTER(-EINVAL, .type = 0, .value = 1);
 	EXPECT_FILTER(-EINVAL, .type = KSTROBE_FILTER_CGROUP + 1, .value = 1);
 	EXPECT_CHECK(-ENOTTY, _IO(KSTROBE_IOC_MAGIC, 99), config, .size = 16);
@@ -105,6 +112,10 @@ static void only_listed_events_reach_perf(struct kunit *test)
 	EXPECT_EVENT(-EINVAL, BREAKPOINT, 0);
 	EXPECT_EVENT(-EINVAL, MAX, 0);
 	EXPECT_SOURCE(-EINVAL, TIMER, .frequency_hz = 1, .event_config = 1);
+	EXPECT_SOURCE(0, COUNT, .event_type = PERF_TYPE_SOFTWARE, .event_config = PERF_COUNT_SW_TASK_CLOCK);
+	EXPECT_SOURCE(-EINVAL, COUNT, .event_type = PERF_TYPE_SOFTWARE, .event_config = PERF_COUNT_SW_CGROUP_SWITCHES);
+	EXPECT_SOURCE(-EINVAL, COUNT, .event_type = PERF_TYPE_TRACEPOINT);
+	EXPECT_SOURCE(-EINVAL, COUNT, .period = 1);
 	EXPECT_SOURCE(-EINVAL, SWITCH, .period = 1, .event_type = 1);
 }
 

@@ -85,8 +85,8 @@ class Builder:
             binary = len(batch.binaries)
         return self._row(batch.locations, binary=binary, offset=frame.offset, line=line, kind=frame.kind)
 
-    def series(self, event="timer", unit="nanoseconds", source="module", **fields):
-        self.message.series.add(profiler="cpu", event=event, unit=unit, source=source, **fields)
+    def series(self, event="timer", unit="nanoseconds", source="module", profiler="cpu", **fields):
+        self.message.series.add(profiler=profiler, event=event, unit=unit, source=source, **fields)
         return self
 
     def add(self, frames, weight, samples=1, **labels):
@@ -97,6 +97,12 @@ class Builder:
             stack = self._row(self.message.stacks, caller_distance=1 if stack else 0, location=location)
         self._row(self.message.series[-1], stack=stack, label_set=self._label_set(labels), weight=weight,
                   samples=samples)
+        return self
+
+    def at(self, offset_ns, duration_ns=0):
+        """Gives the newest sample a time, counted from the batch's start."""
+        series = self.message.series[-1]
+        self._row(series, time_step_ns=offset_ns - sum(series.time_step_ns), duration_ns=duration_ns)
         return self
 
     def plain(self):

@@ -13,6 +13,9 @@ REPORT = re.compile(
     r"|INFO: trying to register non-static key|hard LOCKUP|Call [Tt]race:"
 )
 
+# An oops for a breakpoint, where the byte before the marked one is no breakpoint (cc).
+STALE_BREAKPOINT = re.compile(r"\A.*\bint3: 0000 \[#1\](?:(?!Code:)[\s\S])*Code:[ 0-9a-f]* (?!cc)[0-9a-f]{2} <")
+
 
 class Console:
     def __init__(self, path: Path) -> None:

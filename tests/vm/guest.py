@@ -17,15 +17,18 @@ from pathlib import Path, PurePosixPath
 from typing import Any, Self
 
 from checkout import BUILD, TOP, script as run_script
-from console import Console
+from console import STALE_BREAKPOINT, Console
 from qemu import Qemu, machine_options, share_options
 
 KERNELS = ("6.1", "6.12", "debug", "arm64", "arm64-6.12")
 BOOT_TIMEOUT_S = 900
 JOB_TIMEOUT_S = 480
+SUSPICIOUS_S = 30
 
 # At random addresses, an emulator translates each program anew for each run. The two 6.1 kernels still randomize.
 FIXED_ADDRESSES = "norandmaps"
+
+TRACEPOINTS = "sched_switch,sched_waking,sched_process_fork,contention_begin,contention_end"
 
 # The guests that tests and the command line know by name, with Guest's arguments for each.
 GUESTS: dict[str, dict[str, Any]] = {
@@ -56,6 +59,13 @@ class NoVerdict(GuestError):
     """The guest hung or died, and is gone."""
 
 
+class EmulatorFault(GuestError):
+    """
+    QEMU can go on running its translation of code that another CPU has patched at that very moment. An x86 kernel
+    patches by way of a breakpoint, and then meets one that is not there: 6.12 dies, and 6.1 tries again for ever.
+    """
+
+
 @dataclass(frozen=True)
 class Result:
     status: int
@@ -68,7 +78,7 @@ class Guest:
     folder, guest_folder  the scripts' working folder, as the host and the guest name it
     name, kernel, arch    such as "arm64-icount", "arm64" and "arm64"; the other architecture is "amd64"
     release, module       the kernel's `uname -r`, and the path of its kstrobe.ko (the same on both sides)
-    healthy               false after a KernelReport or NoVerdict
+    healthy               false after a KernelReport, NoVerdict or EmulatorFault
 
     The console log and the shared files go to `state`, or else to a temporary folder that close() removes.
     """
@@ -155,6 +165,9 @@ class Guest:
         # On a busy host, an x86 kernel would come to distrust its clocks.
         # An emulated PMU's interrupts take so long that perf would lower its rate, until it pauses our counters.
         arm64 = "console=ttyAMA0 sysctl.kernel.perf_cpu_time_max_percent=0"
+        # An arm64 kernel would give no sign of an EmulatorFault but to miss a tracepoint, so ours stay switched on.
+        if self.cpus > 1:
+            arm64 += f" trace_buf_size=16k trace_event={TRACEPOINTS}"
         machine = arm64 if self.arch == "arm64" else "console=ttyS0 no_timer_check tsc=reliable"
         command_line = f"{machine} loglevel=5 printk.devkmsg=on panic=-1 oops=panic pty.legacy_count=0 {append}"
         return Qemu([
@@ -182,16 +195,27 @@ class Guest:
             self.qmp("cont")
         self._qemu.type_line(str(number))
 
+    def _give_up_on_emulator(self, console: str) -> None:
+        self.healthy = False
+        self._qemu.kill()
+        raise EmulatorFault(f"guest {self.name} ran a breakpoint that was not there\n--- console\n{console}")
+
     def _await_verdict(self, number: int, timeout: float) -> int:
-        deadline = time.monotonic() + timeout
+        deadline, next_look = time.monotonic() + timeout, time.monotonic() + SUSPICIOUS_S
         while True:
             running = self._qemu.running
             self.console.read()
             if number in self.console.verdicts or not running or time.monotonic() > deadline:
                 break
+            if self.kernel == "6.1" and self.cpus > 1 and time.monotonic() > next_look:
+                next_look += SUSPICIOUS_S
+                if self._qemu.is_stuck_at_a_breakpoint():
+                    self._give_up_on_emulator(self.console.tail())
             time.sleep(0.02)
 
         report = self.console.take_report()
+        if STALE_BREAKPOINT.match(report):
+            self._give_up_on_emulator(report)
         if number not in self.console.verdicts:
             self.healthy = False
             self._qemu.kill()

@@ -6,6 +6,8 @@ import os
 import re
 import socket
 import subprocess
+import time
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +56,7 @@ class Qemu:
             ours.settimeout(30)
             self._monitor = ours.makefile("rw")
         self._greeted = False
+        self._interrupt_log = log.with_name("interrupts.log")
 
     @property
     def running(self) -> bool:
@@ -63,7 +66,7 @@ class Qemu:
         assert self.process.stdin
         self.process.stdin.write(f"{text}\n".encode())
 
-    def qmp(self, command: str, **arguments: Any) -> Any:
+    def qmp(self, command: str, /, **arguments: Any) -> Any:
         if not self._greeted:
             self._greeted = True
             self.qmp("qmp_capabilities")
@@ -75,6 +78,22 @@ class Qemu:
             if "error" in reply:
                 raise RuntimeError(f"QEMU refused {command}: {reply['error']['desc']}")
         raise RuntimeError(f"QEMU ended before it answered {command}")
+
+    def _breakpoints_being_hit(self) -> set[str]:
+        """The addresses at which an emulated x86 kernel traps over and over."""
+        for command, seconds in (f"logfile {self._interrupt_log}", 0), ("log int", 0.1), ("log none", 0):
+            self.qmp("human-monitor-command", **{"command-line": command})
+            time.sleep(seconds)
+        hits = Counter(re.findall(r" v=03 .* cpl=0 IP=(\S+)", self._interrupt_log.read_text()))
+        self._interrupt_log.unlink()
+        return {address for address, count in hits.items() if count >= 10}
+
+    def is_stuck_at_a_breakpoint(self) -> bool:
+        """One that patching has set is gone within milliseconds."""
+        first = self._breakpoints_being_hit()
+        if first:
+            time.sleep(2)
+        return bool(first and first & self._breakpoints_being_hit())
 
     def kill(self) -> None:
         with self.process:

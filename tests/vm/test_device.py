@@ -7,7 +7,7 @@ import pytest
 
 from checkout import TOP
 from cmocka_cases import cases_of
-from guest import KERNELS
+from guest import KERNELS, EmulatorFault
 
 pytestmark = pytest.mark.guests(*KERNELS)
 
@@ -29,7 +29,11 @@ def test_case(guest, outcomes, program, name):
     if key not in outcomes:
         # If the kernel objects, this test fails with its report, and the program's other cases fail without a rerun.
         outcomes[key] = {}
-        result = guest.run(f"CMOCKA_MESSAGE_OUTPUT=SUBUNIT {program}", check=False)
+        try:
+            result = guest.run(f"CMOCKA_MESSAGE_OUTPUT=SUBUNIT {program}", check=False)
+        except EmulatorFault:
+            del outcomes[key]
+            raise
         outcomes[key] = {case.name: case for case in cases_of(result.status, result.stdout, result.stderr)}
 
     case = outcomes[key].get(name)

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from checkout import BUILD, TOP
-from console import Console
+from console import STALE_BREAKPOINT, Console
 from guest import NAMES, KernelReport, ScriptFailed
 from kmemleak import leaks
 
@@ -102,6 +102,17 @@ def test_console_line(tmp_path, line, is_report):
     assert console.take_report() == (f"[    1.500000] {line}" if is_report else "")
 
 
+@pytest.mark.parametrize("opening, code, is_stale", [
+    ("Oops: int3: 0000 [#1] SMP", "fb 0f <1f> 44", True),
+    ("Oops: int3: 0000 [#1] SMP", "c3 cc <cc> 90", False),
+    ("Oops: general protection fault: 0000 [#1] SMP", "fb 0f <1f> 44", False),
+])
+def test_only_a_breakpoint_that_is_not_there_is_blamed_on_qemu(opening, code, is_stale):
+    report = f"[ 1.0] {opening}\n[ 1.0] RIP: 0010:f\n[ 1.0] Code: {code}\n[ 1.1] int3: 0000 [#2]\n[ 1.1] Code: 00 <1f>"
+
+    assert bool(STALE_BREAKPOINT.match(report)) == is_stale
+
+
 @pytest.fixture
 def run_tests(pytester, monkeypatch):
     """Runs a file of tests under our plugins, in a pytest of its own."""
@@ -136,20 +147,26 @@ def test_failing_guests_fail_their_tests_and_are_replaced(run_tests):
             boots.append(guest)
             guest.run("echo c >/proc/sysrq-trigger", check=False)
 
+        def test_emulator_fault(guest):
+            boots.append(guest)
+            if len(boots) == 4:
+                guest.run("echo '<0>Oops: int3: 0000 [#1] SMP' >/dev/kmsg; echo '<0>Code: 00 0f <1f> 44' >/dev/kmsg; "
+                          "echo c >/proc/sysrq-trigger")
+
         def test_leaves_a_mess(guest):
             boots.append(guest)
             guest.run("touch file; rmmod kstrobe; sleep 1000 &")
 
         def test_finds_none(guest):
-            assert guest is boots[-1] and len(set(boots)) == 4
+            assert guest is boots[-1] and len(set(boots)) == 5
             assert guest.run("ls; ls /dev/kstrobe; cat /proc/[0-9]*/comm | grep -x sleep || true").stdout == \\
                 "/dev/kstrobe\\n"
     """)
 
     result.stdout.fnmatch_lines(["*test_warning*FAILED*", "*test_hang*FAILED*", "*test_panic*FAILED*",
                                  "E*KernelReport*", "E*NoVerdict*no verdict in 5 s", "E*last words",
-                                 "E*NoVerdict*died", "E*Kernel panic*"])
-    assert (result.ret, result.outlines[-1]) == (1, "2 passed, 3 failed, 0 skipped")
+                                 "E*NoVerdict*died", "E*Kernel panic*", "*QEMU killed this test's guest*"])
+    assert (result.ret, result.outlines[-1]) == (1, "3 passed, 3 failed, 0 skipped")
 
 
 @pytest.mark.parametrize("source, status, last_line", [

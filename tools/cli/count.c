@@ -91,6 +91,8 @@ static int count(SamplingFlags *flags, struct recorder_plan plan, struct counter
 
 	flags->options.window_ns = counter.window_ns;
 	flags->options.raw = TRUE;
+	/* They tell which of a thread's names is the last. */
+	flags->options.keeps_times = TRUE;
 	flags->options.capture.copy_stacks = FALSE;
 	plan.live = &counter.output;
 	plan.needs_stdout = counter.format->is_for_programs;

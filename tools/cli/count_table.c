@@ -35,12 +35,14 @@ void count_table_destroy(CountTable *table)
 	g_free(table);
 }
 
-static struct count_row *find_row(CountTable *table, const Profile *batch, guint32 label_set)
+static struct count_row *find_row(CountTable *table, const Profile *batch, const struct entry *entry)
 {
+	guint32 label_set = entry->label_set;
 	struct count_row key = {
 		.pid = profile_label_number(batch, label_set, LABEL_PID),
 		.tid = profile_label_number(batch, label_set, LABEL_TID),
 		.thread = g_string_chunk_insert_const(table->names, profile_label_text(batch, label_set, LABEL_THREAD)),
+		.named_unix_ns = entry->time_unix_ns + (gint64)entry->duration_ns,
 		.delay = { DELAY_UNKNOWN, DELAY_UNKNOWN },
 	};
 	struct count_row *row = g_hash_table_lookup(table->rows, &key);
@@ -49,7 +51,10 @@ static struct count_row *find_row(CountTable *table, const Profile *batch, guint
 		row = g_memdup2(&key, sizeof(key));
 		g_hash_table_add(table->rows, row);
 	}
-	row->thread = key.thread;
+	if (key.named_unix_ns > row->named_unix_ns) {
+		row->thread = key.thread;
+		row->named_unix_ns = key.named_unix_ns;
+	}
 	return row;
 }
 
@@ -73,7 +78,7 @@ static void add_series(CountTable *table, const Profile *batch, guint column, De
 
 	for (guint i = 0; i < series->entries->len; i++) {
 		const struct entry *entry = &g_array_index(series->entries, struct entry, i);
-		struct count_row *row = find_row(table, batch, entry->label_set);
+		struct count_row *row = find_row(table, batch, entry);
 
 		sum_add(&row->counts[column], entry->weight);
 		if (delays && row->delayed_in != table->batches) {

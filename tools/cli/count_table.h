@@ -9,6 +9,7 @@
 struct count_row {
 	guint32 pid, tid;
 	const char *thread; /* its last name; untrusted */
+	gint64 named_unix_ns;
 	guint64 counts[KSTROBE_MAX_SOURCES];
 	struct delay delay;
 	guint64 delayed_in; /* the last batch for which that was taken */

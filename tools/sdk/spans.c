@@ -146,7 +146,7 @@ void kstrobe_span_end(void)
 		return;
 
 	span = open->depth ? &open->inner[open->depth - 1] : request;
-	serial = span->serial;
+	serial = request->serial;
 	span->serial = 0;
 	keep_order();
 	publish(open->ring, &(struct kstrobe_ended_span){ .serial = serial,

@@ -64,7 +64,8 @@ static void hello_says_what_the_module_speaks(void **)
 	struct kstrobe_hello hello = *ARGUMENT(hello, .api_major = KSTROBE_API_MAJOR, .api_minor = 999);
 	const uint64_t features = KSTROBE_FEATURE_TIMER | KSTROBE_FEATURE_COUNTER | KSTROBE_FEATURE_SWITCH |
 				  KSTROBE_FEATURE_PROCESS_FILTER | KSTROBE_FEATURE_CGROUP_FILTER |
-				  KSTROBE_FEATURE_COPY_STACK | KSTROBE_FEATURE_HOLD_PROGRAMS | KSTROBE_FEATURE_PYTHON;
+				  KSTROBE_FEATURE_COPY_STACK | KSTROBE_FEATURE_HOLD_PROGRAMS | KSTROBE_FEATURE_PYTHON |
+				  KSTROBE_FEATURE_WAITS | KSTROBE_FEATURE_COUNT | KSTROBE_FEATURE_LABELS;
 	char version[sizeof(hello.version)] = {};
 	int file = open("/sys/module/kstrobe/version", O_RDONLY);
 

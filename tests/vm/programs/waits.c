@@ -86,7 +86,8 @@ static FRAME void locker(long round)
 static FRAME void mapper(long round)
 {
 	(void)round;
-	munmap(mmap(NULL, MAP_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0), MAP_BYTES);
+	munmap(mmap(NULL, MAP_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0),
+	       MAP_BYTES);
 }
 
 static FRAME void protector(long round)
