@@ -51,7 +51,7 @@ static void on_sample(void *data, const struct kstrobe_sample *sample, guint cpu
 
 	if (process && G_UNLIKELY(process->space->has_jit_memory))
 		jit_reader_note_sample(intake->setting->jit_reader, process, sample);
-	if (process && intake->label_finder)
+	if (process && intake->label_finder && process->image != intake->launcher)
 		label_finder_note_sample(intake->label_finder, process, sample);
 
 	if (process && intake->unwinder)

@@ -116,14 +116,11 @@ static void read_sdk(struct writer *writer, u64 variable)
 	if (header.span.ring)
 		put_label(writer, KSTROBE_LABEL_SPAN, "", 0, &header.span, sizeof(header.span));
 
-	for (unsigned int key = 0; key < KSTROBE_SDK_KEYS; key++) {
-		u64 values = variable + offsetof(struct kstrobe_thread_labels, values) + 2 * key * sizeof(value);
-		unsigned int side = header.sides[key] - 1;
-
-		if (side < 2 && read_sdk_value(&name, header.keys + key * sizeof(name)) &&
-		    read_sdk_value(&value, values + side * sizeof(value)))
+	for (unsigned int key = 0; key < KSTROBE_SDK_KEYS && read_sdk_value(&name, header.keys + key * sizeof(name));
+	     key++)
+		if (read_sdk_value(&value,
+				   variable + offsetof(struct kstrobe_thread_labels, values) + key * sizeof(value)))
 			put_label(writer, value.type, name.bytes, name.length, value.bytes, value.length);
-	}
 }
 
 static void read_custom(struct writer *writer, u64 variable)

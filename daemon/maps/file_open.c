@@ -87,6 +87,24 @@ static int open_held(const MappedFile *file, const struct file_witnesses *witnes
 	return fd;
 }
 
+/* A loader first maps all of a library, and then cuts that up. On arm64, it is the code that is mapped first. */
+static int open_remnant(const MappedFile *file, pid_t task)
+{
+	g_autofree char *folder = g_strdup_printf("/proc/%d/map_files", task);
+	g_autoptr(GDir) mappings = g_dir_open(folder, 0, NULL);
+
+	for (const char *range; mappings && (range = g_dir_read_name(mappings));) {
+		guint64 start = g_ascii_strtoull(range, NULL, 16);
+
+		if (start >= file->start) {
+			g_autofree char *path = g_build_filename(folder, range, NULL);
+
+			return start < file->end ? open_if_same(path, file, TRUE) : -1;
+		}
+	}
+	return -1;
+}
+
 struct file_witnesses file_witnesses_of(const struct process *process, const struct kstrobe_sample *sample,
 					Programs *programs)
 {
@@ -116,6 +134,8 @@ int file_open(const MappedFile *file, const struct file_witnesses *witnesses)
 		if (fd < 0)
 			fd = open_if_same(rooted, file, FALSE);
 	}
+	if (fd < 0 && count)
+		fd = open_remnant(file, witnesses->tasks[0]);
 	if (fd < 0)
 		fd = open_if_same(file->path, file, FALSE);
 	if (fd < 0 && witnesses->programs)

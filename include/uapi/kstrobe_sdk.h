@@ -12,7 +12,7 @@
 struct kstrobe_sdk_value {
 	__u8 bytes[KSTROBE_SDK_TEXT_BYTES];
 	__u8 length;
-	__u8 type; /* KSTROBE_LABEL_TEXT or _NUMBER */
+	__u8 type; /* KSTROBE_LABEL_TEXT or _NUMBER; zero while there is no value, or it is being written */
 };
 
 /* The thread's request: its outermost span. */
@@ -28,16 +28,15 @@ struct kstrobe_thread_span {
 
 /*
  * A thread-local variable, which is read only while its thread stands still. It is found by the magic number in its
- * file's TLS image. Each key has two values: the one that is not in force is written, and then the side is changed.
+ * file's TLS image.
  */
 struct kstrobe_thread_labels {
 	struct kstrobe_thread_header {
 		__u64 magic;
-		__u64 keys;		      /* the address of their names, which are values too */
-		__u8 sides[KSTROBE_SDK_KEYS]; /* which value is in force: 1, 2 or none */
+		__u64 keys; /* the address of their names, which are values too, and end at the first that is none */
 		struct kstrobe_thread_span span;
 	} header;
-	struct kstrobe_sdk_value values[KSTROBE_SDK_KEYS][2];
+	struct kstrobe_sdk_value values[KSTROBE_SDK_KEYS];
 };
 
 #define KSTROBE_SPAN_RING_NAME "kstrobe-spans"
@@ -69,7 +68,7 @@ struct kstrobe_span_ring {
 
 #ifndef __cplusplus
 _Static_assert(sizeof(struct kstrobe_thread_span) == 104, "layout");
-_Static_assert(sizeof(struct kstrobe_thread_labels) == 2184, "layout");
+_Static_assert(sizeof(struct kstrobe_thread_labels) == 1144, "layout");
 _Static_assert(sizeof(struct kstrobe_ended_span) == 128, "layout");
 _Static_assert(sizeof(struct kstrobe_span_ring) == 128 * (KSTROBE_SPAN_SLOTS + 1), "layout");
 #endif

@@ -62,7 +62,7 @@ static gint64 reach(const struct piece *sample, const struct piece *neighbour, g
 }
 
 /* Pieces of one thread must not overlap, though clocks that were stepped between batches can make them. */
-static void place(struct piece *piece, const struct piece *before, const struct piece *after)
+static void place(struct piece *piece, const struct piece *before, const struct piece *after, gint64 origin)
 {
 	gint64 moment = piece->begin;
 
@@ -70,7 +70,7 @@ static void place(struct piece *piece, const struct piece *before, const struct 
 		piece->begin -= reach(piece, before, before ? MAX(moment - trace_entry_end(before->entry), 0) : moment);
 		piece->end += reach(piece, after, (after ? after->begin : G_MAXINT64) - moment);
 	}
-	piece->begin = MAX(piece->begin, before ? before->end : 0);
+	piece->begin = MAX(piece->begin, before ? before->end : origin);
 	/* Of events with one time, Perfetto takes the ends first. */
 	piece->end = MAX(piece->end, piece->begin + (piece->begin < G_MAXINT64));
 }
@@ -152,7 +152,7 @@ void trace_chart_write(TraceWriter *writer, const struct series *running, const 
 	for (guint i = 0; i < pieces->len; i++) {
 		struct piece *piece = &g_array_index(pieces, struct piece, i);
 
-		place(piece, neighbour(pieces, i, -1), neighbour(pieces, i, 1));
+		place(piece, neighbour(pieces, i, -1), neighbour(pieces, i, 1), writer->origin_unix_ns);
 		draw(&chart, piece, neighbour(pieces, i, -1));
 		if (!neighbour(pieces, i, 1))
 			close_down_to(&chart, 0, piece);

@@ -29,16 +29,11 @@ int main(void)
 {
 	static const char text[] = "/api/v2/organizations/12345/projects/67890/deployments/latest/";
 	int key = kstrobe_key("endpoint");
-	double loop_ns = TIME((void)0), worst_ns = 0;
+	double loop_ns = TIME((void)0);
 
 	printf("number %.1f\n", TIME(kstrobe_set_number(key, round)) - loop_ns);
-	printf("text %.1f\n", TIME(kstrobe_set_text(key, text, 12)) - loop_ns);
-	for (size_t length = 0; length < sizeof(text); length++) {
-		double text_ns = TIME(kstrobe_set_text(key, text, length)) - loop_ns;
-
-		worst_ns = text_ns > worst_ns ? text_ns : worst_ns;
-	}
-	printf("worst %.1f\n", worst_ns);
+	for (size_t length = 0; length < sizeof(text); length++)
+		printf("%zu %.1f\n", length, TIME(kstrobe_set_text(key, text, length)) - loop_ns);
 	printf("by-name %.1f\n", TIME(kstrobe_label("endpoint", "/api/v2/orga")) - loop_ns);
 	printf("span %.1f\n", TIME((kstrobe_span_begin("/api/v2/orga", round), kstrobe_span_end())) - loop_ns);
 	return 0;

@@ -7,12 +7,13 @@ from checkout import BUILD, TOP
 from guest import Guest
 from table import print_table, print_target
 
+# Each row has the worst of these measurements.
 CALLS = {
-    "number": "`kstrobe_set_number`",
-    "text": "`kstrobe_set_text`, 12 bytes",
-    "worst": "`kstrobe_set_text`, the worst of 0 to 62 bytes",
-    "by-name": "`kstrobe_label`, with one key",
-    "span": "`kstrobe_span_begin` and `_end`",
+    "`kstrobe_set_number`": ["number"],
+    **{f"`kstrobe_set_text`, {first} to {last} bytes": [str(length) for length in range(first, last + 1)]
+       for first, last in ((0, 3), (4, 32), (33, 62))},
+    "`kstrobe_label`, with one key": ["by-name"],
+    "`kstrobe_span_begin` and `_end`": ["span"],
 }
 LIBRARIES = ("libkstrobe-sdk.a", "libkstrobe-sdk.so")
 
@@ -28,7 +29,8 @@ def run() -> None:
     with Guest("6.1", cpus=1, icount=True, append="mitigations=off") as guest:
         costs = [measure(guest, library) for library in LIBRARIES]
 
-    print_table("The cost of a label", ["Instructions a call", *LIBRARIES],
-                [[title, *(cost[name] for cost in costs)] for name, title in CALLS.items()])
-    worst = max(cost[name] for cost in costs for name in ("number", "worst"))
-    print_target("setting a label costs at most 30 instructions", f"at most {worst}", worst <= 30)
+    rows = {title: [max(cost[name] for name in names) for cost in costs] for title, names in CALLS.items()}
+    print_table("The cost of a label", ["Instructions a call", *LIBRARIES], [[title, *row] for title, row in rows.items()])
+    for title, row in rows.items():
+        if "_set_" in title:
+            print_target(f"{title} costs at most 30 instructions", str(max(row)), max(row) <= 30)

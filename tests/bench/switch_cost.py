@@ -8,9 +8,9 @@ from guest import Guest
 from recording import Recording
 from table import print_table, print_target
 
-# Enough to span one of kstrobe's windows, so that a flush and a batch are counted too.
-LONG_ROUNDS = 2_500_000
-SHORT_ROUNDS = 20_000
+# Over a second, which kstrobe's windows are cut down to, so that a flush and a batch are counted too.
+LONG_ROUNDS = 250_000
+SHORT_ROUNDS = 10_000
 DEPTH = 28  # with main() and what lies outside it, 31 frames
 TIMEOUT_S = 1800
 
@@ -29,8 +29,8 @@ class Tracer:
     rounds: int
 
 
-def kstrobe(arguments: str) -> Tracer:
-    return Tracer(f"`kstrobe {arguments}`", f"kstrobe {arguments} --source module -o /tmp/kstrobe.out",
+def kstrobe(arguments: str, window: str = "--window 1s") -> Tracer:
+    return Tracer(f"`kstrobe {arguments}`", f"kstrobe {arguments} {window} --source module -o /tmp/kstrobe.out",
                   "grep -qs 'through the module' /tmp/log", LONG_ROUNDS)
 
 
@@ -40,7 +40,7 @@ PERF = Tracer("`perf record -a -g -e sched:sched_switch`", "perf record -a -g -e
 BPFTRACE = Tracer("bpftrace, summing by both stacks", f"bpftrace -o /tmp/bpftrace.out -e '{BPFTRACE_SCRIPT}'",
                   "grep -qs ^prog_type /proc/$!/fdinfo/*", SHORT_ROUNDS)
 TRACERS = (OFFCPU, kstrobe("record -a --profiler wakeup"), kstrobe("record -a --profiler lock"),
-           kstrobe("count -a -e task-clock"), PERF, BPFTRACE)
+           kstrobe("count -a -e task-clock", ""), PERF, BPFTRACE)
 
 
 def play(guest: Guest, rounds: int, *tracers: Tracer) -> tuple[float, list[int]]:
@@ -49,7 +49,7 @@ def play(guest: Guest, rounds: int, *tracers: Tracer) -> tuple[float, list[int]]
                       for tracer in tracers)
     result = guest.run(f"""set -m; rm -f /tmp/*.out /tmp/log
         {start}
-        sleep 5; ping_pong {SHORT_ROUNDS} {DEPTH} >/dev/null; sleep 25
+        sleep 2; ping_pong {SHORT_ROUNDS} {DEPTH} >/dev/null; sleep 5
         ping_pong {rounds} {DEPTH} >/tmp/result
         for pid in $(jobs -p); do kill -INT $pid; wait $pid || true; done
         cp /tmp/{{kstrobe,bpftrace}}.out . 2>/dev/null || true; cat /tmp/result""", timeout=TIMEOUT_S)

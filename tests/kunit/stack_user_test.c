@@ -241,7 +241,7 @@ static void any_memory_gives_a_bounded_walk(struct kunit *test)
 static void kernel_thread_with_borrowed_memory_has_no_user_stack(struct kunit *test)
 {
 	KUNIT_ASSERT_NOT_NULL(test, current->mm);
-	KUNIT_EXPECT_FALSE(test, stack_user_exists());
+	KUNIT_EXPECT_FALSE(test, stack_user_exists(current));
 }
 
 static int stack_test_init(struct kunit *test)

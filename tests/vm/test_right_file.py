@@ -131,6 +131,16 @@ def test_brief_container_whose_root_is_gone(guest):
     assert hot_functions(recording) == [{"hot_b"}] * 4
 
 
+@pytest.mark.guests("6.12", "arm64")
+def test_deleted_library_whose_code_was_mapped_with_all_the_rest(guest):
+    """That mapping is then cut up, so /proc has no link for the range that was announced."""
+    compile_for(guest, "b.so", "hot.c -DHOT=hot_b -shared -fPIC -Wl,-z,noseparate-code")
+    compile_for(guest, "a", "load_in_turns.c")
+    recording = record(guest, "exec 7<b.so; rm b.so; ./a 1 1 /proc/self/fd/7 >/dev/null")
+
+    assert hot_functions(recording) == [{"hot_b"}]
+
+
 def test_fork_and_later_exec(guest):
     build(guest)
     recording = record(guest, "./a 0.3 ./b 0.3")

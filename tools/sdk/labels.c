@@ -30,13 +30,19 @@ static __attribute__((constructor)) void prepare_names_for_forks(void)
 	pthread_atfork(lock_names, unlock_names, unlock_names);
 }
 
+/* Of a text that is too long: as much as fits, up to a whole character. */
+static size_t cut_length(const char *text)
+{
+	size_t length = KSTROBE_SDK_TEXT_BYTES;
+
+	for (int i = 0; i < 3 && (text[length] & 0xc0) == 0x80; i++)
+		length--;
+	return length;
+}
+
 void kstrobe_value_set_text(struct kstrobe_sdk_value *value, const char *text, size_t length)
 {
-	if (length > sizeof(value->bytes)) {
-		length = sizeof(value->bytes);
-		for (int i = 0; i < 3 && (text[length] & 0xc0) == 0x80; i++)
-			length--;
-	}
+	length = length > sizeof(value->bytes) ? cut_length(text) : length;
 	/* Equal labels then are equal bytes, which the daemon sums. */
 	*value = (struct kstrobe_sdk_value){ .length = length, .type = KSTROBE_LABEL_TEXT };
 	if (length)
@@ -60,6 +66,7 @@ static int add_key(const char *name, size_t length)
 	key = find_key(name, length);
 	if (key < 0 && name_count < KSTROBE_SDK_KEYS) {
 		key = name_count;
+		/* The module may read it meanwhile, but no thread has a value for it yet. */
 		kstrobe_value_set_text(&names[key], name, length);
 		__atomic_store_n(&name_count, key + 1, __ATOMIC_RELEASE);
 	}
@@ -83,99 +90,88 @@ int kstrobe_key(const char *name)
 	return key < 0 ? add_key(name, length) : key;
 }
 
-/* A key's value that is not in force. */
-struct spare {
-	struct kstrobe_sdk_value *value;
-	__u8 *side;
-	size_t index;
-};
-
-static inline struct spare find_spare(size_t key)
+/* Returns it with no value, which lasts until finish_value(). */
+static inline struct kstrobe_sdk_value *begin_value(unsigned int key)
 {
-	struct kstrobe_thread_labels *thread = thread_local_address(kstrobe_thread);
-	size_t index = thread->header.sides[key] & 1;
+	/* In 32 bits, it takes one instruction less than an index would. */
+	unsigned int offset = key * (unsigned int)sizeof(struct kstrobe_sdk_value);
+	struct kstrobe_sdk_value *value = (void *)thread_local_address(((char *)kstrobe_thread.values)[offset]);
 
-	return (struct spare){ &thread->values[key][index], &thread->header.sides[key], index };
+	value->type = 0;
+	keep_order();
+	return value;
 }
 
-static inline void put_in_force(struct spare spare)
+static inline void finish_value(struct kstrobe_sdk_value *value, __u8 type, size_t length)
 {
+	value->length = length;
 	keep_order();
-	*spare.side = spare.index + 1;
-	keep_order();
+	value->type = type;
 }
 
 /* For a length from @part to twice that. */
-static inline void copy_both_ends(__u8 *to, const char *from, size_t length, size_t part)
+static inline void finish_text(struct kstrobe_sdk_value *value, const char *text, size_t length, size_t part)
 {
-	memcpy(to, from, part);
-	memcpy(to + length - part, from + length - part, part);
+	memcpy(value->bytes, text, part);
+	memcpy(value->bytes + length - part, text + length - part, part);
+	finish_value(value, KSTROBE_LABEL_TEXT, length);
 }
 
-static __attribute__((noinline)) void set_long_text(unsigned int key, const char *text, size_t length)
+static __attribute__((noinline)) void finish_cut_text(struct kstrobe_sdk_value *value, const char *text)
 {
-	struct spare spare = find_spare(key);
-
-	kstrobe_value_set_text(spare.value, text, length);
-	put_in_force(spare);
+	finish_text(value, text, cut_length(text), 32);
 }
 
 void kstrobe_set_text(int key, const char *text, size_t length)
 {
-	struct spare spare;
+	struct kstrobe_sdk_value *value;
 
-	if ((unsigned int)key >= KSTROBE_SDK_KEYS)
+	if (__builtin_expect((unsigned int)key >= KSTROBE_SDK_KEYS, 0))
 		return;
-	spare = find_spare((unsigned int)key);
+	value = begin_value(key);
 
-	/* A call of memcpy() would double the cost. */
-	if (length <= 16) {
-		if (length >= 8) {
-			copy_both_ends(spare.value->bytes, text, length, 8);
-		} else if (length >= 4) {
-			copy_both_ends(spare.value->bytes, text, length, 4);
-		} else if (length >= 2) {
-			copy_both_ends(spare.value->bytes, text, length, 2);
-		} else if (length) {
-			spare.value->bytes[0] = *text;
-		}
-	} else if (length <= 32) {
-		copy_both_ends(spare.value->bytes, text, length, 16);
-	} else if (length <= KSTROBE_SDK_TEXT_BYTES) {
-		copy_both_ends(spare.value->bytes, text, length, 32);
+	/* A call of memcpy() would cost half as much again. */
+	if (length > 16) {
+		if (length <= 32)
+			finish_text(value, text, length, 16);
+		else if (length <= KSTROBE_SDK_TEXT_BYTES)
+			finish_text(value, text, length, 32);
+		else
+			finish_cut_text(value, text);
+	} else if (length >= 8) {
+		finish_text(value, text, length, 8);
+	} else if (length >= 4) {
+		finish_text(value, text, length, 4);
+	} else if (length >= 2) {
+		finish_text(value, text, length, 2);
+	} else if (length) {
+		finish_text(value, text, 1, 1);
 	} else {
-		set_long_text(key, text, length);
-		return;
+		finish_value(value, KSTROBE_LABEL_TEXT, 0);
 	}
-	spare.value->length = length;
-	spare.value->type = KSTROBE_LABEL_TEXT;
-	put_in_force(spare);
 }
 
 void kstrobe_set_number(int key, int64_t number)
 {
-	struct spare spare;
+	struct kstrobe_sdk_value *value;
 
-	if ((unsigned int)key >= KSTROBE_SDK_KEYS)
+	if (__builtin_expect((unsigned int)key >= KSTROBE_SDK_KEYS, 0))
 		return;
-	spare = find_spare((unsigned int)key);
-	memcpy(spare.value->bytes, &number, sizeof(number));
-	spare.value->length = sizeof(number);
-	spare.value->type = KSTROBE_LABEL_NUMBER;
-	put_in_force(spare);
+	value = begin_value(key);
+	memcpy(value->bytes, &number, sizeof(number));
+	finish_value(value, KSTROBE_LABEL_NUMBER, sizeof(number));
 }
 
 void kstrobe_unset(int key)
 {
 	if ((unsigned int)key < KSTROBE_SDK_KEYS)
-		thread_local_address(kstrobe_thread)->header.sides[key] = 0;
-	keep_order();
+		begin_value(key);
 }
 
 void kstrobe_unset_all(void)
 {
-	memset(thread_local_address(kstrobe_thread)->header.sides, 0, KSTROBE_SDK_KEYS);
-	keep_order();
+	for (int key = __atomic_load_n(&name_count, __ATOMIC_RELAXED); key-- > 0;)
+		begin_value(key);
 }
 
 int kstrobe_label(const char *name, const char *text)

@@ -11,6 +11,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ >= 6
+#define KSTROBE_DIRECT __attribute__((noplt))
+#else
+#define KSTROBE_DIRECT
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -21,8 +27,8 @@ extern "C" {
  */
 int kstrobe_key(const char *name);
 
-void kstrobe_set_text(int key, const char *text, size_t length);
-void kstrobe_set_number(int key, int64_t number);
+KSTROBE_DIRECT void kstrobe_set_text(int key, const char *text, size_t length);
+KSTROBE_DIRECT void kstrobe_set_number(int key, int64_t number);
 void kstrobe_unset(int key);
 void kstrobe_unset_all(void);
 

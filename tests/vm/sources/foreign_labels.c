@@ -126,7 +126,7 @@ static void run_wild(void)
 		for (size_t i = 0; i < sizeof(words) / sizeof(*words); i++)
 			words[i] = nonsense((void *)words, cliff);
 		for (size_t i = 1; i < sizeof(sdk_labels) / sizeof(*own); i++)
-			own[i] = i % 2 ? nonsense(pages, cliff) : 0x0101020101020101;
+			own[i] = i % 2 ? nonsense(pages, cliff) : 0x0108020101020101;
 		custom_labels_current_set = (void *)nonsense((void *)words, cliff);
 		otel_thread_ctx_v1 = (void *)nonsense(pages, cliff);
 		wild(0.002);
