@@ -15,7 +15,8 @@ class Slice:
 
 
 def in_order(events):
-    return sorted((event for event in events if event["ph"] != "M"), key=lambda event: (event["ts"], event["ph"] != "E"))
+    timed = (event for event in events if event["ph"] != "M")
+    return sorted(timed, key=lambda event: (event["ts"], event["ph"] != "E"))
 
 
 def slices_of(events):

@@ -30,7 +30,8 @@ def run() -> None:
         costs = [measure(guest, library) for library in LIBRARIES]
 
     rows = {title: [max(cost[name] for name in names) for cost in costs] for title, names in CALLS.items()}
-    print_table("The cost of a label", ["Instructions a call", *LIBRARIES], [[title, *row] for title, row in rows.items()])
+    print_table("The cost of a label", ["Instructions a call", *LIBRARIES],
+                [[title, *row] for title, row in rows.items()])
     for title, row in rows.items():
         if "_set_" in title:
             print_target(f"{title} costs at most 30 instructions", str(max(row)), max(row) <= 30)

@@ -14,10 +14,12 @@ SHORT_ROUNDS = 10_000
 DEPTH = 28  # with main() and what lies outside it, 31 frames
 TIMEOUT_S = 1800
 
+# It reads the clock once, or the time that it takes itself would count for both tasks.
 BPFTRACE_SCRIPT = """tracepoint:sched:sched_switch {
-    @left[args->prev_pid] = nsecs; @kernel[args->prev_pid] = kstack; @user[args->prev_pid] = ustack;
+    $now = nsecs;
+    @left[args->prev_pid] = $now; @kernel[args->prev_pid] = kstack; @user[args->prev_pid] = ustack;
     $left = @left[args->next_pid];
-    if ($left) { @ns[args->next_pid, @kernel[args->next_pid], @user[args->next_pid]] = sum(nsecs - $left); }
+    if ($left) { @ns[args->next_pid, @kernel[args->next_pid], @user[args->next_pid]] = sum($now - $left); }
 }"""
 
 
@@ -73,7 +75,8 @@ def compare_totals(guest: Guest) -> None:
 def run() -> None:
     with Guest("6.1", cpus=1, icount=True, append="mitigations=off") as guest:
         plain, _ = play(guest, 10 * SHORT_ROUNDS)
-        guest.run("insmod $KSTROBE_KO")
+        # Without headers, bpftrace takes the kernel's BTF.
+        guest.run("insmod $KSTROBE_KO; rm /lib/modules/*/build")
         added = {tracer: round(play(guest, tracer.rounds, tracer)[0] - plain) for tracer in TRACERS}
 
         print_table(f"The cost of a switch, beyond its own {plain:,.0f} instructions",

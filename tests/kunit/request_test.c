@@ -150,8 +150,9 @@ static void accepted_source_is_safe_to_use(struct kunit *test)
 			continue;
 
 		accepted++;
-		KUNIT_ASSERT_TRUE(test, source->type >= KSTROBE_SOURCE_TIMER && source->type <= KSTROBE_SOURCE_SWITCH);
-		KUNIT_ASSERT_TRUE(test, source->period || NSEC_PER_SEC / source->frequency_hz);
+		KUNIT_ASSERT_TRUE(test, source->type >= KSTROBE_SOURCE_TIMER && source->type <= KSTROBE_SOURCE_COUNT);
+		if (source->type != KSTROBE_SOURCE_COUNT)
+			KUNIT_ASSERT_TRUE(test, source->period || NSEC_PER_SEC / source->frequency_hz);
 		KUNIT_ASSERT_TRUE(test, source->budget_ppm && source->budget_ppm < 1000000);
 		KUNIT_ASSERT_GT(test, (s64)(source->period << BUDGET_MAX_SHIFT), -1);
 	}

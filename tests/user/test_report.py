@@ -82,6 +82,7 @@ def test_json(kstrobe, profile):
     report = as_json(kstrobe, profile)
     rows = {row["function"]: row for row in report.pop("rows")}
     assert report == {
+        "profiler": "cpu",
         "event": "timer", "source": "module", "unit": "nanoseconds", "samples": 100, "weight": 10**9,
         "start_unix_ns": 1_700_000_000 * 10**9, "duration_ns": 10**9, "lost": {}, "throttled": 0, "notices": [],
         "incomplete": {"samples": 10, "weight": 10**8}, "truncated": {"samples": 0, "weight": 0},
@@ -197,7 +198,7 @@ def test_a_million_distinct_stacks_stay_distinct(kstrobe, tmp_path):
 
 
 @pytest.mark.parametrize("options, message", [
-    (["--format", "svg"], "--format takes top|tree|folded|json|pprof|html, not 'svg'"),
+    (["--format", "svg"], "--format takes top|tree|folded|json|pprof|html|latency|trace, not 'svg'"),
     (["--value", "time"], "--value takes weight|samples"),
     (["--by", "colour"], "are function, file, line, binary, kind, time, host, thread, pid, cpu"),
     (["--by", ","], "--by needs a key"),

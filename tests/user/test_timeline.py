@@ -42,13 +42,15 @@ def trace_of(kstrobe, *arguments):
 def test_trace_of_a_small_timeline(kstrobe, timeline):
     events = trace_of(kstrobe, timeline)
 
-    assert sorted((it.begin / 1000, it.end / 1000, *it.callers, it.name) for it in slices_of(events) if it.tid == 11) == [
+    of_worker = [it for it in slices_of(events) if it.tid == 11]
+    assert sorted((it.begin / 1000, it.end / 1000, *it.callers, it.name) for it in of_worker) == [
         (10, 18, "main", "hot"), (10, 18, "main", "hot", "[running]"), (10, 50, "main"), (10, 55, "/a"),
         (18, 48, "main", "lock", "futex [k]"), (18, 48, "main", "lock", "futex [k]", "[blocked]"),
         (18, 50, "main", "lock"), (48, 50, "main", "lock", "[runnable]"),
         (495, 505, "main"), (495, 505, "main", "hot"), (495, 505, "main", "hot", "[running]"),
     ]
-    assert [(it["ph"], it["tid"], it["ts"]) for it in events if it["ph"] in "sf"] == [("s", 12, 48000), ("f", 11, 50000)]
+    assert [(it["ph"], it["tid"], it["ts"]) for it in events if it["ph"] in "sf"] == [
+        ("s", 12, 48000), ("f", 11, 50000)]
     assert [(it["ts"], it["args"]) for it in events if it["ph"] == "C"] == [
         (50000, {"instructions": 1234}), (54999.999, {"instructions": 0})]
     assert [(it["name"], it["args"]["stack"]) for it in events if it["ph"] == "i"] == [("page-faults", "main\ntouch")]

@@ -44,8 +44,8 @@ def test_each_cost_lands_on_its_endpoint(guest):
 
     slow = table(guest, "wakeup", "endpoint,waker_thread", "--where", "request.latency > 50ms")
     assert next(iter(slow)) == ("/report", "compactor")
-    [heaviest, *_] = sorted(Recording(guest.folder / "kstrobe.out", event="wakeup").stacks("--where", "endpoint == /report"),
-                            key=lambda stack: -stack.weight)
+    stacks = Recording(guest.folder / "kstrobe.out", event="wakeup").stacks("--where", "endpoint == /report")
+    heaviest = max(stacks, key=lambda stack: stack.weight)
     assert re.search(r";report;.*;\[woken by\];.*;compact_table;", ";".join(heaviest.frames))
 
     by_request = table(guest, "wall", "request.id,request.latency", "--where", "endpoint == /report")
@@ -93,7 +93,8 @@ def test_requests_that_move_fork_and_never_end(guest):
     requests = table(guest, "requests", "endpoint")
     assert {name: row["samples"] for (name,), row in requests.items()} == dict(warm=1, moved=1, parent=1, forked=1)
     assert requests["moved", ]["weight"] > 1.2e9
-    assert {key: row["samples"] for key, row in table(guest, "spans", "endpoint,span").items()} == {("moved", "deep"): 7}
+    spans = table(guest, "spans", "endpoint,span")
+    assert {key: row["samples"] for key, row in spans.items()} == {("moved", "deep"): 7}
 
 
 def test_spans_that_come_too_fast_are_counted_as_lost(guest):

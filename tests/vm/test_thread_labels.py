@@ -49,7 +49,8 @@ def test_sdk_in_a_library_that_is_loaded_late(guest, library):
 
 
 def test_sdk_through_ctypes(guest):
-    guest.run(f"{SAMPLE} --profiler cpu,requests -- python3 -S {SOURCES}/labelled.py {sdk_folder(guest)}/libkstrobe-sdk.so.1")
+    library = sdk_folder(guest) / "libkstrobe-sdk.so.1"
+    guest.run(f"{SAMPLE} --profiler cpu,requests -- python3 -S {SOURCES}/labelled.py {library}")
     recording = Recording(guest.folder / "kstrobe.out", event="timer")
 
     everything = recording.weight_under("handle")

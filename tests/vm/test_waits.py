@@ -37,7 +37,8 @@ def user_frames(frames):
 
 @pytest.mark.guests(*STOCK)
 def test_on_cpu_and_off_cpu_add_up_to_wall_time(guest):
-    result = guest.run(f"{WARM_UP}; {RECORD} --profiler wall -F 499 --budget 50 --window 700ms -- waits 4 long migrating")
+    result = guest.run(f"""{WARM_UP}
+        {RECORD} --profiler wall -F 499 --budget 50 --window 700ms -- waits 4 long migrating""")
     recording = Recording(guest.folder / "kstrobe.out")
 
     for life in lives_in(result.stdout):
@@ -197,7 +198,8 @@ def test_daemon_and_top_take_these_profilers(guest):
 @pytest.mark.guests("debug", "6.1", "arm64-6.12")
 def test_every_wait_is_sampled_while_threads_and_cpus_come_and_go(guest):
     """The guest's fixture fails it on any warning, and the debug kernel checks locks and memory."""
-    guest.run(f"""{RECORD} --raw -a -F max --profiler wall,wakeup,lock --csw task-clock,page-faults --window 200ms -- bash -c '
+    everything = "--raw -a -F max --profiler wall,wakeup,lock --csw task-clock,page-faults --window 200ms"
+    guest.run(f"""{RECORD} {everything} -- bash -c '
         churn fork 4 & churn thread 4 & waits 4 mapper protector holder locker &
         sleep 1; echo 0 >/sys/devices/system/cpu/cpu1/online; echo 1 >/sys/devices/system/cpu/cpu1/online; wait'""")
 

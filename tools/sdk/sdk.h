@@ -51,8 +51,8 @@ struct kstrobe_request {
  * For event loops and pools: the first takes the thread's request off it, and ends the spans inside. The request's time
  * runs on, and the second puts it on the same or another thread. A request that that thread has is ended first.
  */
-void kstrobe_request_suspend(struct kstrobe_request *request);
-void kstrobe_request_resume(const struct kstrobe_request *request);
+void kstrobe_request_suspend(struct kstrobe_request *saved);
+void kstrobe_request_resume(const struct kstrobe_request *saved);
 
 #ifdef __cplusplus
 }
