@@ -11,7 +11,7 @@ declare -A needs=(
 	# What the programs link. The arm64 root is unpacked from these two lists as well.
 	[libraries]="libc6-dev libglib2.0-dev libprotobuf-c-dev libzstd-dev zlib1g-dev libxxhash-dev libjansson-dev
 		libelf-dev libdw-dev libdebuginfod-dev libiberty-dev liblzma-dev libcapstone-dev libkmod-dev
-		libnl-genl-3-dev"
+		libnl-genl-3-dev libyaml-dev libmicrohttpd-dev"
 	[test-libraries]="libcmocka-dev"
 
 	[web]="nodejs:node npm:npm"
