@@ -15,7 +15,9 @@ declare -A needs=(
 	[test-libraries]="libcmocka-dev"
 
 	[web]="nodejs:node npm:npm"
-	[build]="@libraries bison:bison esbuild:esbuild flex:flex gcc make pkgconf:pkg-config protobuf-c-compiler:protoc-c"
+	[build]="@libraries bison:bison esbuild:esbuild flex:flex gcc make pkgconf:pkg-config protobuf-c-compiler:protoc-c
+		lowdown:lowdown python3"
+	[deb]="@build build-essential debhelper dh-dkms"
 	[module]="gcc make libelf1 kmod xz-utils"
 	[guest]="@module qemu-system-x86:qemu-system-x86_64 cpio python3"
 	[cross]="gcc-aarch64-linux-gnu"
@@ -29,7 +31,7 @@ declare -A needs=(
 	[bench]="@demo @test-libraries linux-perf bpftrace llvm:llvm-symbolizer python3.11-dbg libc6-dbg time
 		@servers nodejs:node"
 	[test]="@demo @test-libraries @cross @debug-kernel qemu-system-arm:qemu-system-aarch64 python3-pytest
-		python3-protobuf protobuf-compiler:protoc zstd dkms openssl
+		python3-protobuf protobuf-compiler:protoc zstd dkms openssl @deb systemd man-db
 		libpython3.11 @web chromium:chromium fonts-dejavu-core @toolchains @runtimes"
 	[lint]="@build @module @test-libraries @cross clang-format clang-tidy sparse shellcheck flake8 mypy
 		python3-pytest git @web"

@@ -1,27 +1,45 @@
 # SPDX-License-Identifier: GPL-2.0
-# make install [PREFIX=/usr/local] [DESTDIR=] [KVER=RELEASE], make install-sdk, and make uninstall.
+# make install [PREFIX=/usr/local] [UNITDIR=] [DESTDIR=] [KVER=RELEASE], make install-sdk, and make uninstall.
 PREFIX ?= /usr/local
+UNITDIR ?= $(PREFIX)/lib/systemd/system
 
 install_bin = $(DESTDIR)$(PREFIX)/bin
 install_include = $(DESTDIR)$(PREFIX)/include
 install_lib = $(DESTDIR)$(PREFIX)/lib
 install_doc = $(DESTDIR)$(PREFIX)/share/doc/kstrobe
+install_man = $(DESTDIR)$(PREFIX)/share/man
+install_completions = $(DESTDIR)$(PREFIX)/share/bash-completion/completions
+install_unit = $(DESTDIR)$(UNITDIR)/kstrobed.service
 # DKMS looks here, whatever the prefix.
 install_source = $(DESTDIR)/usr/src/kstrobe-$(VERSION)
 
 module_sources = dkms.conf VERSION COPYING kmod include
+documents = COPYING tools/sdk/LICENSE.md README.md docs examples schemas
+installed_man_pages = $(addprefix "$(install_man)"/,man1/kstrobe.1 man1/kstrobe-*.1 man5/kstrobed.yaml.5 man8/kstrobed.8)
 
 # $(call install_tree,FROM,PATHS,TO): copies PATHS, which are below FROM, and makes them readable by all.
 install_tree = mkdir -p "$(3)" && tar -c -C $(1) --exclude=__pycache__ --mode=u=rwX,go=rX $(2) | \
 	tar -x -C "$(3)" --no-same-owner --no-overwrite-dir
 
-.PHONY: install install-sdk uninstall
-install: all install-sdk
+.PHONY: man install install-sdk uninstall
+
+# Not a part of `all`, since it runs the programs, which a cross build cannot.
+man: $(O)/man/man1/kstrobe.1
+
+$(O)/man/man1/kstrobe.1: packaging/man_pages.py $(O)/bin/kstrobe $(O)/bin/kstrobed README.md $(wildcard docs/*.md)
+	$(call step,MAN)
+	$(Q)rm -rf $(O)/man && $(PYTHON) $< $(O)/bin $(O)/man
+
+install: all man install-sdk
 	install -D -t "$(install_bin)" $(O)/bin/*
 	install -D -m 644 -t "$(install_include)/kstrobe" include/uapi/*.h
-	@rm -rf "$(install_source)" "$(install_doc)"
+	install -D -m 644 packaging/completion.sh "$(install_completions)/kstrobe"
+	ln -sf kstrobe "$(install_completions)/kstrobed"
+	sed 's|@PREFIX@|$(PREFIX)|' packaging/kstrobed.service.in | install -D -m 644 /dev/stdin "$(install_unit)"
+	@rm -rf "$(install_source)" "$(install_doc)" $(installed_man_pages)
+	@for section in man1 man5 man8; do install -D -m 644 -t "$(install_man)/$$section" $(O)/man/$$section/* || exit; done
 	@umask 022 && $(call install_tree,proto,kstrobe,$(install_include))
-	@umask 022 && $(call install_tree,.,COPYING tools/sdk/LICENSE.md $(wildcard README.md docs examples),$(install_doc))
+	@umask 022 && $(call install_tree,.,$(documents),$(install_doc))
 	@umask 022 && $(call install_tree,.,$(module_sources),$(install_source))
 	$(if $(DESTDIR),,@scripts/dkms.sh install "$(install_bin)/kstrobe" $(KVER))
 
@@ -35,5 +53,6 @@ install-sdk: sdk
 uninstall:
 	$(if $(DESTDIR),,@scripts/dkms.sh remove)
 	rm -f "$(install_bin)/kstrobe" "$(install_bin)/kstrobed" "$(install_lib)"/libkstrobe-sdk.* \
-		"$(install_lib)/pkgconfig/kstrobe-sdk.pc"
+		"$(install_lib)/pkgconfig/kstrobe-sdk.pc" "$(install_unit)" $(installed_man_pages) \
+		"$(install_completions)/kstrobe" "$(install_completions)/kstrobed"
 	rm -rf "$(install_include)/kstrobe" "$(install_doc)" "$(install_source)"

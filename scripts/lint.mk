@@ -13,10 +13,11 @@ lint:
 project_files = $(or $(wildcard $(shell git ls-files --cached --others --exclude-standard -- $(1))),\
 	$(error git lists no files like $(1); lint needs a git checkout))
 
-# JSON has no comments, and the manual is covered by COPYING.
+# JSON and three of Debian's formats have no comments, and the manual is covered by COPYING.
 lint-spdx:
 	$(Q)! grep -L -E 'SPDX-License-Identifier: (GPL-2\.0|MIT)' \
-		$(call project_files,':!*.json' ':!*.md' ':!COPYING' ':!VERSION') | sed 's/$$/: no SPDX line/' | grep .
+		$(call project_files,':!*.json' ':!*.md' ':!COPYING' ':!VERSION' \
+		':!debian/changelog' ':!debian/copyright' ':!debian/source/format') | sed 's/$$/: no SPDX line/' | grep .
 
 lint-format:
 	$(Q)clang-format --dry-run -Werror $(call project_files,'*.[ch]')
@@ -25,7 +26,7 @@ format:
 	$(Q)clang-format -i $(call project_files,'*.[ch]')
 
 lint-shell:
-	$(Q)shellcheck --external-sources $(call project_files,'*.sh' .ci/run)
+	$(Q)shellcheck --external-sources $(call project_files,'*.sh' .ci/run 'debian/*.prerm' 'debian/*.postrm')
 
 mypy = $(PYTHON) -m mypy --cache-dir=$(O)/lint/mypy --no-error-summary
 

@@ -1,0 +1,195 @@
+# SPDX-License-Identifier: GPL-2.0
+"""`make deb`: its packages under real dpkg and DKMS on the host, and its service under real systemd in a guest."""
+
+import os
+import re
+import shutil
+import subprocess
+from types import SimpleNamespace
+
+import pytest
+
+from checkout import BUILD, TOP, make, script
+from compiling import compile_for
+from dkms_machine import VERSION, DkmsMachine, edit, mounts
+from guest import Guest
+from recording import Recording
+from systemd_machine import SystemdMachine
+
+OLD = "0.0.1"
+NAMES = ("kstrobe", "kstrobe-dkms")
+CONFFILE = "/etc/kstrobe/kstrobed.yaml"
+
+# What dpkg writes goes to overlay/. With an empty /run, its scripts cannot reach the host's systemd.
+OVERLAYS = """
+    for tree in usr etc var; do
+        mkdir -p overlay/$tree overlay/$tree.work
+        mount -t overlay -o userxattr,lowerdir=/$tree,upperdir=overlay/$tree,workdir=overlay/$tree.work $tree /$tree
+    done
+    mount -t tmpfs run /run
+    mkdir -p /lib/modules
+"""
+
+
+def make_older(package, output):
+    """The same package as an earlier release would have been, but that its programs know their true version."""
+    tree = output.with_suffix("")
+    subprocess.run(["dpkg-deb", "--raw-extract", package, tree], check=True)
+    (tree / "DEBIAN/md5sums").unlink()
+    for source in list(tree.glob("usr/src/*")):
+        edit(source / "VERSION", VERSION, OLD)
+        source.rename(source.with_name(f"kstrobe-{OLD}"))
+    for control in tree.glob("DEBIAN/*"):
+        control.write_text(re.sub(rf"(^Version: |^DKMS_VERSION=){VERSION}.*", rf"\g<1>{OLD}", control.read_text(),
+                                  flags=re.MULTILINE))
+    subprocess.run(["dpkg-deb", "--root-owner-group", "-Znone", "--build", tree, output], check=True)
+    return output
+
+
+@pytest.fixture(scope="module")
+def packages(tmp_path_factory):
+    make("deb")
+    new = [package for name in NAMES for package in (BUILD / "deb").glob(f"{name}_*.deb")]
+    assert sorted(new) == sorted(BUILD.glob("deb/*.deb")) and len(new) == 2
+    folder = tmp_path_factory.mktemp("packages")
+    return SimpleNamespace(new=new, old=[make_older(package, folder / f"{name}.deb")
+                                         for name, package in zip(NAMES, new)])
+
+
+def test_build_depends_are_what_make_deb_installs():
+    declared = re.search(r"^Build-Depends:\n((?: .*\n)+)", (TOP / "debian/control").read_text(), re.MULTILINE)[1]
+    taken_for_granted = {"build-essential", "gcc", "libc6-dev", "make"}
+
+    assert (set(declared.replace("-compat (= 13)", "").replace(",", "").split())
+            == set(script("deps.sh", "--list", "deb").split()) - taken_for_granted)
+
+
+def test_packages_hold_what_make_install_installs(packages, tmp_path):
+    make("install", f"DESTDIR={tmp_path}/made", "PREFIX=/usr", "UNITDIR=/lib/systemd/system")
+    for package in packages.new:
+        subprocess.run(["dpkg-deb", "--extract", package, tmp_path / "packed"], check=True)
+    made, packed = ({str(path.relative_to(tree)).removesuffix(".gz") for path in tree.rglob("*") if not path.is_dir()}
+                    for tree in (tmp_path / "made", tmp_path / "packed"))
+
+    assert {os.path.basename(path) for path in made - packed} == {"COPYING", "LICENSE.md"}
+    assert packed - made == {CONFFILE[1:], *(f"usr/share/doc/{name}/{file}" for name in NAMES
+                                             for file in ("changelog", "copyright"))}
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can write in overlays of the host's /usr, /etc and /var")
+def test_install_upgrade_remove_and_purge(packages, tmp_path):
+    machine = DkmsMachine(tmp_path, "6.12")
+    shutil.rmtree(machine.source)
+    release = machine.releases["6.12"]
+
+    def run(commands):
+        return machine.run(f"{OVERLAYS}{mounts(tmp_path)}{commands}").stdout
+
+    def dpkg(*arguments):
+        # In a user namespace, man-db's trigger cannot become its user.
+        said = run(f"rm -f /var/lib/man-db/auto-update; dpkg {' '.join(map(str, arguments))}")
+        assert "warning" not in said, said
+
+    def module_version():
+        return run(f"modinfo -k {release} -F version kstrobe")
+
+    run(f"dpkg --purge {' '.join(NAMES)}")  # The host may have them.
+    dpkg("--install", *packages.old)
+    assert module_version() == f"{OLD}\n"
+    assert run("find /etc/systemd -name kstrobed.service") == ""
+    run(f"echo '# mine' >>{CONFFILE}; systemctl enable kstrobed; mkdir /var/{{lib,cache}}/kstrobe")
+    run("touch /var/lib/kstrobe/batches /var/cache/kstrobe/index")
+
+    dpkg("--install", *packages.new)
+    assert module_version() == f"{VERSION}\n"
+    assert run("dkms status kstrobe 2>/dev/null; ls /usr/src") == (
+        f"kstrobe/{VERSION}, {release}, x86_64: installed\nkstrobe-{VERSION}\n")
+    assert run("systemctl is-enabled kstrobed; /usr/bin/kstrobe --version") == f"enabled\nkstrobe {VERSION}\n"
+    run(f"gcc -o server {TOP}/examples/server.c $(pkg-config --cflags --libs kstrobe-sdk)")
+    assert "libkstrobe-sdk.so.1 => /" in run("ldd server")
+
+    dpkg("--remove", *NAMES)
+    assert machine.modules() == []
+    assert run(f"tail -n 1 {CONFFILE}; ls /var/lib/kstrobe") == "# mine\nbatches\n"
+
+    dpkg("--purge", "kstrobe")
+    assert run("find overlay/{usr,etc,var} usr/src lib/modules var/lib/dkms -name '*kstrobe*' ! -type c") == ""
+
+
+def test_service_under_systemd(packages):
+    make("guest-6.12")
+    # systemd makes the kernel patch its code, which an emulator gets right only with one CPU.
+    with Guest("6.12", cpus=1, append="norandmaps") as guest:
+        machine = SystemdMachine(guest)
+        shutil.copy(packages.old[0], guest.folder / "old.deb")
+        shutil.copy(packages.new[0], guest.folder / "new.deb")
+
+        installing_starts_nothing(machine)
+        stacks_are_whole_and_named(machine)
+        daemon_is_confined(machine)
+        reload_refuses_a_bad_file(machine)
+        upgrade_restarts_and_purge_stops(machine)
+
+
+def installing_starts_nothing(machine):
+    # The second time is an upgrade, to dpkg.
+    machine.run("dpkg --force-depends --install old.deb; dpkg --force-depends --install old.deb")
+
+    service = machine.service()
+    assert (service["UnitFileState"], service["ActiveState"], service["InvocationID"]) == ("disabled", "inactive", "")
+    assert "kstrobe" not in machine.run("cat /proc/modules").stdout
+
+
+def stacks_are_whole_and_named(machine):
+    """The program has no frame pointers, and is another user's, in a /tmp of its own that only that user can read."""
+    compile_for(machine.guest, "hot", "hot.c -DHOT=hot")
+    users_of_module = machine.run("""
+        cp hot /run/hot
+        systemd-run --unit busy --uid daemon --property PrivateTmp=yes --property UMask=077 --nice 10 \\
+            sh -c 'cp /run/hot /tmp; exec /tmp/hot 3600'
+        systemctl start kstrobed
+        until kstrobe report /var/lib/kstrobe --format folded >/run/stacks 2>/dev/null &&
+              grep -q ';main;mid;hot ' /run/stacks && grep -q ';do_syscall_64_' /run/stacks; do
+            systemctl is-active --quiet kstrobed; sleep 2
+        done
+        systemctl stop busy; cp -r /var/lib/kstrobe files; ls /var/cache/kstrobe/*.index >/dev/null
+        cat /sys/module/kstrobe/refcnt""").stdout
+
+    recording = Recording(machine.guest.folder / "files")
+    stacks = [stack.frames for stack in recording.stacks()]
+    assert int(users_of_module) > 0
+    assert any(frames[0] == "_start" and frames[-3:] == ("main", "mid", "hot") for frames in stacks)
+    assert "/system.slice/busy.service" in recording.weights("cgroup")
+
+
+def daemon_is_confined(machine):
+    process = f"/proc/{machine.service()['MainPID']}"
+    status = dict(line.split(":", 1) for line in machine.run(f"cat {process}/status").stdout.splitlines())
+    cap_sys_module = 1 << 16
+
+    assert (int(status["Seccomp"]), int(status["NoNewPrivs"]), int(status["CapBnd"], 16) & cap_sys_module) == (2, 1, 0)
+    for path in "etc/kstrobe/new", "root/new", "run/new", "usr/lib/modules/new", "sys/fs/cgroup/new":
+        assert "Read-only file system" in machine.run(f"mkdir {process}/root/{path}", check=False).stderr
+
+
+def reload_refuses_a_bad_file(machine):
+    before = machine.service()["MainPID"]
+    machine.run("echo 'nonsense: [' >/etc/kstrobe/conf.d/bad.yaml")
+    assert machine.run("systemctl reload kstrobed", check=False).status == 1
+
+    machine.run("rm /etc/kstrobe/conf.d/bad.yaml; systemctl reload kstrobed; kstrobe status")
+    assert machine.service()["MainPID"] == before
+
+
+def upgrade_restarts_and_purge_stops(machine):
+    before = machine.service()
+    machine.run("""dpkg --force-depends --install new.deb
+        until [ -S /run/kstrobe/control.sock ]; do systemctl is-active --quiet kstrobed; sleep 0.5; done""")
+    after = machine.service()
+    assert after["MainPID"] not in ("0", before["MainPID"]) and after["NRestarts"] == "0"
+
+    machine.run("dpkg --purge kstrobe")
+    service = machine.service()
+    assert (service["LoadState"], service["ActiveState"]) == ("not-found", "inactive")
+    assert machine.run("ls -d /{etc,run,var/lib,var/cache}/kstrobe", check=False).stdout == ""
+    machine.run("rmmod kstrobe")
