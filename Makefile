@@ -4,6 +4,7 @@
 #   make module          build/kmod/RELEASE/kstrobe.ko for the running kernel, or for KVER=RELEASE, KDIR=HEADERS
 #                        or KERNEL=NAME (a guest's: 6.1, 6.12, debug, arm64, arm64-6.12)
 #   make install         see scripts/install.mk
+#   make deb             the Debian packages, in build/deb/
 #   make deps            installs what the programs and the module are built with
 #   make demo | test | lint | bench      each installs what it needs first
 #
@@ -73,6 +74,16 @@ $(scanners): $(O)/gen/%.c: %.l $(parsers)
 	$(call step,FLEX)
 	$(Q)flex -o $@ $<
 
+# A row for each file: its name, and its bytes and a zero.
+$(O)/gen/schemas.inc: $(sort $(wildcard schemas/*.schema)) schemas
+	$(call step,EMBED)
+	$(Q)for file in $(filter %.schema,$^); do \
+		echo "{ \"$$(basename $$file .schema)\", (const unsigned char[]){" && \
+		od -An -v -tu1 $$file | sed 's/[0-9][0-9]*/&,/g' && echo '0 } },'; \
+	done >$@
+
+$(O)/obj/lib/schema/load.o: $(O)/gen/schemas.inc
+
 define compile
 $(call step,CC)
 $(Q)$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
@@ -126,5 +137,5 @@ clean:
 export KSTROBE_BUILD := $(abspath $(O))
 demo bench: export PYTHONPATH := $(CURDIR)/tests:$(CURDIR)/tests/vm
 
-include tools/sdk/sdk.mk scripts/test.mk scripts/lint.mk scripts/install.mk tools/web/web.mk
+include tools/sdk/sdk.mk scripts/test.mk scripts/lint.mk scripts/install.mk scripts/deb.mk tools/web/web.mk
 -include $(shell find $(wildcard $(O)/obj $(O)/gen $(O)/programs) /dev/null -name '*.d')

@@ -1,101 +1,149 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <glib-unix.h>
 #include <locale.h>
+#include <malloc.h>
 #include <stdio.h>
+#include <sys/resource.h>
 
-#include "daemon/capture/clock.h"
 #include "daemon/control.h"
-#include "daemon/folder_lock.h"
-#include "daemon/sampling_flags.h"
-#include "daemon/sinks/stream.h"
+#include "daemon/metrics_server.h"
+#include "daemon/policy/document.h"
 #include "daemon/symbolize/indexer/main.h"
 #include "lib/error.h"
-#include "lib/quantity.h"
 #include "lib/unix_socket.h"
 
-#define DEFAULT_FREQUENCY_HZ 19
-#define DEFAULT_WINDOW_NS    (10 * NS_PER_SECOND)
-#define DEFAULT_FOLDER	     "/var/lib/kstrobe"
-#define DEFAULT_KEEP	     "256M"
-#define DEFAULT_ROTATE	     "10m"
-#define MIN_KEEP_BYTES	     (16U << 10)
-#define MAX_KEEP_BYTES	     (G_GUINT64_CONSTANT(1) << 40)
-
-struct settings {
-	const struct pipeline_options *pipeline;
-	const char *folder, *run_folder;
-	guint64 keep_bytes, rotate_ns;
+struct daemon {
+	const struct config_origin *origin;
+	Orchestrator *orchestrator;
+	Server *control;
+	MetricsServer *metrics; /* or NULL */
 };
 
-static gboolean on_signal(void *loop)
+static gboolean on_stop(void *loop)
 {
 	g_main_loop_quit(loop);
 	return G_SOURCE_CONTINUE;
 }
 
-static gboolean serve(const struct settings *settings, GError **error)
+/* What can fail of taking a config into use. @old is NULL at the start. */
+static gboolean open_doors(struct daemon *daemon, const Config *config, const Config *old, GError **error)
+{
+	MetricsServer *metrics = NULL;
+
+	if (old && (!g_str_equal(old->spool.folder, config->spool.folder) ||
+		    !g_str_equal(old->control.folder, config->control.folder)))
+		return error_failed(error, "spool.folder and control.folder change only with a restart");
+	if (!old || g_strcmp0(old->metrics.listen, config->metrics.listen)) {
+		metrics = config->metrics.listen
+				  ? metrics_server_create(config->metrics.listen, daemon->orchestrator, error)
+				  : NULL;
+		if (config->metrics.listen && !metrics)
+			return FALSE;
+		g_clear_pointer(&daemon->metrics, metrics_server_destroy);
+		daemon->metrics = metrics;
+	}
+	return server_share(daemon->control, config->control.gid, error);
+}
+
+static gboolean on_reload(void *data)
+{
+	struct daemon *daemon = data;
+	Orchestrator *orchestrator = daemon->orchestrator;
+	g_autoptr(GError) error = NULL;
+	g_autoptr(Config) config = config_load(daemon->origin, &error);
+
+	g_clear_pointer(&orchestrator->config_error, g_free);
+	if (config && open_doors(daemon, config, orchestrator->runs->config, &error)) {
+		orchestrator_configure(orchestrator, config);
+		notice("the config is reloaded");
+	} else {
+		orchestrator->config_error = g_strdup(error->message);
+		g_prefix_error(&error, "the config stays as it was: ");
+		error_report(error);
+	}
+	return G_SOURCE_CONTINUE;
+}
+
+static gboolean serve(const struct config_origin *origin, Config *config, GError **error)
 {
 	g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
-	g_autofree char *stream_path = g_build_filename(settings->run_folder, STREAM_SOCKET, NULL);
-	g_autofree char *control_path = g_build_filename(settings->run_folder, CONTROL_SOCKET, NULL);
-	g_autoptr(FolderSink) folder = NULL;
-	g_autoptr(Server) stream_server = NULL, control_server = NULL;
-	g_autoptr(Pipeline) pipeline = NULL;
-	struct stream_sink stream;
-	struct control control;
+	g_autofree char *control_path = g_build_filename(config->control.folder, CONTROL_SOCKET, NULL);
+	g_autoptr(Orchestrator) orchestrator = NULL;
+	g_autoptr(Server) control = NULL;
+	struct daemon daemon = { .origin = origin };
+	guint reload = g_unix_signal_add(SIGHUP, on_reload, &daemon);
 
-	g_unix_signal_add(SIGINT, on_signal, loop);
-	g_unix_signal_add(SIGTERM, on_signal, loop);
-
-	pipeline = pipeline_create(settings->pipeline, error);
-	if (!pipeline)
-		return FALSE;
-	folder = folder_sink_create(settings->folder, settings->keep_bytes, settings->rotate_ns, error);
-	if (!folder)
-		return FALSE;
-	/* The lock lasts as long as we do. */
-	if (!g_str_equal(settings->run_folder, settings->folder) &&
-	    folder_lock(settings->run_folder, 0755, "--run-dir", error) < 0)
-		return FALSE;
-	stream_server = server_create(stream_path, NULL, NULL, error);
-	control_server = stream_server ? server_create(control_path, control_answer, &control, error) : NULL;
-	if (!control_server)
+	g_unix_signal_add(SIGINT, on_stop, loop);
+	g_unix_signal_add(SIGTERM, on_stop, loop);
+	daemon.orchestrator = orchestrator = orchestrator_create(config, loop, error);
+	daemon.control = control =
+		orchestrator ? server_create(control_path, control_answer, orchestrator, error) : NULL;
+	if (!control || !open_doors(&daemon, config, NULL, error))
 		return FALSE;
 
-	control = (struct control){ pipeline, settings->folder, folder, stream_server };
-	stream_sink_init(&stream, stream_server);
-	pipeline_run(pipeline, (struct sink *[]){ &stream.sink, folder_sink_base(folder), NULL });
-	notice("sampling %s; batches go to %s and %s", pipeline_describe(pipeline), settings->folder, stream_path);
+	notice("batches go to %s, and the sockets are in %s", config->spool.folder, config->control.folder);
 	g_main_loop_run(loop);
+	g_source_remove(reload);
+	signal(SIGHUP, SIG_IGN);
+	orchestrator_close(orchestrator);
+	g_clear_pointer(&daemon.metrics, metrics_server_destroy);
+	if (orchestrator->error)
+		g_propagate_error(error, g_steal_pointer(&orchestrator->error));
+	return !*error;
+}
 
-	pipeline_finish(pipeline);
-	while (g_main_context_iteration(NULL, FALSE))
-		continue;
-	return TRUE;
+static void print_check(const Config *config)
+{
+	for (guint i = 0; i < config->files->len; i++)
+		notice("read %s", (char *)config->files->pdata[i]);
+	printf("The config is good: %u profiles, %u services and %u triggers.\n", config->recipes->len,
+	       config->services->len, config->triggers->len);
+}
+
+static void add_override(GPtrArray *overrides, const char *flag, const char *section, const char *key, const char *text)
+{
+	if (text)
+		g_ptr_array_add(overrides, document_of_flag(flag, section, key, text));
+}
+
+/* --source alone says how all profiles sample, and replaces none. */
+static gboolean says_what_to_sample(char **flags)
+{
+	for (; *flags; flags++) {
+		if (g_str_equal(*flags, "--source"))
+			flags++;
+		else if (!g_str_has_prefix(*flags, "--source="))
+			return TRUE;
+	}
+	return FALSE;
 }
 
 static gboolean run(char **argv, GError **error)
 {
 	g_autoptr(GOptionContext) context = g_option_context_new(NULL);
-	g_autofree char *folder = NULL, *run_folder = NULL, *keep = NULL, *rotate = NULL;
+	g_autofree char *path = NULL, *folder = NULL, *run_folder = NULL, *keep = NULL, *rotate = NULL;
+	g_autoptr(GPtrArray) overrides = g_ptr_array_new_with_free_func((GDestroyNotify)node_destroy);
 	g_auto(SamplingFlags) flags;
-	g_auto(GStrv) rest = NULL;
-	gboolean version = FALSE;
-	struct settings settings = { .pipeline = &flags.options };
+	g_auto(GStrv) rest = NULL, sampling = NULL;
+	g_autoptr(Config) config = NULL;
+	gboolean version = FALSE, only_checks = FALSE;
+	struct config_origin origin;
 	const GOptionEntry own[] = {
-		{ "dir", 0, 0, G_OPTION_ARG_FILENAME, &folder, "For batch files (" DEFAULT_FOLDER ")", "FOLDER" },
+		{ "config", 0, 0, G_OPTION_ARG_FILENAME, &path, "With conf.d beside it (" DEFAULT_CONFIG ")", "FILE" },
+		{ "check", 0, 0, G_OPTION_ARG_NONE, &only_checks, "Read the config, name any mistake in it, and end",
+		  NULL },
+		{ "dir", 0, 0, G_OPTION_ARG_FILENAME, &folder, "For batch files (" DEFAULT_SPOOL ")", "FOLDER" },
 		{ "run-dir", 0, 0, G_OPTION_ARG_FILENAME, &run_folder, "For the sockets (" RUN_FOLDER ")", "FOLDER" },
-		{ "keep", 0, 0, G_OPTION_ARG_STRING, &keep, "The size of all batch files (" DEFAULT_KEEP ")", "BYTES" },
-		{ "rotate", 0, 0, G_OPTION_ARG_STRING, &rotate, "How often a file is begun (" DEFAULT_ROTATE ")",
-		  "DURATION" },
+		{ "keep", 0, 0, G_OPTION_ARG_STRING, &keep, "The size of all batch files (256M)", "BYTES" },
+		{ "rotate", 0, 0, G_OPTION_ARG_STRING, &rotate, "How often a file is begun (10m)", "DURATION" },
 		{ "version", 0, 0, G_OPTION_ARG_NONE, &version, "Print the version", NULL },
 		{ 0 },
 	};
 
-	sampling_flags_init(&flags, DEFAULT_FREQUENCY_HZ, DEFAULT_WINDOW_NS);
-	g_option_context_set_summary(context,
-				     "Samples the whole system at 19 Hz until it is stopped, and closes a batch "
-				     "every 10 s.");
+	sampling_flags_init(&flags, 1, NS_PER_SECOND);
+	g_option_context_set_summary(
+		context, "Runs the profiles and triggers of its config, and runs on request, until it is stopped.\n"
+			 "Flags that say what to sample replace the config's profiles with one, at 19 Hz.");
 	rest = sampling_flags_parse(&flags, context, own, argv, error);
 	if (!rest)
 		return FALSE;
@@ -104,12 +152,33 @@ static gboolean run(char **argv, GError **error)
 	if (version)
 		return puts("kstrobed " KSTROBE_VERSION) >= 0;
 
-	settings.folder = folder ?: DEFAULT_FOLDER;
-	settings.run_folder = run_folder ?: RUN_FOLDER;
-	return quantity_parse_bytes("--keep", keep ?: DEFAULT_KEEP, MIN_KEEP_BYTES, MAX_KEEP_BYTES,
-				    &settings.keep_bytes, error) &&
-	       quantity_parse_duration("--rotate", rotate ?: DEFAULT_ROTATE, &settings.rotate_ns, error) &&
-	       serve(&settings, error);
+	sampling = sampling_flags_extract(own, argv);
+	add_override(overrides, "--dir", "spool", "folder", folder);
+	add_override(overrides, "--keep", "spool", "size", keep);
+	add_override(overrides, "--rotate", "spool", "rotate", rotate);
+	add_override(overrides, "--run-dir", "control", "folder", run_folder);
+	add_override(overrides, "--source", "capture", "source", flags.options.capture.source);
+	origin = (struct config_origin){ path, overrides, says_what_to_sample(sampling) ? sampling : NULL };
+	config = config_load(&origin, error);
+	if (config && only_checks)
+		print_check(config);
+	return config && (only_checks || serve(&origin, config, error));
+}
+
+static void prepare_process(void)
+{
+	struct rlimit files;
+
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	signal(SIGHUP, SIG_IGN);
+	/* Threads come and go with runs, and each arena would keep what its last one freed. */
+	mallopt(M_ARENA_MAX, 2);
+	/* Each run has a descriptor for each CPU. */
+	if (!getrlimit(RLIMIT_NOFILE, &files)) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
 }
 
 int main(int argc, char **argv)
@@ -119,9 +188,7 @@ int main(int argc, char **argv)
 	indexer_main(argc, argv);
 	setlocale(LC_CTYPE, "");
 	g_set_prgname("kstrobed");
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
-	signal(SIGHUP, SIG_IGN);
+	prepare_process();
 
 	run(argv, &error);
 	return error ? error_report(error) : 0;

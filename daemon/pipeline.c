@@ -28,7 +28,10 @@ struct pipeline {
 	guint64 window_ns;
 	guint64 start_ns;
 	char *description;
+	Knowledge *own_knowledge;
 	Symbolizer *symbolizer; /* NULL if raw */
+	batch_taker take;
+	void *take_data;
 	GPtrArray *sinks;
 	GThread *drain_thread, *batch_thread;
 	int stop_fd;
@@ -190,13 +193,12 @@ static void *drain_windows(void *data)
 	return NULL;
 }
 
-static void write_batch(Pipeline *pipeline, Window *window)
+static void give_to_sinks(void *data, Profile *batch)
 {
-	g_autoptr(Profile) profile = window_to_profile(window);
+	g_autoptr(Profile) profile = batch;
 	g_autoptr(GBytes) encoded = NULL;
+	Pipeline *pipeline = data;
 
-	g_atomic_pointer_add(&pipeline->queued_bytes, -(gssize)window->bytes);
-	window_destroy(window);
 	if (pipeline->symbolizer)
 		symbolizer_name(pipeline->symbolizer, pipeline->setting.kernel, profile);
 
@@ -206,6 +208,15 @@ static void write_batch(Pipeline *pipeline, Window *window)
 
 		sink->write(sink, profile, encoded);
 	}
+}
+
+static void write_batch(Pipeline *pipeline, Window *window)
+{
+	Profile *profile = window_to_profile(window);
+
+	g_atomic_pointer_add(&pipeline->queued_bytes, -(gssize)window->bytes);
+	window_destroy(window);
+	pipeline->take(pipeline->take_data, profile);
 
 	g_mutex_lock(&pipeline->totals_lock);
 	pipeline->totals.batches++;
@@ -247,19 +258,21 @@ static char *describe(const struct window_setting *setting)
 Pipeline *pipeline_create(const struct pipeline_options *options, GError **error)
 {
 	g_autoptr(Pipeline) pipeline = g_new0(Pipeline, 1);
+	Knowledge *knowledge = options->knowledge ?: (pipeline->own_knowledge = knowledge_create(!options->raw));
 
 	g_mutex_init(&pipeline->totals_lock);
 	pipeline->window_ns = options->window_ns;
 	pipeline->sinks = g_ptr_array_new();
 	pipeline->closed = g_async_queue_new();
 	pipeline->setting.processes = processes_create();
-	pipeline->symbolizer = options->raw ? NULL : symbolizer_create();
+	pipeline->symbolizer = options->raw ? NULL : knowledge->symbolizer;
 	pipeline->setting.label_cpus = options->label_cpus;
 	pipeline->setting.keeps_times = options->keeps_times;
 	pipeline->setting.has_requests = options->has_requests;
-	pipeline->setting.finder = file_finder_create(pipeline->symbolizer, options->capture.copy_stacks);
+	pipeline->setting.finder =
+		file_finder_create(knowledge->files, pipeline->symbolizer, options->capture.copy_stacks);
 	pipeline->setting.jit_reader = jit_reader_create(!options->no_attach);
-	pipeline->setting.kernel = kernel_symbols_create("/proc", "/sys");
+	pipeline->setting.kernel = knowledge->kernel;
 	pipeline->setting.modules = module_history_create("/proc", "/sys", module_history_subscribe(),
 							  options->raw ? NULL : pipeline->setting.kernel);
 	pipeline->intake =
@@ -290,6 +303,13 @@ void pipeline_run(Pipeline *pipeline, struct sink *const *sinks)
 {
 	while (*sinks)
 		g_ptr_array_add(pipeline->sinks, *sinks++);
+	pipeline_run_unnamed(pipeline, give_to_sinks, pipeline);
+}
+
+void pipeline_run_unnamed(Pipeline *pipeline, batch_taker take, void *data)
+{
+	pipeline->take = take;
+	pipeline->take_data = data;
 	pipeline->batch_thread = g_thread_new("kstrobe-batch", write_batches, pipeline);
 	pipeline->drain_thread = g_thread_new("kstrobe-drain", drain_windows, pipeline);
 }
@@ -309,11 +329,10 @@ void pipeline_destroy(Pipeline *pipeline)
 	g_clear_pointer(&pipeline->capture, capture_destroy);
 	g_clear_pointer(&pipeline->intake, intake_destroy);
 	g_clear_pointer(&pipeline->window, window_destroy);
-	g_clear_pointer(&pipeline->symbolizer, symbolizer_unref);
 	jit_reader_destroy(pipeline->setting.jit_reader);
 	file_finder_destroy(pipeline->setting.finder);
 	module_history_destroy(pipeline->setting.modules);
-	kernel_symbols_destroy(pipeline->setting.kernel);
+	g_clear_pointer(&pipeline->own_knowledge, knowledge_destroy);
 	processes_destroy(pipeline->setting.processes);
 	if (pipeline->stop_fd >= 0)
 		close(pipeline->stop_fd);

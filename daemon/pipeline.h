@@ -9,6 +9,7 @@
 #pragma once
 
 #include "daemon/capture/capture.h"
+#include "daemon/knowledge.h"
 #include "daemon/sinks/sink.h"
 
 struct pipeline_options {
@@ -18,7 +19,8 @@ struct pipeline_options {
 	gboolean label_cpus;
 	gboolean keeps_times;
 	gboolean has_requests;
-	gboolean no_attach; /* JVMs are not asked for their maps */
+	gboolean no_attach;   /* JVMs are not asked for their maps */
+	Knowledge *knowledge; /* it must outlast the pipeline; with NULL, that has its own */
 };
 
 /* Since the start, over all events. */
@@ -38,6 +40,10 @@ Pipeline *pipeline_create(const struct pipeline_options *options, GError **error
 
 /* Starts the threads. The sinks, in an array that ends with NULL, must last until pipeline_finish(). */
 void pipeline_run(Pipeline *pipeline, struct sink *const *sinks);
+
+/* The same, but each batch is handed over before it has names. The knowledge has them, or soon will. */
+typedef void (*batch_taker)(void *data, Profile *batch);
+void pipeline_run_unnamed(Pipeline *pipeline, batch_taker take, void *data);
 
 /* Stops sampling, and returns when the sinks have had all that was taken. */
 void pipeline_finish(Pipeline *pipeline);

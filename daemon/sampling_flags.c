@@ -182,7 +182,8 @@ static void add_target_flags(SamplingFlags *flags, GOptionGroup *group)
 	const GOptionEntry entries[] = {
 		{ "all-cpus", 'a', 0, G_OPTION_ARG_NONE, &flags->whole_system, "The whole system", NULL },
 		{ "pid", 'p', 0, G_OPTION_ARG_CALLBACK, on_pid, "A process and its descendants", "PID,..." },
-		{ "cgroup", 0, 0, G_OPTION_ARG_FILENAME, &capture->cgroup, "A cgroup and those below it", "PATH" },
+		{ "cgroup", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &capture->cgroups,
+		  "A cgroup and those below it; may be repeated", "PATH" },
 		{ "idle", 0, 0, G_OPTION_ARG_NONE, &capture->idle, "Idle CPUs too", NULL },
 		{ "source", 0, 0, G_OPTION_ARG_CALLBACK, on_source, "Where samples come from", "module|perf" },
 		{ "budget", 0, 0, G_OPTION_ARG_CALLBACK, on_budget,
@@ -281,7 +282,7 @@ static gboolean check(const SamplingFlags *flags, GError **error)
 
 	if (capture->period && capture->frequency_hz)
 		return error_usage(error, "-F and -c both set the rate; give one of them");
-	if (flags->whole_system + (capture->pids->len > 0) + (capture->cgroup != NULL) > 1)
+	if (flags->whole_system + (capture->pids->len > 0) + (capture->cgroups != NULL) > 1)
 		return error_usage(error, "-a, -p and --cgroup each say what to sample; give one of them");
 	return TRUE;
 }
@@ -349,6 +350,33 @@ GStrv sampling_flags_parse(SamplingFlags *flags, GOptionContext *context, const 
 	return g_strdupv(words + 1 + (g_strcmp0(words[1], "--") == 0));
 }
 
+GStrv sampling_flags_extract(const GOptionEntry *own, char **argv)
+{
+	g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+	g_auto(GStrv) words = detach_values(argv);
+
+	g_option_context_add_main_entries(context, own, NULL);
+	g_option_context_set_ignore_unknown_options(context, TRUE);
+	g_option_context_set_help_enabled(context, FALSE);
+	g_option_context_parse_strv(context, &words, NULL);
+	return g_strdupv(words + 1);
+}
+
+gboolean sampling_flags_parse_list(SamplingFlags *flags, char *const *list, GError **error)
+{
+	g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+	g_auto(GStrv) argv = NULL, rest = NULL;
+
+	g_strv_builder_add(builder, "kstrobe");
+	g_strv_builder_addv(builder, (const char **)list);
+	argv = g_strv_builder_end(builder);
+
+	g_option_context_set_help_enabled(context, FALSE);
+	rest = sampling_flags_parse(flags, context, (const GOptionEntry[]){ {} }, argv, error);
+	return rest && (!*rest || error_usage(error, "'%s' is not a flag", *rest));
+}
+
 void sampling_flags_init(SamplingFlags *flags, guint32 frequency_hz, guint64 window_ns)
 {
 	*flags = (SamplingFlags){ .options.window_ns = window_ns };
@@ -364,5 +392,5 @@ void sampling_flags_deinit(SamplingFlags *flags)
 	g_clear_pointer(&capture_of(flags)->events, g_array_unref);
 	g_clear_pointer(&capture_of(flags)->pids, g_array_unref);
 	g_clear_pointer(&flags->counted, g_array_unref);
-	g_free(capture_of(flags)->cgroup);
+	g_strfreev(capture_of(flags)->cgroups);
 }

@@ -27,5 +27,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SamplingFlags, sampling_flags_deinit)
 GStrv sampling_flags_parse(SamplingFlags *flags, GOptionContext *context, const GOptionEntry *own, char **argv,
 			   GError **error);
 
+/* After that has succeeded: the flags in @argv that are not @own, as a list for the next. */
+GStrv sampling_flags_extract(const GOptionEntry *own, char **argv);
+gboolean sampling_flags_parse_list(SamplingFlags *flags, char *const *list, GError **error);
+
 /* After parsing: what is counted is logged at every switch, with its time and CPU. */
 void sampling_flags_log_switches(SamplingFlags *flags);

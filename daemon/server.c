@@ -3,12 +3,13 @@
 
 #include <errno.h>
 #include <glib-unix.h>
-#include <sys/socket.h>
+#include <sys/stat.h>
 
 #include "lib/error.h"
 #include "lib/unix_socket.h"
 
 #define REQUEST_TIMEOUT_S 10
+#define ANSWER_TIMEOUT_S  60
 
 struct server {
 	char *path;
@@ -28,10 +29,15 @@ struct client {
 	GQueue unsent;	     /* of GBytes */
 	gsize sent_bytes;    /* of the first of those */
 	gsize unsent_bytes;
+	gboolean is_finished, has_shut;
+	void (*follower)(void *data, gboolean is_gone);
+	void *follower_data;
 };
 
 static void close_client(struct client *client)
 {
+	if (client->follower)
+		client->follower(client->follower_data, TRUE);
 	g_queue_remove(&client->server->clients, client);
 	g_clear_handle_id(&client->watch, g_source_remove);
 	g_clear_handle_id(&client->timeout, g_source_remove);
@@ -52,17 +58,22 @@ static gboolean receive(struct client *client)
 {
 	guint8 chunk[4096];
 	ssize_t got = recv(client->fd, chunk, sizeof(chunk), 0);
-	g_autoptr(GBytes) answer = NULL;
 
-	if (got <= 0)
-		return got < 0 && errno == EAGAIN;
+	if (!got && !client->request) {
+		client->has_shut = TRUE;
+		if (client->follower)
+			client->follower(client->follower_data, FALSE);
+		return TRUE;
+	}
+	if (got <= 0 || !client->request)
+		return got > 0 || (got < 0 && errno == EAGAIN);
+
 	g_byte_array_append(client->request, chunk, got);
-	answer = client->server->handler(client->server->handler_data, client->request->data, client->request->len);
-	if (!answer)
+	if (!client->server->handler(client->server->handler_data, client, client->request->data, client->request->len))
 		return client->request->len <= SERVER_MAX_REQUEST_BYTES;
-
 	g_clear_pointer(&client->request, g_byte_array_unref);
-	enqueue(client, answer);
+	if (!client->is_finished)
+		g_clear_handle_id(&client->timeout, g_source_remove);
 	return TRUE;
 }
 
@@ -82,21 +93,27 @@ static gboolean send_unsent(struct client *client)
 			client->sent_bytes = 0;
 		}
 	}
-	return client->request || !client->server->handler;
+	return !client->is_finished;
 }
 
 static gboolean on_client(int fd, GIOCondition condition, void *data);
 
+static void watch(struct client *client)
+{
+	gboolean reads = client->server->handler && !client->has_shut,
+		 writes = client->unsent_bytes || client->is_finished;
+
+	g_clear_handle_id(&client->watch, g_source_remove);
+	client->watch = g_unix_fd_add(client->fd, G_IO_HUP | (reads ? G_IO_IN : 0) | (writes ? G_IO_OUT : 0), on_client,
+				      client);
+}
+
 static void serve(struct client *client)
 {
-	if (!send_unsent(client)) {
+	if (send_unsent(client))
+		watch(client);
+	else
 		close_client(client);
-		return;
-	}
-	g_clear_handle_id(&client->watch, g_source_remove);
-	client->watch = g_unix_fd_add(
-		client->fd, G_IO_HUP | (client->request ? G_IO_IN : 0) | (client->unsent_bytes ? G_IO_OUT : 0),
-		on_client, client);
 }
 
 static gboolean on_client(int fd G_GNUC_UNUSED, GIOCondition condition, void *data)
@@ -104,7 +121,7 @@ static gboolean on_client(int fd G_GNUC_UNUSED, GIOCondition condition, void *da
 	struct client *client = data;
 
 	client->watch = 0;
-	if ((condition & (G_IO_HUP | G_IO_ERR)) || (client->request && !receive(client)))
+	if ((condition & (G_IO_HUP | G_IO_ERR)) || ((condition & G_IO_IN) && !receive(client)))
 		close_client(client);
 	else
 		serve(client);
@@ -156,13 +173,21 @@ Server *server_create(const char *path, request_handler handler, void *handler_d
 
 void server_destroy(Server *server)
 {
-	while (server->clients.length)
+	while (server->clients.length) {
+		send_unsent(g_queue_peek_head(&server->clients));
 		close_client(g_queue_peek_head(&server->clients));
+	}
 	g_source_remove(server->watch);
 	unlink(server->path);
 	close(server->fd);
 	g_free(server->path);
 	g_free(server);
+}
+
+gboolean server_share(Server *server, gid_t group, GError **error)
+{
+	return (!chown(server->path, -1, group) && !chmod(server->path, group == (gid_t)-1 ? 0600 : 0660)) ||
+	       error_errno(error, "cannot give %s to its group", server->path);
 }
 
 void server_broadcast(Server *server, GBytes *message)
@@ -191,4 +216,49 @@ guint server_client_count(const Server *server)
 guint64 server_dropped_count(const Server *server)
 {
 	return server->dropped;
+}
+
+void client_send(Client *client, GBytes *message)
+{
+	if (client->unsent_bytes > SERVER_MAX_ANSWER_BYTES) {
+		shutdown(client->fd, SHUT_RDWR);
+		return;
+	}
+	enqueue(client, message);
+	watch(client);
+}
+
+void client_finish(Client *client)
+{
+	client->is_finished = TRUE;
+	client->follower = NULL;
+	client->timeout = client->timeout ?: g_timeout_add_seconds(ANSWER_TIMEOUT_S, on_timeout, client);
+	watch(client);
+}
+
+void client_follow(Client *client, void (*handler)(void *data, gboolean is_gone), void *data)
+{
+	client->follower = handler;
+	client->follower_data = data;
+}
+
+struct ucred client_credentials(const Client *client)
+{
+	struct ucred credentials = { 0, (uid_t)-1, (gid_t)-1 };
+
+	getsockopt(client->fd, SOL_SOCKET, SO_PEERCRED, &credentials, &(socklen_t){ sizeof(credentials) });
+	return credentials;
+}
+
+gboolean client_is_in_group(const Client *client, gid_t group)
+{
+	socklen_t size = NGROUPS_MAX * sizeof(gid_t);
+	g_autofree gid_t *groups = g_malloc(size);
+
+	if (getsockopt(client->fd, SOL_SOCKET, SO_PEERGROUPS, groups, &size))
+		size = 0;
+	for (gsize i = 0; i < size / sizeof(*groups); i++)
+		if (groups[i] == group)
+			return TRUE;
+	return client_credentials(client).gid == group;
 }

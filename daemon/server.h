@@ -3,6 +3,7 @@
 #pragma once
 
 #include <glib.h>
+#include <sys/socket.h>
 
 #define SERVER_MAX_CLIENTS	 64
 #define SERVER_MAX_REQUEST_BYTES (64U << 10)
@@ -10,10 +11,14 @@
 #define SERVER_MAX_BACKLOG_BYTES    (4U << 20)
 #define SERVER_MAX_BACKLOG_MESSAGES 64
 
-typedef struct server Server;
+/* The same for the answers to one request. */
+#define SERVER_MAX_ANSWER_BYTES (64U << 20)
 
-/* Given all that a client has sent so far, returns the answer, after which the client is closed, or NULL for more. */
-typedef GBytes *(*request_handler)(void *data, const guint8 *request, gsize size);
+typedef struct server Server;
+typedef struct client Client;
+
+/* Is given all that a client has sent so far. Returns FALSE to wait for more. */
+typedef gboolean (*request_handler)(void *data, Client *client, const guint8 *request, gsize size);
 
 /* Without a handler, clients only listen. */
 Server *server_create(const char *path, request_handler handler, void *handler_data, GError **error);
@@ -22,7 +27,23 @@ Server *server_create(const char *path, request_handler handler, void *handler_d
 void server_destroy(Server *server);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Server, server_destroy)
 
+/* Lets this group connect too or, with -1, nobody but our own user. */
+gboolean server_share(Server *server, gid_t group, GError **error);
+
 void server_broadcast(Server *server, GBytes *message);
 
 guint server_client_count(const Server *server);
 guint64 server_dropped_count(const Server *server);
+
+/* None of these closes the client at once. */
+void client_send(Client *client, GBytes *message);
+
+/* It is closed when it has read all. The caller hears no more of it. */
+void client_finish(Client *client);
+
+/* Until then, @handler hears when it shuts its sending side, and when it is gone. */
+void client_follow(Client *client, void (*handler)(void *data, gboolean is_gone), void *data);
+
+/* As the kernel noted them when it connected. */
+struct ucred client_credentials(const Client *client);
+gboolean client_is_in_group(const Client *client, gid_t group);

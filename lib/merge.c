@@ -264,6 +264,8 @@ void merger_set_hook(Merger *merger, merger_hook hook, void *data)
 
 static gboolean check_limits(const Profile *sum, GError **error)
 {
+	if (!sum)
+		return TRUE;
 	if (sum->series->len > PROFILE_MAX_SERIES)
 		return error_failed(error, "the input has more events than the limit of %d", PROFILE_MAX_SERIES);
 	for (guint i = 0; i < sum->series->len; i++)
@@ -283,8 +285,8 @@ gboolean merger_add(Merger *merger, Profile *profile, GError **error)
 		return check_limits(merger->sum, error);
 	}
 
-	if (merger->hook)
-		merger->hook(owned, merger->hook_data);
+	if (merger->hook && !merger->hook(owned, merger->hook_data))
+		return check_limits(merger->sum, error);
 	if (!merger->sum)
 		merger->sum = g_steal_pointer(&owned);
 	else if (check_limits(merger->sum, NULL))
@@ -306,6 +308,7 @@ Profile *merger_finish(Merger *merger, GError **error)
 	if (!check_limits(merger->sum, error))
 		return NULL;
 
+	merger->sum = merger->sum ?: profile_create();
 	if (merger->repeats)
 		merger_warn(merger,
 			    "a batch that appears more than once is counted once (repeats left out: %" G_GUINT64_FORMAT

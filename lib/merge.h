@@ -20,8 +20,8 @@ Merger *merger_create(void);
 void merger_destroy(Merger *merger);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Merger, merger_destroy)
 
-/* The hook may change each profile before it joins the sum. It does not see repeats. */
-typedef void (*merger_hook)(Profile *profile, void *data);
+/* The hook may change each profile before it joins the sum, or return FALSE to keep it out. It does not see repeats. */
+typedef gboolean (*merger_hook)(Profile *profile, void *data);
 void merger_set_hook(Merger *merger, merger_hook hook, void *data);
 
 /* Takes @profile over. One whose id has been added before is dropped. Fails if the sum passes a profile's limits. */
@@ -30,5 +30,5 @@ gboolean merger_add(Merger *merger, Profile *profile, GError **error);
 /* Adds a notice to the sum. */
 void merger_warn(Merger *merger, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* Hands over the sum, once something has been added. Fails if merger_add() ever did. */
+/* Hands over the sum. Fails if merger_add() ever did. */
 Profile *merger_finish(Merger *merger, GError **error);

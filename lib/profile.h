@@ -50,6 +50,13 @@
 #define LABEL_SPAN	   "span"	     /* the name of one inside a request */
 #define LABEL_LATENCY	   "request.latency" /* nanoseconds */
 
+/* Of kstrobed's batches: the profile or trigger, and one of the three ways to start. */
+#define LABEL_RUN	    "run"
+#define LABEL_STARTED_BY    "started_by"
+#define STARTED_BY_SCHEDULE "schedule"
+#define STARTED_BY_REQUEST  "request"
+#define STARTED_BY_TRIGGER  "trigger"
+
 #define PROFILER_CPU	  "cpu"
 #define PROFILER_OFFCPU	  "offcpu"
 #define PROFILER_WALL	  "wall"

@@ -18,7 +18,7 @@ mkdir profiles
 kstrobed --source module -F 99 --dir profiles 2>/tmp/kstrobed.log &
 daemon=$!
 trap 'cat /tmp/kstrobed.log >&2' EXIT
-until [ -s /tmp/kstrobed.log ]; do kill -0 $daemon; sleep 0.1; done
+until grep -qs sampling /tmp/kstrobed.log; do kill -0 $daemon; sleep 0.1; done
 """
 STOP_DAEMON = """
 kill $daemon

@@ -20,7 +20,8 @@ struct backend {
 struct capture {
 	const struct capture_options *options; /* during the start */
 	GArray *events;
-	int cgroup_fd; /* or -1 */
+	int cgroup_fds[KSTROBE_MAX_CGROUPS];
+	guint cgroup_count;
 	struct capture_handlers handlers;
 
 	const struct backend *backend;

@@ -12,11 +12,6 @@
 #include "daemon/capture/side_band.h"
 #include "lib/error.h"
 
-/* A ring holds about a second of samples of this size. */
-#define TYPICAL_SAMPLE_BYTES  512
-#define TYPICAL_COPY_BYTES    8192
-#define MAX_CHOSEN_RING_BYTES (4U << 20)
-
 struct module {
 	int fd;
 	guint32 ring_bytes;
@@ -27,33 +22,13 @@ struct module {
 	} * cpus;
 };
 
-static guint32 choose_ring_bytes(const Capture *capture)
-{
-	guint32 user_frames = capture->options->user_frames ?: KSTROBE_DEFAULT_USER_FRAMES;
-	guint64 sample_bytes = TYPICAL_SAMPLE_BYTES + (capture->options->copy_stacks ? TYPICAL_COPY_BYTES : 0);
-	/* Several of the deepest stacks, in any case. */
-	guint64 bytes = 4 * ((user_frames + KSTROBE_MAX_KERNEL_FRAMES) * sizeof(guint64) +
-			     (capture->options->copy_stacks ? KSTROBE_MAX_STACK_BYTES : 0));
-
-	if (capture->options->ring_bytes)
-		return capture->options->ring_bytes;
-	for (guint i = 0; i < capture->events->len; i++) {
-		const struct event *event = &g_array_index(capture->events, struct event, i);
-		/* Each waiting thread has that frequency. */
-		guint32 frequency_hz = event_is_wait(event) ? 0 : event->source.frequency_hz;
-
-		bytes += frequency_hz ? frequency_hz * sample_bytes : MAX_CHOSEN_RING_BYTES;
-	}
-	return 1U << g_bit_storage(CLAMP(bytes, KSTROBE_MIN_RING_BYTES, MAX_CHOSEN_RING_BYTES) - 1);
-}
-
 static gboolean configure(Capture *capture, GError **error)
 {
 	struct module *module = capture->state;
 	struct kstrobe_config config = {
 		.size = sizeof(config),
 		.flags = KSTROBE_CONFIG_HOLD_PROGRAMS | (capture->options->copy_stacks ? KSTROBE_CONFIG_COPY_STACK : 0),
-		.ring_bytes = choose_ring_bytes(capture),
+		.ring_bytes = capture_ring_bytes(capture->options),
 		.user_frames = capture->options->user_frames,
 	};
 
@@ -86,8 +61,9 @@ static gboolean add_filters(Capture *capture, GError **error)
 	for (guint i = 0; i < pids->len; i++)
 		if (add_filter(capture->state, KSTROBE_FILTER_PROCESS, g_array_index(pids, pid_t, i)))
 			return error_errno(error, "cannot follow pid %d", g_array_index(pids, pid_t, i));
-	if (capture->cgroup_fd >= 0 && add_filter(capture->state, KSTROBE_FILTER_CGROUP, capture->cgroup_fd))
-		return error_errno(error, "cannot follow the cgroup %s", capture->options->cgroup);
+	for (guint i = 0; i < capture->cgroup_count; i++)
+		if (add_filter(capture->state, KSTROBE_FILTER_CGROUP, capture->cgroup_fds[i]))
+			return error_errno(error, "cannot follow the cgroup %s", capture->options->cgroups[i]);
 	return TRUE;
 }
 

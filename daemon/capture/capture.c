@@ -13,6 +13,11 @@
 #include "daemon/capture/side_band.h"
 #include "lib/error.h"
 
+/* A ring holds about a second of samples of this size. */
+#define TYPICAL_SAMPLE_BYTES  512
+#define TYPICAL_COPY_BYTES    8192
+#define MAX_CHOSEN_RING_BYTES (4U << 20)
+
 /* Where rings fill as fast as we drain them, the next flush goes on from there. */
 #define MAX_FLUSH_NS (10 * NS_PER_SECOND)
 
@@ -45,16 +50,42 @@ static gboolean set_rate(struct event *event, const struct capture_options *opti
 	return TRUE;
 }
 
+guint32 capture_ring_bytes(const struct capture_options *options)
+{
+	guint32 user_frames = options->user_frames ?: KSTROBE_DEFAULT_USER_FRAMES;
+	guint64 sample_bytes = TYPICAL_SAMPLE_BYTES + (options->copy_stacks ? TYPICAL_COPY_BYTES : 0);
+	/* Several of the deepest stacks, in any case. */
+	guint64 bytes = 4 * ((user_frames + KSTROBE_MAX_KERNEL_FRAMES) * sizeof(guint64) +
+			     (options->copy_stacks ? KSTROBE_MAX_STACK_BYTES : 0));
+
+	if (options->ring_bytes)
+		return options->ring_bytes;
+	for (guint i = 0; i < options->events->len; i++) {
+		struct event event = g_array_index(options->events, struct event, i);
+
+		set_rate(&event, options, options->events->len, NULL);
+		/* Each waiting thread has that frequency. */
+		bytes += event.source.frequency_hz && !event_is_wait(&event) ? event.source.frequency_hz * sample_bytes
+									     : MAX_CHOSEN_RING_BYTES;
+	}
+	return 1U << g_bit_storage(CLAMP(bytes, KSTROBE_MIN_RING_BYTES, MAX_CHOSEN_RING_BYTES) - 1);
+}
+
 static gboolean open_cgroup(Capture *capture, const char *path, GError **error)
 {
 	/* /proc/PID/cgroup and systemd name cgroups from the mount point on. */
 	g_autofree char *mounted = g_build_filename("/sys/fs/cgroup", path, NULL);
 	struct statfs file_system;
+	int fd;
 
 	if (*path && g_file_test(mounted, G_FILE_TEST_IS_DIR) && *path != '.')
 		path = mounted;
-	capture->cgroup_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (capture->cgroup_fd < 0 || fstatfs(capture->cgroup_fd, &file_system))
+	if (capture->cgroup_count == KSTROBE_MAX_CGROUPS)
+		return error_usage(error, "at most %d cgroups can be sampled at once", KSTROBE_MAX_CGROUPS);
+	fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (fd >= 0)
+		capture->cgroup_fds[capture->cgroup_count++] = fd;
+	if (fd < 0 || fstatfs(fd, &file_system))
 		return error_errno(error, "cannot open the cgroup %s", path);
 	if (file_system.f_type != CGROUP2_SUPER_MAGIC)
 		return error_failed(error, "%s is not a cgroup; name a folder of the cgroup2 file system", path);
@@ -67,7 +98,7 @@ static void learn_processes(Capture *capture)
 	const struct capture_options *options = capture->options;
 
 	capture->side_band = side_band_open(capture);
-	if (!options->pids->len || options->cgroup)
+	if (!options->pids->len || options->cgroups)
 		processes_load_all(capture->processes);
 	for (guint i = 0; i < options->pids->len; i++)
 		processes_load(capture->processes, g_array_index(options->pids, pid_t, i));
@@ -124,6 +155,8 @@ static gboolean choose_events(Capture *capture, const struct backend *backend, G
 
 static const char *find_need_of_module(const struct capture_options *options)
 {
+	if (options->cgroups && options->cgroups[1])
+		return "sampling several cgroups";
 	for (guint i = 0; !options->needs_module && i < options->events->len; i++)
 		if (event_needs_module(&g_array_index(options->events, struct event, i)))
 			return g_array_index(options->events, struct event, i).profiler;
@@ -160,7 +193,6 @@ Capture *capture_start(const struct capture_options *options, Processes *process
 	*capture = (Capture){
 		.options = options,
 		.events = g_array_new(FALSE, FALSE, sizeof(struct event)),
-		.cgroup_fd = -1,
 		.handlers = handlers,
 		.processes = processes,
 		.feeds = g_ptr_array_new(),
@@ -170,7 +202,10 @@ Capture *capture_start(const struct capture_options *options, Processes *process
 		error_errno(error, "cannot make an epoll descriptor");
 		goto destroy;
 	}
-	if ((options->cgroup && !open_cgroup(capture, options->cgroup, error)) || !choose_backend(capture, error))
+	for (char **cgroup = options->cgroups; cgroup && *cgroup; cgroup++)
+		if (!open_cgroup(capture, *cgroup, error))
+			goto destroy;
+	if (!choose_backend(capture, error))
 		goto destroy;
 
 	learn_processes(capture);
@@ -187,8 +222,8 @@ void capture_destroy(Capture *capture)
 	if (capture->backend)
 		capture->backend->destroy(capture);
 	side_band_close(capture->side_band);
-	if (capture->cgroup_fd >= 0)
-		close(capture->cgroup_fd);
+	while (capture->cgroup_count)
+		close(capture->cgroup_fds[--capture->cgroup_count]);
 	if (capture->epoll_fd >= 0)
 		close(capture->epoll_fd);
 	g_ptr_array_unref(capture->feeds);

@@ -24,7 +24,7 @@ struct capture_options {
 
 	GArray *pids;	     /* of pid_t, with their descendants */
 	gboolean await_exec; /* the one pid is our own child, which has yet to exec */
-	char *cgroup;	     /* a folder of the cgroup2 file system */
+	GStrv cgroups;	     /* folders of the cgroup2 file system, or NULL */
 	gboolean idle;	     /* the timer samples idle CPUs too */
 
 	const char *needs_module; /* what does, besides events; or NULL */
@@ -45,6 +45,9 @@ struct capture_handlers {
 	void (*record)(void *data, const struct kstrobe_record *record);
 	void *data;
 };
+
+/* The size of each CPU's ring in the module. */
+guint32 capture_ring_bytes(const struct capture_options *options);
 
 typedef struct capture Capture;
 

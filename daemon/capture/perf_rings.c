@@ -158,12 +158,12 @@ static void choose_targets(PerfRings *rings, const struct capture_options *targe
 	pid_t all = -1;
 
 	rings->cgroup_fd = -1;
-	if (rings->options.whole_system || (!targets->pids->len && !targets->cgroup)) {
+	if (rings->options.whole_system || (!targets->pids->len && !targets->cgroups)) {
 		g_array_append_val(rings->tids, all);
 		return;
 	}
 
-	rings->cgroup_fd = rings->capture->cgroup_fd;
+	rings->cgroup_fd = rings->capture->cgroup_count ? *rings->capture->cgroup_fds : -1;
 	procfs_list_family_threads(targets->pids, rings->tids);
 	rings->options.attributes.disabled = targets->await_exec;
 	rings->options.attributes.enable_on_exec = targets->await_exec;

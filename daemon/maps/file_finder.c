@@ -1,25 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "daemon/maps/file_finder.h"
 
-#include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "daemon/maps/vdso.h"
-#include "lib/intern.h"
 
-#define THREADS		3
-#define MAX_WAITING	8192
-#define MAX_KNOWN_FILES 8192
-#define DEADLINE_US	(FILE_FINDER_DEADLINE_S * G_TIME_SPAN_SECOND)
-/* Of rules that are kept for processes to come. Those of files that are mapped now stay in any case. */
-#define MAX_KEPT_RULES_BYTES ((gsize)16 << 20)
-
-/* It changes whenever the content can have. */
-struct file_version {
-	guint64 device, inode, size;
-	struct timespec modified, changed;
-};
+#define THREADS	    3
+#define MAX_WAITING 8192
+#define DEADLINE_US (FILE_FINDER_DEADLINE_S * G_TIME_SPAN_SECOND)
 
 /* Each request holds a reference. */
 struct file_finder {
@@ -29,12 +17,10 @@ struct file_finder {
 	gboolean reads_rules;
 	gint closing;
 
-	GMutex lock; /* guards all below, and the finder's part of each MappedFile */
+	FileMemory *memory;
+
+	GMutex lock; /* guards the finder's part of each MappedFile */
 	GCond finished;
-	Intern *versions;
-	GArray *identities; /* by version id - 1 */
-	GHashTable *rules;  /* by file id */
-	gsize rules_bytes;
 };
 
 struct request {
@@ -50,88 +36,9 @@ static void clear_finder(void *data)
 
 	g_clear_pointer(&finder->symbolizer, symbolizer_unref);
 	g_clear_pointer(&finder->programs, programs_unref);
-	intern_destroy(finder->versions);
-	g_array_unref(finder->identities);
-	g_hash_table_unref(finder->rules);
+	file_memory_unref(finder->memory);
 	g_cond_clear(&finder->finished);
 	g_mutex_clear(&finder->lock);
-}
-
-static gboolean recall(FileFinder *finder, const struct file_version *version, struct identity *identity)
-{
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&finder->lock);
-	guint32 id = intern_find(finder->versions, version, sizeof(*version));
-
-	if (id)
-		*identity = g_array_index(finder->identities, struct identity, id - 1);
-	return id != 0;
-}
-
-static void remember(FileFinder *finder, const struct file_version *version, const struct identity *identity)
-{
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&finder->lock);
-
-	if (finder->identities->len == MAX_KNOWN_FILES) {
-		intern_destroy(finder->versions);
-		finder->versions = intern_create();
-		g_array_set_size(finder->identities, 0);
-	}
-	if (intern_add(finder->versions, version, sizeof(*version)) > finder->identities->len)
-		g_array_append_vals(finder->identities, identity, 1);
-}
-
-static gboolean read_version(int fd, struct file_version *version)
-{
-	struct stat status;
-
-	if (fstat(fd, &status))
-		return FALSE;
-	*version =
-		(struct file_version){ status.st_dev, status.st_ino, status.st_size, status.st_mtim, status.st_ctim };
-	return TRUE;
-}
-
-static gboolean identify(FileFinder *finder, int fd, struct identity *identity)
-{
-	struct file_version version, after;
-
-	if (!read_version(fd, &version))
-		return FALSE;
-	if (recall(finder, &version, identity))
-		return TRUE;
-
-	/* Deleting it meanwhile is harmless, and writing to it is not. */
-	if (!identity_read(fd, identity) || !read_version(fd, &after) ||
-	    memcmp(&version, &after, offsetof(struct file_version, changed)) != 0)
-		return FALSE;
-	remember(finder, &version, identity);
-	return TRUE;
-}
-
-/* Returns a reference to the rules that are kept under @file_id, which are @offered if there were none. */
-static EhFrame *share_rules(FileFinder *finder, const char *file_id, EhFrame *offered)
-{
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&finder->lock);
-	EhFrame *rules = g_hash_table_lookup(finder->rules, file_id);
-
-	if (!rules && offered) {
-		if (finder->rules_bytes > MAX_KEPT_RULES_BYTES || g_hash_table_size(finder->rules) == MAX_KNOWN_FILES) {
-			g_hash_table_remove_all(finder->rules);
-			finder->rules_bytes = 0;
-		}
-		rules = eh_frame_ref(offered);
-		g_hash_table_insert(finder->rules, g_strdup(file_id), rules);
-		finder->rules_bytes += eh_frame_bytes(rules);
-	}
-	return rules ? eh_frame_ref(rules) : NULL;
-}
-
-static EhFrame *obtain_rules(FileFinder *finder, const struct identity *identity, int fd)
-{
-	EhFrame *known = share_rules(finder, identity->file_id, NULL);
-	g_autoptr(EhFrame) read = known ? NULL : eh_frame_read(fd);
-
-	return known ?: share_rules(finder, identity->file_id, read);
 }
 
 static void prepare_unwinding(const struct request *request, const struct identity *identity, int fd)
@@ -145,7 +52,7 @@ static void prepare_unwinding(const struct request *request, const struct identi
 	g_atomic_pointer_set(&file->python, python);
 	if (!file->inode && !mapped_file_code(file))
 		g_atomic_pointer_set(&file->code, vdso_read_x86_32(file, fd));
-	g_atomic_pointer_set(&file->rules, obtain_rules(request->finder, identity, fd));
+	g_atomic_pointer_set(&file->rules, file_memory_rules(request->finder->memory, identity, fd));
 }
 
 static void serve(void *data, void *unused G_GNUC_UNUSED)
@@ -155,7 +62,7 @@ static void serve(void *data, void *unused G_GNUC_UNUSED)
 	FileFinder *finder = request->finder;
 	int fd = g_atomic_int_get(&finder->closing) ? -1 : file_open(file, &request->witnesses);
 	struct identity identity;
-	gboolean found = fd >= 0 && identify(finder, fd, &identity);
+	gboolean found = fd >= 0 && file_memory_identify(finder->memory, fd, &identity);
 
 	if (found && finder->reads_rules && !mapped_file_rules(file) && !mapped_file_python(file))
 		prepare_unwinding(request, &identity, fd);
@@ -175,18 +82,16 @@ static void serve(void *data, void *unused G_GNUC_UNUSED)
 	g_atomic_rc_box_release_full(finder, clear_finder);
 }
 
-FileFinder *file_finder_create(Symbolizer *symbolizer, gboolean reads_rules)
+FileFinder *file_finder_create(FileMemory *memory, Symbolizer *symbolizer, gboolean reads_rules)
 {
 	FileFinder *finder = g_atomic_rc_box_new0(FileFinder);
 
 	finder->symbolizer = symbolizer ? symbolizer_ref(symbolizer) : NULL;
 	finder->threads = g_thread_pool_new(serve, NULL, THREADS, TRUE, NULL);
 	finder->reads_rules = reads_rules;
-	finder->rules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)eh_frame_unref);
+	finder->memory = file_memory_ref(memory);
 	g_mutex_init(&finder->lock);
 	g_cond_init(&finder->finished);
-	finder->versions = intern_create();
-	finder->identities = g_array_new(FALSE, FALSE, sizeof(struct identity));
 	return finder;
 }
 

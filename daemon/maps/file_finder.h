@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "daemon/maps/file_memory.h"
 #include "daemon/maps/file_open.h"
 #include "daemon/symbolize/symbolizer.h"
 
@@ -13,7 +14,7 @@
 typedef struct file_finder FileFinder;
 
 /* Without a symbolizer, no names are learnt. @reads_rules gives each file its unwind rules and interpreter. */
-FileFinder *file_finder_create(Symbolizer *symbolizer, gboolean reads_rules);
+FileFinder *file_finder_create(FileMemory *memory, Symbolizer *symbolizer, gboolean reads_rules);
 
 /* Before the first request. @programs may be NULL. */
 void file_finder_use_programs(FileFinder *finder, Programs *programs);

@@ -5,11 +5,11 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zstd.h>
 
 #include "daemon/capture/clock.h"
 #include "daemon/folder_lock.h"
 #include "daemon/sinks/append.h"
-#include "lib/batch.h"
 #include "lib/error.h"
 #include "lib/read/files.h"
 
@@ -21,14 +21,13 @@
 struct batch_file {
 	guint64 number;
 	guint64 bytes;
+	gint64 written_unix_us;
 	char *path;
 };
 
-struct folder_sink {
-	struct sink sink;
+struct batch_folder {
 	char *path;
 	int lock_fd;
-	guint64 max_bytes, file_ns;
 
 	GQueue files; /* oldest first */
 	guint64 last_number;
@@ -36,7 +35,7 @@ struct folder_sink {
 	guint64 opened_ns;
 	gboolean failing;
 
-	gsize bytes, unwritten; /* atomic */
+	struct sink_figures figures;
 };
 
 static void destroy_file(void *data)
@@ -54,18 +53,18 @@ static int compare_files(const void *left, const void *right, void *data G_GNUC_
 	return (a->number > b->number) - (a->number < b->number);
 }
 
-static void add_file(FolderSink *folder, guint64 number, guint64 bytes, const char *path)
+static void add_file(BatchFolder *folder, guint64 number, guint64 bytes, gint64 written_unix_us, const char *path)
 {
 	struct batch_file *file = g_new(struct batch_file, 1);
 
-	*file = (struct batch_file){ number, bytes, g_strdup(path) };
+	*file = (struct batch_file){ number, bytes, written_unix_us, g_strdup(path) };
 	g_queue_push_tail(&folder->files, file);
-	g_atomic_pointer_add(&folder->bytes, bytes);
+	folder->figures.stored_bytes += bytes;
 	folder->last_number = MAX(folder->last_number, number);
 }
 
 /* Files of other names are not ours to count or delete. */
-static gboolean adopt_files(FolderSink *folder, GError **error)
+static gboolean adopt_files(BatchFolder *folder, GError **error)
 {
 	g_autoptr(GDir) listing = g_dir_open(folder->path, 0, error);
 	const char *name;
@@ -75,21 +74,22 @@ static gboolean adopt_files(FolderSink *folder, GError **error)
 		struct stat status;
 
 		if (g_regex_match_simple(NAME_PATTERN, name, G_REGEX_RAW, 0) && !lstat(path, &status))
-			add_file(folder, g_ascii_strtoull(name, NULL, 10), status.st_size, path);
+			add_file(folder, g_ascii_strtoull(name, NULL, 10), status.st_size,
+				 status.st_mtime * G_USEC_PER_SEC, path);
 	}
 	g_queue_sort(&folder->files, compare_files, NULL);
 	return listing != NULL;
 }
 
-static void delete_file(FolderSink *folder, struct batch_file *file)
+static void delete_file(BatchFolder *folder, struct batch_file *file)
 {
 	unlink(file->path);
-	g_atomic_pointer_add(&folder->bytes, -(gssize)file->bytes);
+	folder->figures.stored_bytes -= file->bytes;
 	destroy_file(file);
 }
 
 /* Never the one that is open. */
-static gboolean delete_oldest(FolderSink *folder)
+static gboolean delete_oldest(BatchFolder *folder)
 {
 	if (folder->files.length <= (folder->fd >= 0))
 		return FALSE;
@@ -97,7 +97,7 @@ static gboolean delete_oldest(FolderSink *folder)
 	return TRUE;
 }
 
-static void close_file(FolderSink *folder)
+static void close_file(BatchFolder *folder)
 {
 	const struct batch_file *file = g_queue_peek_tail(&folder->files);
 
@@ -109,7 +109,7 @@ static void close_file(FolderSink *folder)
 		delete_file(folder, g_queue_pop_tail(&folder->files));
 }
 
-static gboolean open_file(FolderSink *folder)
+static gboolean open_file(BatchFolder *folder)
 {
 	g_autoptr(GDateTime) now = g_date_time_new_now_utc();
 	g_autofree char *time = g_date_time_format(now, "%Y%m%dT%H%M%SZ");
@@ -119,27 +119,28 @@ static gboolean open_file(FolderSink *folder)
 	folder->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (folder->fd < 0)
 		return FALSE;
-	add_file(folder, folder->last_number + 1, 0, path);
+	add_file(folder, folder->last_number + 1, 0, g_get_real_time(), path);
 	folder->opened_ns = clock_now_ns();
 	return TRUE;
 }
 
-static gboolean file_is_done(FolderSink *folder)
+static gboolean file_is_done(BatchFolder *folder, struct folder_limits limits)
 {
 	const struct batch_file *file = g_queue_peek_tail(&folder->files);
 	struct stat status;
 
-	return file->bytes >= folder->max_bytes / MIN_FILES || clock_now_ns() - folder->opened_ns >= folder->file_ns ||
+	return file->bytes >= limits.max_bytes / MIN_FILES ||
+	       clock_now_ns() - folder->opened_ns >= MIN(limits.file_ns, limits.max_age_ns / 2) ||
 	       fstat(folder->fd, &status) || !status.st_nlink;
 }
 
 /* Returns 0 or an errno. */
-static int append(FolderSink *folder, GBytes *frame)
+static int append(BatchFolder *folder, GBytes *frame, struct folder_limits limits)
 {
 	struct batch_file *file;
 	int code;
 
-	if (folder->fd >= 0 && file_is_done(folder))
+	if (folder->fd >= 0 && file_is_done(folder, limits))
 		close_file(folder);
 	if (folder->fd < 0 && !open_file(folder))
 		return errno;
@@ -151,26 +152,65 @@ static int append(FolderSink *folder, GBytes *frame)
 
 	file = g_queue_peek_tail(&folder->files);
 	file->bytes += g_bytes_get_size(frame);
-	g_atomic_pointer_add(&folder->bytes, g_bytes_get_size(frame));
+	file->written_unix_us = g_get_real_time();
+	folder->figures.stored_bytes += g_bytes_get_size(frame);
 	return 0;
 }
 
-static void write_batch(struct sink *sink, const Profile *profile G_GNUC_UNUSED, GBytes *encoded)
+static guint64 count_batches(const struct batch_file *file)
 {
-	FolderSink *folder = (FolderSink *)sink;
-	g_autoptr(GBytes) frame = batch_compress(encoded);
-	int code = append(folder, frame);
+	g_autofree char *bytes = NULL;
+	gsize size = 0, frame_size;
+	guint64 count = 0;
 
-	for (int i = 0; i < MAX_DELETIONS_FOR_ROOM && (code == ENOSPC || code == EDQUOT) && delete_oldest(folder);
-	     i++) {
-		notice("the disk of %s is full, so its oldest file was deleted", folder->path);
-		code = append(folder, frame);
-	}
-	while (folder_sink_bytes(folder) > folder->max_bytes && delete_oldest(folder))
+	g_file_get_contents(file->path, &bytes, &size, NULL);
+	for (gsize at = 0; at < size && !ZSTD_isError(frame_size = ZSTD_findFrameCompressedSize(bytes + at, size - at));
+	     count++)
+		at += frame_size;
+	return count;
+}
+
+static gboolean make_room(BatchFolder *folder)
+{
+	guint64 count;
+
+	if (folder->files.length <= (folder->fd >= 0))
+		return FALSE;
+	count = count_batches(g_queue_peek_head(&folder->files));
+	folder->figures.evicted += count;
+	notice("the disk of %s is full, so its oldest file was deleted, with %" G_GUINT64_FORMAT " batches",
+	       folder->path, count);
+	return delete_oldest(folder);
+}
+
+static gboolean oldest_has_expired(BatchFolder *folder, struct folder_limits limits)
+{
+	const struct batch_file *file = g_queue_peek_head(&folder->files);
+
+	return file && g_get_real_time() - file->written_unix_us > (gint64)(limits.max_age_ns / NS_PER_US);
+}
+
+void batch_folder_trim(BatchFolder *folder, struct folder_limits limits)
+{
+	if (folder->fd >= 0 && file_is_done(folder, limits))
+		close_file(folder);
+	/* The newest stays, even if it is over the size by itself. */
+	while (((folder->figures.stored_bytes > limits.max_bytes && folder->files.length > 1) ||
+		oldest_has_expired(folder, limits)) &&
+	       delete_oldest(folder))
 		continue;
+}
 
-	if (code)
-		g_atomic_pointer_add(&folder->unwritten, 1);
+void batch_folder_write(BatchFolder *folder, GBytes *frame, struct folder_limits limits)
+{
+	int code = append(folder, frame, limits);
+
+	for (int i = 0; i < MAX_DELETIONS_FOR_ROOM && (code == ENOSPC || code == EDQUOT) && make_room(folder); i++)
+		code = append(folder, frame, limits);
+	batch_folder_trim(folder, limits);
+
+	folder->figures.failed += code != 0;
+	folder->figures.written += !code;
 	if (code && !folder->failing)
 		notice("cannot write in %s: %s; batches go only to the stream until that is mended", folder->path,
 		       g_strerror(code));
@@ -179,18 +219,16 @@ static void write_batch(struct sink *sink, const Profile *profile G_GNUC_UNUSED,
 	folder->failing = code != 0;
 }
 
-FolderSink *folder_sink_create(const char *path, guint64 max_bytes, guint64 file_ns, GError **error)
+BatchFolder *batch_folder_create(const char *path, GError **error)
 {
-	g_autoptr(FolderSink) folder = g_new(FolderSink, 1);
+	g_autoptr(BatchFolder) folder = g_new(BatchFolder, 1);
 
-	*folder = (FolderSink){
-		.sink.write = write_batch, .path = g_strdup(path), .max_bytes = max_bytes, .file_ns = file_ns, .fd = -1
-	};
+	*folder = (BatchFolder){ .path = g_strdup(path), .fd = -1 };
 	folder->lock_fd = folder_lock(path, 0700, "--dir", error);
 	return folder->lock_fd >= 0 && adopt_files(folder, error) ? g_steal_pointer(&folder) : NULL;
 }
 
-void folder_sink_destroy(FolderSink *folder)
+void batch_folder_destroy(BatchFolder *folder)
 {
 	close_file(folder);
 	if (folder->lock_fd >= 0)
@@ -200,17 +238,7 @@ void folder_sink_destroy(FolderSink *folder)
 	g_free(folder);
 }
 
-struct sink *folder_sink_base(FolderSink *folder)
+struct sink_figures batch_folder_figures(const BatchFolder *folder)
 {
-	return &folder->sink;
-}
-
-guint64 folder_sink_bytes(const FolderSink *folder)
-{
-	return g_atomic_pointer_get(&folder->bytes);
-}
-
-guint64 folder_sink_unwritten(const FolderSink *folder)
-{
-	return g_atomic_pointer_get(&folder->unwritten);
+	return folder->figures;
 }

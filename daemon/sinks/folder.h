@@ -1,21 +1,26 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Rotating batch files, named NUMBER-TIME.kstrobe. The number orders them, so a clock that is stepped overwrites
- * nothing. The oldest are deleted to keep within a size, and to make room on a full disk.
+ * nothing. The oldest are deleted to keep within a size and an age, and to make room on a full disk. For one thread.
  */
 #pragma once
 
-#include "daemon/sinks/sink.h"
+#include "daemon/sinks/allowance.h"
 
-typedef struct folder_sink FolderSink;
+struct folder_limits {
+	guint64 max_bytes, max_age_ns;
+	guint64 file_ns; /* a file is closed at this age, or at an eighth of max_bytes */
+};
 
-/* Makes the folder, and locks it against a second daemon. A file is closed at @file_ns, or an eighth of @max_bytes. */
-FolderSink *folder_sink_create(const char *path, guint64 max_bytes, guint64 file_ns, GError **error);
-void folder_sink_destroy(FolderSink *folder);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(FolderSink, folder_sink_destroy)
+typedef struct batch_folder BatchFolder;
 
-struct sink *folder_sink_base(FolderSink *folder);
+/* Makes the folder, and locks it against a second daemon. */
+BatchFolder *batch_folder_create(const char *path, GError **error);
+void batch_folder_destroy(BatchFolder *folder);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(BatchFolder, batch_folder_destroy)
 
-/* For any thread. */
-guint64 folder_sink_bytes(const FolderSink *folder);
-guint64 folder_sink_unwritten(const FolderSink *folder);
+/* @frame is what batch_compress() made. A failure is counted, and is a notice when it is the first in a row. */
+void batch_folder_write(BatchFolder *folder, GBytes *frame, struct folder_limits limits);
+void batch_folder_trim(BatchFolder *folder, struct folder_limits limits);
+
+struct sink_figures batch_folder_figures(const BatchFolder *folder);

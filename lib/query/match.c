@@ -11,19 +11,12 @@ enum verdict {
 	VERDICT_YES
 };
 
-/* A location, as one of the functions that were inlined at it. */
-struct place {
-	const struct location *location;
-	guint32 line;
-};
-
 struct matcher {
 	Query *query;
 	const Profile *profile;
 	gint64 start_unix_ns;
-	GArray *entries;       /* of all series */
-	GArray *places;	       /* location by location, the innermost first */
-	guint32 *place_starts; /* by location id, and one more */
+	GArray *entries; /* of all series */
+	Places *places;	 /* NULL until a test needs them */
 	struct pattern_budget budget;
 	GError *error; /* the first */
 };
@@ -158,8 +151,8 @@ static void test_places(struct matcher *matcher, const struct query_node *node, 
 	gsize ids = MAX(intern_count(profile->strings), intern_count(profile->functions)) + 1;
 	g_autofree guint8 *verdicts = g_new0(guint8, ids * 2);
 
-	for (guint i = 0; i < matcher->places->len; i++) {
-		struct place place = g_array_index(matcher->places, struct place, i);
+	for (guint i = 0; i < matcher->places->all->len; i++) {
+		struct place place = g_array_index(matcher->places->all, struct place, i);
 		gsize id = deciding_id(profile, node->comparison.field, place);
 		guint8 *verdict = &verdicts[id * 2 + (place.location->kind == FRAME_KERNEL)];
 
@@ -169,26 +162,35 @@ static void test_places(struct matcher *matcher, const struct query_node *node, 
 	}
 }
 
-static void list_places(struct matcher *matcher)
+Places *places_create(const Profile *profile)
 {
-	const Profile *profile = matcher->profile;
 	guint32 count = intern_count(profile->locations);
+	Places *places = g_new(Places, 1);
 
+	*places = (Places){ g_array_new(FALSE, FALSE, sizeof(struct place)), g_new0(guint32, count + 2) };
 	for (guint32 id = 0; id <= count; id++) {
 		struct place place = { profile_location(profile, id), profile_location(profile, id)->line };
 
 		do {
-			g_array_append_val(matcher->places, place);
+			g_array_append_val(places->all, place);
 			place.line = profile_line(profile, place.line)->caller;
 		} while (place.line);
-		matcher->place_starts[id + 1] = matcher->places->len;
+		places->starts[id + 1] = places->all->len;
 	}
+	return places;
+}
+
+void places_destroy(Places *places)
+{
+	g_array_unref(places->all);
+	g_free(places->starts);
+	g_free(places);
 }
 
 /* For each place, a bit for each step of @chain that it meets. */
 static guint32 *test_steps(struct matcher *matcher, const struct query_node *chain)
 {
-	guint count = matcher->places->len;
+	guint count = matcher->places->all->len;
 	guint32 *steps = g_new0(guint32, count);
 
 	for (guint step = 0; step < chain->children->len; step++) {
@@ -209,7 +211,7 @@ static void test_stacks(struct matcher *matcher, const struct query_node *chain,
 
 	for (guint32 id = 1; id <= count; id++) {
 		const struct stack *stack = profile_stack(matcher->profile, id);
-		const guint32 *starts = &matcher->place_starts[stack->location];
+		const guint32 *starts = &matcher->places->starts[stack->location];
 		struct progress now = progress[stack->caller];
 
 		for (guint32 place = starts[1]; place-- > starts[0];) {
@@ -282,17 +284,14 @@ static void test_entries(struct matcher *matcher, const struct query_node *node,
 		test_labels(matcher, &node->comparison, results);
 		return;
 	}
-	if (!matcher->places->len)
-		list_places(matcher);
+	matcher->places = matcher->places ?: places_create(matcher->profile);
 	test_stacks(matcher, node, results);
 }
 
 guint8 *match_entries(Query *query, const Profile *profile, gint64 start_unix_ns, GError **error)
 {
 	g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
-	g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(struct place));
-	g_autofree guint32 *place_starts = g_new0(guint32, intern_count(profile->locations) + 2);
-	struct matcher matcher = { query, profile, start_unix_ns, entries, places, place_starts, { 0 }, NULL };
+	struct matcher matcher = { query, profile, start_unix_ns, entries, NULL, { 0 }, NULL };
 	g_autofree guint8 *results = NULL;
 
 	for (guint i = 0; i < profile->series->len; i++) {
@@ -302,6 +301,19 @@ guint8 *match_entries(Query *query, const Profile *profile, gint64 start_unix_ns
 	}
 
 	results = evaluate(&matcher, query->where, entries->len, test_entries);
+	g_clear_pointer(&matcher.places, places_destroy);
+	if (!matcher.error)
+		return g_steal_pointer(&results);
+	g_propagate_error(error, matcher.error);
+	return NULL;
+}
+
+guint8 *match_places(Query *query, const Profile *profile, Places *places, GError **error)
+{
+	struct matcher matcher = { .query = query, .profile = profile, .places = places };
+	g_autofree guint8 *results =
+		evaluate(&matcher, query->where->children->pdata[0], places->all->len, test_places);
+
 	if (!matcher.error)
 		return g_steal_pointer(&results);
 	g_propagate_error(error, matcher.error);

@@ -16,3 +16,21 @@ gint64 match_time_bound(const struct query_comparison *comparison, gint64 start_
 
 /* For each entry of each series in turn, whether it meets the condition. Fails past a limit of regular expressions. */
 guint8 *match_entries(Query *query, const Profile *profile, gint64 start_unix_ns, GError **error);
+
+/* A location, as one of the functions that were inlined at it. */
+struct place {
+	const struct location *location;
+	guint32 line;
+};
+
+typedef struct places {
+	GArray *all;	 /* location by location, the innermost first */
+	guint32 *starts; /* by location id, and one more */
+} Places;
+
+Places *places_create(const Profile *profile);
+void places_destroy(Places *places);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Places, places_destroy)
+
+/* For each place, whether it meets the condition, which is one frame(). */
+guint8 *match_places(Query *query, const Profile *profile, Places *places, GError **error);

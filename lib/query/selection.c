@@ -4,7 +4,7 @@
 #include "lib/error.h"
 #include "lib/query/grouping.h"
 #include "lib/query/known_keys.h"
-#include "lib/read/files.h"
+#include "lib/schema/schema.h"
 
 Selection *selection_create(char *const *where, char *const *by, gboolean is_live, GError **error)
 {
@@ -12,6 +12,7 @@ Selection *selection_create(char *const *where, char *const *by, gboolean is_liv
 
 	selection->query = query_create();
 	selection->is_live = is_live;
+	selection->schemas = g_ptr_array_new_with_free_func((GDestroyNotify)schema_destroy);
 	for (char *const *text = where; text && *text; text++)
 		if (!query_add_where(selection->query, "--where", *text, error))
 			return NULL;
@@ -29,7 +30,20 @@ Selection *selection_create(char *const *where, char *const *by, gboolean is_liv
 void selection_destroy(Selection *selection)
 {
 	query_destroy(selection->query);
+	g_ptr_array_unref(selection->schemas);
 	g_free(selection);
+}
+
+gboolean selection_add_schemas(Selection *selection, char *const *names, GError **error)
+{
+	for (char *const *name = names; name && *name; name++) {
+		Schema *schema = schema_load(*name, NULL, error);
+
+		if (!schema)
+			return FALSE;
+		g_ptr_array_add(selection->schemas, schema);
+	}
+	return TRUE;
 }
 
 void selection_mark(Selection *selection, Profile *batch)
@@ -37,14 +51,20 @@ void selection_mark(Selection *selection, Profile *batch)
 	windows_mark(&selection->windows, selection->query, batch);
 }
 
-static void mark_batch(Profile *batch, void *selection)
+static gboolean mark_batch(Profile *batch, void *data)
 {
+	Selection *selection = data;
+
+	if (selection->reading.hook && !selection->reading.hook(batch, selection->reading.data))
+		return FALSE;
 	selection_mark(selection, batch);
+	return TRUE;
 }
 
 Profile *selection_read_files(Selection *selection, const char *const *paths, GError **error)
 {
-	Profile *profile = read_files_with(paths, mark_batch, selection, error);
+	const struct reading reading = { mark_batch, selection, selection->reading.since_unix_ns };
+	Profile *profile = read_files_with(paths, reading, error);
 
 	if (!profile || !windows_began_late(&selection->windows, selection->query))
 		return profile;
@@ -61,7 +81,7 @@ Profile *selection_read_files(Selection *selection, const char *const *paths, GE
 		}
 	}
 	selection->windows = (struct windows){ .start_unix_ns = selection->windows.earliest_unix_ns };
-	return read_files_with(paths, mark_batch, selection, error);
+	return read_files_with(paths, reading, error);
 }
 
 static gboolean filter(Selection *selection, Profile *profile, GError **error)
@@ -89,6 +109,9 @@ static gboolean filter(Selection *selection, Profile *profile, GError **error)
 
 gboolean selection_apply(Selection *selection, Profile *profile, const struct view *view, GError **error)
 {
+	for (guint i = 0; i < selection->schemas->len; i++)
+		if (!schema_apply(selection->schemas->pdata[i], profile, NULL, error))
+			return FALSE;
 	if (!known_keys_check(selection->query, profile, selection->is_live, error))
 		return FALSE;
 	if (selection->query->where && !filter(selection, profile, error))

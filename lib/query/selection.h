@@ -6,18 +6,24 @@
 #pragma once
 
 #include "lib/query/windows.h"
+#include "lib/read/files.h"
 #include "lib/view.h"
 
 typedef struct selection {
 	Query *query;
 	gboolean is_live; /* batches keep coming, so a label that none has had yet is no error */
 	struct windows windows;
+	GPtrArray *schemas;
+	struct reading reading; /* optional: which batches of files count */
 } Selection;
 
 /* From the texts of --where and --by. Either list may be NULL. */
 Selection *selection_create(char *const *where, char *const *by, gboolean is_live, GError **error);
 void selection_destroy(Selection *selection);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selection, selection_destroy)
+
+/* Schemas apply before the query, in their order. @names may be NULL. */
+gboolean selection_add_schemas(Selection *selection, char *const *names, GError **error);
 
 void selection_mark(Selection *selection, Profile *batch);
 

@@ -111,7 +111,14 @@ static gboolean holds_nothing(const char *path)
 	return stat(path, &status) ? errno == ENOENT : !status.st_size;
 }
 
-static gboolean read_folder(const char *folder, Merger *merger, GError **error)
+static gboolean is_older(const char *path, gint64 unix_ns)
+{
+	struct stat status;
+
+	return unix_ns && !stat(path, &status) && status.st_mtime < unix_ns / 1000000000;
+}
+
+static gboolean read_folder(const char *folder, gint64 since_unix_ns, Merger *merger, GError **error)
 {
 	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GDir) listing = g_dir_open(folder, 0, error);
@@ -129,6 +136,8 @@ static gboolean read_folder(const char *folder, Merger *merger, GError **error)
 	for (guint i = 0; i < paths->len; i++) {
 		g_autoptr(GError) fault = NULL;
 
+		if (is_older(paths->pdata[i], since_unix_ns))
+			continue;
 		if (read_file(paths->pdata[i], merger, &fault)) {
 			found = TRUE;
 		} else if (!holds_nothing(paths->pdata[i])) {
@@ -138,7 +147,7 @@ static gboolean read_folder(const char *folder, Merger *merger, GError **error)
 		}
 	}
 
-	if (found)
+	if (found || since_unix_ns)
 		return TRUE;
 	if (last_fault)
 		return error_failed(error, "no file in the folder %s can be read: %s", folder, last_fault->message);
@@ -147,18 +156,19 @@ static gboolean read_folder(const char *folder, Merger *merger, GError **error)
 
 Profile *read_files(const char *const *paths, GError **error)
 {
-	return read_files_with(paths, NULL, NULL, error);
+	return read_files_with(paths, (struct reading){}, error);
 }
 
-Profile *read_files_with(const char *const *paths, merger_hook hook, void *data, GError **error)
+Profile *read_files_with(const char *const *paths, struct reading reading, GError **error)
 {
 	g_autoptr(Merger) merger = merger_create();
 
-	merger_set_hook(merger, hook, data);
+	merger_set_hook(merger, reading.hook, reading.data);
 	for (const char *const *path = paths; *path; path++) {
 		gboolean is_folder = !g_str_equal(*path, "-") && g_file_test(*path, G_FILE_TEST_IS_DIR);
 
-		if (!(is_folder ? read_folder : read_file)(*path, merger, error))
+		if (is_folder ? !read_folder(*path, reading.since_unix_ns, merger, error)
+			      : !reading.since_unix_ns && !read_file(*path, merger, error))
 			return NULL;
 	}
 	return merger_finish(merger, error);

@@ -12,5 +12,12 @@
  */
 Profile *read_files(const char *const *paths, GError **error);
 
-/* The same, with a hook for each batch or file. */
-Profile *read_files_with(const char *const *paths, merger_hook hook, void *data, GError **error);
+struct reading {
+	merger_hook hook; /* for each batch or file, or NULL */
+	void *data;
+	/* If it is set, all paths are folders, which may be empty or missing, and files last written before are not
+	 * read. */
+	gint64 since_unix_ns;
+};
+
+Profile *read_files_with(const char *const *paths, struct reading reading, GError **error);

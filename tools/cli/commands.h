@@ -13,8 +13,10 @@
 int command_annotate(int argc, char **argv, GError **error);
 int command_count(int argc, char **argv, GError **error);
 int command_doctor(int argc, char **argv, GError **error);
+int command_query(int argc, char **argv, GError **error);
 int command_record(int argc, char **argv, GError **error);
 int command_report(int argc, char **argv, GError **error);
+int command_run(int argc, char **argv, GError **error);
 int command_status(int argc, char **argv, GError **error);
 int command_stream(int argc, char **argv, GError **error);
 int command_top(int argc, char **argv, GError **error);

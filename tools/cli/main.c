@@ -17,6 +17,8 @@ static const struct command {
 	{ "annotate", command_annotate, "Show a function's source lines and instructions, each with its share" },
 	{ "top", command_top, "Show the hottest functions, live" },
 	{ "count", command_count, "List what each thread has counted, and how long it was delayed" },
+	{ "query", command_query, "Show what the daemon has recorded of the last minutes or days" },
+	{ "run", command_run, "Have the daemon sample for a while, within its safeguards" },
 	{ "stream", command_stream, "Print the running daemon's batches as they come" },
 	{ "status", command_status, "Show what the module and the daemon are doing" },
 	{ "doctor", command_doctor, "Say whether the module can be used, and what mends it" },

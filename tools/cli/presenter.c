@@ -3,8 +3,10 @@
 
 #include <unistd.h>
 
+#include "daemon/symbolize/offline.h"
 #include "lib/error.h"
 #include "lib/merge.h"
+#include "lib/output.h"
 #include "lib/sum.h"
 #include "lib/summary.h"
 #include "tools/cli/commands.h"
@@ -47,6 +49,8 @@ void presenter_add_options(Presenter *presenter, GOptionContext *context)
 		{ "format", 'f', 0, G_OPTION_ARG_FILENAME, &presenter->format_name, "The default is top", formats },
 		{ "by", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &presenter->by,
 		  "Group by function, file, line, binary, time(1m), or labels such as thread and pid", "KEY,..." },
+		{ "schema", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &presenter->schemas,
+		  "Tag, fold or rename frames by this file, or by a shipped schema; may be repeated", "FILE" },
 		{ "lines", 0, 0, G_OPTION_ARG_NONE, &presenter->lines, "Add (file:line) to frames that have them",
 		  NULL },
 		{ "full-names", 0, 0, G_OPTION_ARG_NONE, &presenter->full_names,
@@ -61,6 +65,19 @@ void presenter_add_options(Presenter *presenter, GOptionContext *context)
 	presenter->rows = G_MININT;
 	g_option_context_add_main_entries(context, options, NULL);
 	presenter_add_series_options(presenter, context);
+}
+
+void presenter_add_file_options(Presenter *presenter, GOptionContext *context)
+{
+	const GOptionEntry options[] = {
+		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &presenter->output, "Write here, not to standard output",
+		  "FILE" },
+		{ "symbols", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &presenter->symbols,
+		  "Name frames from the binaries and debug files in this folder", "DIR" },
+		{ 0 },
+	};
+
+	g_option_context_add_main_entries(context, options, NULL);
 }
 
 const char *const *presenter_inputs(char **paths, GError **error)
@@ -81,6 +98,9 @@ void presenter_deinit(Presenter *presenter)
 	g_free(presenter->value);
 	g_strfreev(presenter->where);
 	g_strfreev(presenter->by);
+	g_strfreev(presenter->schemas);
+	g_strfreev(presenter->symbols);
+	g_free(presenter->output);
 	g_free(presenter->event);
 	g_free(presenter->profiler);
 	g_free(presenter->format_list);
@@ -116,7 +136,7 @@ gboolean presenter_prepare(Presenter *presenter, GError **error)
 		return error_usage(error, "--format %s keeps every label, and takes no --by", presenter->format->name);
 
 	presenter->selection = selection_create(presenter->where, presenter->by, presenter->is_stream, error);
-	return presenter->selection != NULL;
+	return presenter->selection && selection_add_schemas(presenter->selection, presenter->schemas, error);
 }
 
 /* A NULL-terminated list for the view. */
@@ -284,4 +304,32 @@ gboolean presenter_show(const Presenter *presenter, Profile *profile, FILE *out,
 	else if (isatty(fileno(out)))
 		report.max_rows = TERMINAL_ROWS;
 	return presenter->format->write(&report, out, error);
+}
+
+static gboolean name_from(Profile *profile, char **folders, GError **error)
+{
+	g_autoptr(Offline) offline = offline_create((const char *const *)folders, FALSE, error);
+
+	if (!offline)
+		return FALSE;
+	offline_index_all(offline, profile);
+	offline_name(offline, profile);
+	offline_list_missing(offline, profile);
+	return TRUE;
+}
+
+gboolean presenter_write(const Presenter *presenter, Profile *profile, GError **error)
+{
+	g_autoptr(Output) output = NULL;
+
+	if (presenter->symbols && !name_from(profile, presenter->symbols, error))
+		return FALSE;
+	output = output_open(presenter->output, error);
+	if (!output)
+		return FALSE;
+
+	if (presenter->format->flags & FORMAT_BINARY && isatty(fileno(output->file)))
+		return error_usage(error, "--format %s is binary, and the output is a terminal; use -o FILE",
+				   presenter->format->name);
+	return presenter_show(presenter, profile, output->file, error) && output_finish(output, error);
 }

@@ -11,6 +11,9 @@ typedef struct presenter {
 	char *value;
 	GStrv where;
 	GStrv by;
+	GStrv schemas;
+	GStrv symbols;
+	char *output;
 	char *event;
 	char *profiler;
 	gboolean lines;
@@ -37,6 +40,9 @@ void presenter_add_options(Presenter *presenter, GOptionContext *context);
 /* Only --where, --event, --profiler and --value, for a command that shows the series by itself. */
 void presenter_add_series_options(Presenter *presenter, GOptionContext *context);
 
+/* --output and --symbols, for a command that calls presenter_write(). */
+void presenter_add_file_options(Presenter *presenter, GOptionContext *context);
+
 /* The files that were named, or else the default one if it is there. */
 const char *const *presenter_inputs(char **paths, GError **error);
 
@@ -54,3 +60,6 @@ char *presenter_describe_no_match(const Profile *profile, const struct series *s
  * It changes @profile.
  */
 gboolean presenter_show(const Presenter *presenter, Profile *profile, FILE *out, GError **error);
+
+/* The same, with names from --symbols, and to where --output says. */
+gboolean presenter_write(const Presenter *presenter, Profile *profile, GError **error);

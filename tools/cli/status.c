@@ -1,21 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
 #include <stdio.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "daemon/capture/device.h"
-#include "kstrobe/v1/control.pb-c.h"
 #include "lib/error.h"
-#include "lib/protobuf.h"
+#include "lib/metrics.h"
 #include "lib/text.h"
-#include "lib/unix_socket.h"
 #include "lib/view.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/control_client.h"
 
-#define DEFAULT_SOCKET	   RUN_FOLDER "/" CONTROL_SOCKET
-#define TIMEOUT_S	   5
-#define MAX_RESPONSE_BYTES (1U << 20)
+#define COUNT "%" G_GUINT64_FORMAT
 
 static G_GNUC_PRINTF(2, 3) void print_row(const char *heading, const char *format, ...)
 {
@@ -45,80 +40,109 @@ static gboolean show_module(void)
 	return TRUE;
 }
 
-/* Returns the size of the answer, which ends when the daemon closes the socket, or -1. */
-static ssize_t exchange(int fd, guint8 *answer)
+/* It lasts as long as the program. */
+static const char *span(guint64 ns)
 {
-	Kstrobe__V1__StatusRequest question = KSTROBE__V1__STATUS_REQUEST__INIT;
-	Kstrobe__V1__Request request = KSTROBE__V1__REQUEST__INIT;
-	struct timeval timeout = { .tv_sec = TIMEOUT_S };
-	g_autoptr(GBytes) bytes = NULL;
+	guint64 minutes = ns / 60000000000;
+	g_autofree char *text = minutes < 2	? amount_describe(ns, UNIT_NANOSECONDS)
+				: minutes < 120 ? g_strdup_printf(COUNT " min", minutes)
+						: g_strdup_printf("%.1f h", (double)minutes / 60);
 
-	request.kind_case = KSTROBE__V1__REQUEST__KIND_STATUS;
-	request.status = &question;
-	bytes = message_pack_delimited(&request.base);
-	if (setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) ||
-	    send(fd, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), MSG_NOSIGNAL) < 0)
-		return -1;
-	return recv(fd, answer, MAX_RESPONSE_BYTES, MSG_WAITALL);
-}
-
-static const Kstrobe__V1__Status *ask_daemon(const char *path, MessagePool *pool, GError **error)
-{
-	guint8 *answer = message_pool_array(pool, MAX_RESPONSE_BYTES, 1);
-	const Kstrobe__V1__Response *response = NULL;
-	int fd = unix_socket_connect(path, error);
-	guint64 length;
-	ssize_t size;
-	gsize prefix;
-
-	if (fd < 0)
-		return NULL;
-	size = exchange(fd, answer);
-	close(fd);
-
-	prefix = varint_read(answer, MAX(size, 0), &length);
-	if (prefix && length == size - prefix)
-		response = message_pool_unpack(pool, &kstrobe__v1__response__descriptor, answer + prefix, length, NULL);
-	if (response && response->kind_case == KSTROBE__V1__RESPONSE__KIND_STATUS)
-		return response->status;
-
-	if (response && response->kind_case == KSTROBE__V1__RESPONSE__KIND_ERROR)
-		error_failed(error, "%s", response->error);
-	else
-		error_failed(error, "%s gave no status within %d s; is kstrobed stopped, or is that another socket?",
-			     path, TIMEOUT_S);
-	return NULL;
+	return g_intern_string(text);
 }
 
 static void show_run(const Kstrobe__V1__Run *run)
 {
-	g_autofree char *duration = amount_describe(run->duration_ns, UNIT_NANOSECONDS);
+	if (run->waits) {
+		print_row("Waiting:", "%s (%s, priority %u), since %s", run->name, run->started_by, run->priority,
+			  run->why);
+		return;
+	}
+	print_row("Sampling:", "%s (%s, priority %u): %s, for %s%s%s", run->name, run->started_by, run->priority,
+		  *run->description ? run->description : "starting", span(run->duration_ns),
+		  run->planned_ns ? " of " : "", run->planned_ns ? span(run->planned_ns) : "");
+	print_row("Samples:", COUNT " kept, " COUNT " lost, " COUNT " throttled; batches: " COUNT, run->samples,
+		  run->lost, run->throttled, run->batches);
+}
 
-	print_row("Sampling:", "%s, for %s", run->description, duration);
-	print_row("Samples:",
-		  "%" G_GUINT64_FORMAT " kept, %" G_GUINT64_FORMAT " lost, %" G_GUINT64_FORMAT
-		  " throttled; batches: %" G_GUINT64_FORMAT,
-		  run->samples, run->lost, run->throttled, run->batches);
+static void show_profile(const Kstrobe__V1__Profile *profile)
+{
+	g_autofree char *when = profile->every_ns
+					? g_strdup_printf("%s in every %s, next in %s", span(profile->duration_ns),
+							  span(profile->every_ns), span(profile->next_in_ns))
+					: g_strdup("without a pause");
+
+	print_row(
+		"Profile:", "%s: %s; runs: " COUNT " ended, " COUNT " skipped; samples: " COUNT ", and " COUNT " lost",
+		profile->name, when, profile->runs, profile->skipped_runs, profile->samples, profile->lost);
+	if (profile->target_per_hour > 0)
+		print_row("",
+			  "%.0f samples an hour wanted%s, %.0f measured after " COUNT
+			  " rounds; now a probability of %.3g and a period of " COUNT,
+			  profile->target_per_hour, profile->unreachable ? " and out of reach" : "",
+			  profile->measured_per_hour, profile->rounds, profile->probability, profile->period);
+	if (*profile->problem)
+		print_row("", "it cannot run: %s", profile->problem);
+}
+
+static void show_trigger(const Kstrobe__V1__Trigger *trigger)
+{
+	print_row("Trigger:", "%s: at %.0f, fires above %.15g; firings: " COUNT "%s%s", trigger->name, trigger->value,
+		  trigger->threshold, trigger->firings, trigger->quiet_ns ? "; quiet for " : "",
+		  trigger->quiet_ns ? span(trigger->quiet_ns) : "");
+	if (*trigger->problem)
+		print_row("", "it has no reading: %s", trigger->problem);
+}
+
+static void show_sinks(const Kstrobe__V1__Status *status)
+{
+	g_autofree char *stored = g_format_size(status->folder_bytes);
+
+	print_row("Files:", "%s in %s; batches not written: " COUNT, stored, status->folder, status->unwritten_batches);
+	print_row("Stream:", "readers: %u; disconnected for falling behind: " COUNT, status->stream_readers,
+		  status->dropped_readers);
+	for (gsize i = 0; i < status->n_sinks; i++) {
+		const Kstrobe__V1__Sink *sink = status->sinks[i];
+
+		print_row(i ? "" : "Batches:",
+			  "%s: " COUNT " written, " COUNT " not yet named; dropped: " COUNT
+			  " over the write rate, " COUNT " from a full disk, " COUNT " failed",
+			  sink->name, sink->written, sink->pending, sink->over_rate, sink->evicted, sink->failed);
+	}
 }
 
 static void show_daemon(const Kstrobe__V1__Status *status)
 {
-	g_autofree char *memory = g_format_size(status->peak_memory_bytes);
-	g_autofree char *stored = g_format_size(status->folder_bytes);
-	guint64 duration_ns = 0, module_ns = 0;
+	g_autofree char *memory = g_format_size(status->memory_bytes);
 
-	print_row("Daemon:", "%s, pid %u", status->version, status->pid);
-	for (gsize i = 0; i < status->n_runs; i++) {
+	print_row("Daemon:", "%s, pid %u, up for %s", status->version, status->pid, span(status->uptime_ns));
+	if (*status->config_error)
+		print_row("Config:", "the last reload failed: %s", status->config_error);
+	for (gsize i = 0; i < status->n_runs; i++)
 		show_run(status->runs[i]);
-		duration_ns = MAX(duration_ns, status->runs[i]->duration_ns);
-		module_ns += status->runs[i]->module_cost_ns;
-	}
-	print_row("Cost:", "of one CPU, %.3f%% in the module and %.3f%% in the daemon; at most %s of memory",
-		  amount_percent(module_ns, duration_ns), amount_percent(status->cpu_ns, duration_ns), memory);
-	print_row("Files:", "%s in %s; batches not written: %" G_GUINT64_FORMAT, stored, status->folder,
-		  status->unwritten_batches);
-	print_row("Stream:", "readers: %u; disconnected for falling behind: %" G_GUINT64_FORMAT, status->stream_readers,
-		  status->dropped_readers);
+	print_row("Queue:",
+		  COUNT " running, " COUNT " waiting; runs refused: " COUNT ", forced: " COUNT
+			", stopped for a budget: " COUNT "; PMU counters: " COUNT,
+		  status->running, status->waiting, status->refused_runs, status->forced_runs, status->shed_runs,
+		  status->pmu_counters);
+	if (*status->overload)
+		print_row("", "%s, so no run starts", status->overload);
+	for (gsize i = 0; i < status->n_profiles; i++)
+		show_profile(status->profiles[i]);
+	for (gsize i = 0; i < status->n_triggers; i++)
+		show_trigger(status->triggers[i]);
+	print_row("Cost:", "of one CPU, %.3f%% in the module and %.3f%% in the daemon; %s of memory",
+		  amount_percent(status->module_cpu_ns, status->uptime_ns),
+		  amount_percent(status->cpu_ns, status->uptime_ns), memory);
+	show_sinks(status);
+}
+
+static int show_metrics(const char *path, MessagePool *pool, GError **error)
+{
+	const Kstrobe__V1__Status *status = control_client_status(path, pool, error);
+	g_autofree char *text = status ? metrics_of_status(status) : NULL;
+
+	return text && fputs(text, stdout) >= 0 ? 0 : COMMAND_ERROR;
 }
 
 int command_status(int argc, char **argv, GError **error)
@@ -126,11 +150,12 @@ int command_status(int argc, char **argv, GError **error)
 	g_autoptr(GOptionContext) context = g_option_context_new("status");
 	g_autoptr(MessagePool) pool = message_pool_create();
 	g_autoptr(GError) silence = NULL;
-	g_autofree char *path = NULL;
+	g_autofree char *path = NULL, *format = NULL;
 	const Kstrobe__V1__Status *status;
 	gboolean has_module;
 	const GOptionEntry options[] = {
-		{ "socket", 0, 0, G_OPTION_ARG_FILENAME, &path, "The default is " DEFAULT_SOCKET, "PATH" },
+		{ "socket", 0, 0, G_OPTION_ARG_FILENAME, &path, "The default is " DEFAULT_CONTROL_SOCKET, "PATH" },
+		{ "format", 'f', 0, G_OPTION_ARG_STRING, &format, "The default is text", "text|prometheus" },
 		{ 0 },
 	};
 
@@ -144,8 +169,15 @@ int command_status(int argc, char **argv, GError **error)
 		return COMMAND_ERROR;
 	}
 
+	if (format && !g_ascii_strcasecmp(format, "prometheus"))
+		return show_metrics(path ?: DEFAULT_CONTROL_SOCKET, pool, error);
+	if (format && g_ascii_strcasecmp(format, "text") != 0) {
+		error_usage(error, "--format takes text|prometheus, not '%s'", format);
+		return COMMAND_ERROR;
+	}
+
 	has_module = show_module();
-	status = ask_daemon(path ?: DEFAULT_SOCKET, pool, &silence);
+	status = control_client_status(path ?: DEFAULT_CONTROL_SOCKET, pool, &silence);
 	if (status) {
 		show_daemon(status);
 		return 0;

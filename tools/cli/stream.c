@@ -66,8 +66,8 @@ static gboolean check_usage(Presenter *presenter, gboolean raw, gint64 count, GE
 	if (!raw)
 		return presenter_prepare(presenter, error);
 
-	if (presenter->value || presenter->where || presenter->by || presenter->event || presenter->profiler ||
-	    presenter->lines)
+	if (presenter->value || presenter->where || presenter->by || presenter->schemas || presenter->event ||
+	    presenter->profiler || presenter->lines)
 		return error_usage(error,
 				   "--format " RAW_FORMAT " passes batches on whole, and takes no other choices");
 	if (isatty(STDOUT_FILENO))

@@ -230,7 +230,7 @@ int command_top(int argc G_GNUC_UNUSED, char **argv, GError **error)
 	g_autoptr(GOptionContext) context = g_option_context_new("top");
 	g_autofree char *duration = NULL;
 	g_auto(SamplingFlags) flags;
-	g_auto(GStrv) rest = NULL, where = NULL, by = NULL;
+	g_auto(GStrv) rest = NULL, where = NULL, by = NULL, schemas = NULL;
 	g_autoptr(Selection) selection = NULL;
 	guint64 duration_ns = G_MAXINT64;
 	const GOptionEntry own[] = {
@@ -238,6 +238,7 @@ int command_top(int argc G_GNUC_UNUSED, char **argv, GError **error)
 		{ "where", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &where, "Show the samples that match, as in report",
 		  "EXPR" },
 		{ "by", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &by, "Group by these, as in report", "KEY,..." },
+		{ "schema", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &schemas, "Apply this schema, as in report", "FILE" },
 		{ 0 },
 	};
 
@@ -251,5 +252,7 @@ int command_top(int argc G_GNUC_UNUSED, char **argv, GError **error)
 		return COMMAND_ERROR;
 	}
 	selection = selection_create(where, by, TRUE, error);
-	return selection && run(&flags.options, selection, duration_ns, error) ? 0 : COMMAND_ERROR;
+	if (!selection || !selection_add_schemas(selection, schemas, error))
+		return COMMAND_ERROR;
+	return run(&flags.options, selection, duration_ns, error) ? 0 : COMMAND_ERROR;
 }

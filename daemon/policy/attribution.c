@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "daemon/policy/attribution.h"
+
+#include "lib/schema/schema.h"
+#include "lib/sum.h"
+
+#define LEFT_OUT G_MAXUINT32
+
+static const struct service *find_service(const Config *config, const Profile *batch, guint32 label_set)
+{
+	const char *cgroup = profile_label_text(batch, label_set, LABEL_CGROUP);
+	const char *executable = profile_label_text(batch, label_set, LABEL_EXECUTABLE);
+
+	for (guint i = 0; i < config->services->len; i++)
+		if (service_has(config->services->pdata[i], cgroup, executable))
+			return config->services->pdata[i];
+	return NULL;
+}
+
+static gboolean belongs_to_run(const Config *config, const struct provenance *provenance, const struct service *service)
+{
+	g_autofree char *override = service ? g_strconcat(service->name, "/", provenance->name, NULL) : NULL;
+
+	if (provenance->service)
+		return service && g_str_equal(service->name, provenance->service);
+	return !override || !g_str_equal(provenance->started_by, STARTED_BY_SCHEDULE) ||
+	       !config_find_recipe(config, override);
+}
+
+static guint32 set_text(Profile *batch, guint32 label_set, const char *key, const char *text)
+{
+	struct label label = { profile_add_string(batch, key), profile_add_string(batch, text), 0 };
+
+	return profile_change_label(batch, label_set, label.key, &label);
+}
+
+/* What becomes of each label set, by its id. */
+static guint32 *attribute_label_sets(const Config *config, const struct provenance *provenance, Profile *batch)
+{
+	guint32 count = intern_count(batch->label_sets), *outcomes = g_new0(guint32, count + 1);
+
+	for (guint32 id = 0; id <= count; id++) {
+		const struct service *service = find_service(config, batch, id);
+
+		if (!belongs_to_run(config, provenance, service))
+			outcomes[id] = LEFT_OUT;
+		else
+			outcomes[id] = service ? set_text(batch, id, LABEL_SERVICE, service->name) : id;
+	}
+	return outcomes;
+}
+
+static guint64 scaled(guint64 weight, double scale)
+{
+	return scale == 1 ? weight : (guint64)MIN((double)weight * scale + 0.5, (double)(SUM_MAX / 2));
+}
+
+static void attribute_series(struct series *series, const guint32 *label_sets, double scale)
+{
+	g_autoptr(GArray) entries = series_take_entries(series);
+
+	for (guint i = 0; i < entries->len; i++) {
+		struct entry entry = g_array_index(entries, struct entry, i);
+
+		entry.label_set = label_sets[entry.label_set];
+		entry.weight = scaled(entry.weight, scale);
+		if (entry.label_set != LEFT_OUT)
+			series_add_entry(series, entry);
+	}
+	for (guint i = 0; i < series->losses->len; i++)
+		g_array_index(series->losses, struct loss, i).weight =
+			scaled(g_array_index(series->losses, struct loss, i).weight, scale);
+}
+
+void attribution_apply(const Config *config, const struct provenance *provenance, Profile *batch)
+{
+	gboolean changes_samples = config->services->len || provenance->service || provenance->scale != 1;
+	g_autofree guint32 *label_sets = changes_samples ? attribute_label_sets(config, provenance, batch) : NULL;
+
+	for (guint i = 0; label_sets && i < batch->series->len; i++)
+		attribute_series(batch->series->pdata[i], label_sets, provenance->scale);
+	batch->labels = set_text(batch, batch->labels, LABEL_RUN, provenance->name);
+	batch->labels = set_text(batch, batch->labels, LABEL_STARTED_BY, provenance->started_by);
+}
+
+static void apply_all(const GPtrArray *schemas, Profile *batch, const char *service)
+{
+	for (guint i = 0; schemas && i < schemas->len; i++) {
+		g_autoptr(GError) error = NULL;
+
+		if (!schema_apply(schemas->pdata[i], batch, service, &error))
+			profile_add_notice(batch, error->message);
+	}
+}
+
+void attribution_apply_schemas(const Config *config, Profile *batch)
+{
+	const char *name = profile_label_text(batch, 0, LABEL_RUN);
+	const struct trigger *trigger = config_find_trigger(config, name);
+	const struct recipe *recipe = trigger ? &trigger->recipe : config_find_recipe(config, name);
+
+	apply_all(config->schemas, batch, NULL);
+	for (guint i = 0; i < config->services->len; i++) {
+		const struct service *service = config->services->pdata[i];
+
+		if (profile_find_string(batch, service->name))
+			apply_all(service->schemas, batch, service->name);
+	}
+	if (recipe)
+		apply_all(recipe->schemas, batch, NULL);
+}

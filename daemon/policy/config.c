@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "daemon/policy/config.h"
+
+#include <gio/gio.h>
+#include <grp.h>
+#include <string.h>
+#include <sys/sysinfo.h>
+
+#include "daemon/policy/fields.h"
+#include "daemon/policy/recipes.h"
+#include "lib/unix_socket.h"
+
+#define AT(member) offsetof(Config, member)
+#define KIB	   G_GUINT64_CONSTANT(1024)
+#define TIB	   (G_GUINT64_CONSTANT(1) << 40)
+
+static const char defaults[] = "spool: {folder: " DEFAULT_SPOOL ", size: 256M, age: 7d, rotate: 10m, write-rate: 2M}\n"
+			       "stream: {write-rate: 8M}\n"
+			       "control: {folder: " RUN_FOLDER "}\n"
+			       "budget: {cpu: 15%, window: 1m, duration: 10m, runs: 8, queue: 16}\n"
+			       "tuning: {interval: 24h}\n"
+			       "profiles:\n"
+			       "  cpu: {event: timer, priority: 20}\n"
+			       "  offcpu: {every: 15m, duration: 5s, ring-size: 1M, budget: 1%}\n"
+			       "  faults: {every: 15m, duration: 5s, ring-size: 1M, budget: 1%, period: 1000}\n";
+
+static const struct section {
+	const char *key;
+	const struct field *fields;
+} sections[] = {
+	{ "spool", (const struct field[]){ { "folder", FIELD_TYPE_PATH, AT(spool.folder), 0, 0 },
+					   { "size", FIELD_TYPE_BYTES, AT(spool.max_bytes), 16 * KIB, TIB },
+					   { "age", FIELD_TYPE_DURATION, AT(spool.max_age_ns), NS_PER_SECOND, 0 },
+					   { "rotate", FIELD_TYPE_DURATION, AT(spool.rotate_ns), 1, 0 },
+					   { "write-rate", FIELD_TYPE_BYTES, AT(spool.bytes_per_second), 1, TIB },
+					   {} } },
+	{ "stream",
+	  (const struct field[]){ { "write-rate", FIELD_TYPE_BYTES, AT(stream.bytes_per_second), 1, TIB }, {} } },
+	{ "control", (const struct field[]){ { "folder", FIELD_TYPE_PATH, AT(control.folder), 0, 0 },
+					     { "group", FIELD_TYPE_TEXT, AT(control.group), 0, 0 },
+					     {} } },
+	{ "metrics", (const struct field[]){ { "listen", FIELD_TYPE_TEXT, AT(metrics.listen), 0, 0 }, {} } },
+	{ "budget",
+	  (const struct field[]){ { "cpu", FIELD_TYPE_PERCENT, AT(budget.cpu_ppm), 0, 1000000 },
+				  { "window", FIELD_TYPE_DURATION, AT(budget.window_ns), NS_PER_SECOND, 0 },
+				  { "memory", FIELD_TYPE_BYTES, AT(budget.memory_bytes), KIB *KIB, TIB },
+				  { "duration", FIELD_TYPE_DURATION, AT(budget.duration_ns), NS_PER_SECOND, 0 },
+				  { "runs", FIELD_TYPE_NUMBER, AT(budget.runs), 1, 48 },
+				  { "queue", FIELD_TYPE_NUMBER, AT(budget.queue), 0, 32 },
+				  { "counters", FIELD_TYPE_NUMBER, AT(budget.counters), 0, 64 },
+				  {} } },
+	{ "tuning",
+	  (const struct field[]){ { "interval", FIELD_TYPE_DURATION, AT(tuning.interval_ns), NS_PER_SECOND, 0 }, {} } },
+	{ "capture", (const struct field[]){ { "source", FIELD_TYPE_TEXT, AT(capture.source), 0, 0 }, {} } },
+};
+
+static const struct field top_fields[] = {
+	{ .key = "profiles" }, { .key = "services" },
+	{ .key = "triggers" }, { "schemas", FIELD_TYPE_SCHEMAS, AT(schemas), 0, 0 },
+	{ .key = "spool" },    { .key = "stream" },
+	{ .key = "control" },  { .key = "metrics" },
+	{ .key = "budget" },   { .key = "tuning" },
+	{ .key = "capture" },  {},
+};
+
+static gboolean overlay_file(Config *config, Node *top, const char *path, GError **error)
+{
+	g_autoptr(Node) file = document_read(path, error);
+
+	if (!file)
+		return FALSE;
+	node_overlay(top, file);
+	g_ptr_array_add(config->files, g_strdup(path));
+	return TRUE;
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* Editors and dpkg leave files of other names there. */
+static gboolean overlay_folder(Config *config, Node *top, const char *folder, GError **error)
+{
+	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GDir) listing = NULL;
+
+	if (!g_file_test(folder, G_FILE_TEST_EXISTS))
+		return TRUE;
+	listing = g_dir_open(folder, 0, error);
+	for (const char *name; listing && (name = g_dir_read_name(listing));)
+		if (g_regex_match_simple("^[^.].*\\.ya?ml$", name, G_REGEX_RAW | G_REGEX_CASELESS, 0))
+			g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
+
+	g_ptr_array_sort(paths, compare_paths);
+	for (guint i = 0; i < paths->len; i++)
+		if (!overlay_file(config, top, paths->pdata[i], error))
+			return FALSE;
+	return listing != NULL;
+}
+
+static Node *read_layers(Config *config, const struct config_origin *origin, GError **error)
+{
+	const char *path = origin->path ?: DEFAULT_CONFIG;
+	g_autofree char *parent = g_path_get_dirname(path), *folder = g_build_filename(parent, "conf.d", NULL);
+	g_autoptr(Node) top = document_parse("the defaults", defaults, error);
+
+	if ((origin->path || g_file_test(path, G_FILE_TEST_EXISTS)) && !overlay_file(config, top, path, error))
+		return NULL;
+	if (!overlay_folder(config, top, folder, error))
+		return NULL;
+	for (guint i = 0; origin->overrides && i < origin->overrides->len; i++)
+		node_overlay(top, origin->overrides->pdata[i]);
+	return g_steal_pointer(&top);
+}
+
+static gboolean check_settings(Config *config, const Node *top, GError **error)
+{
+	const char *listen = config->metrics.listen, *source = config->capture.source;
+	const struct group *group = config->control.group ? getgrnam(config->control.group) : NULL;
+	g_autoptr(GSocketConnectable) address = listen ? g_network_address_parse(listen, 0, NULL) : NULL;
+
+	if (config->control.group && !group)
+		return node_fail(node_find(node_find(top, "control"), "group"), error,
+				 "is '%s', and there is no such group", config->control.group);
+	config->control.gid = group ? group->gr_gid : (gid_t)-1;
+
+	if (listen && (!address || !g_network_address_get_port(G_NETWORK_ADDRESS(address)) ||
+		       !g_hostname_is_ip_address(g_network_address_get_hostname(G_NETWORK_ADDRESS(address)))))
+		return node_fail(node_find(node_find(top, "metrics"), "listen"), error,
+				 "takes an address and a port, such as 127.0.0.1:7471, not '%s'", listen);
+	if (source && g_ascii_strcasecmp(source, SOURCE_MODULE) != 0 && g_ascii_strcasecmp(source, SOURCE_PERF) != 0)
+		return node_fail(node_find(node_find(top, "capture"), "source"), error,
+				 "takes module or perf, not '%s'", source);
+	return TRUE;
+}
+
+Config *config_load(const struct config_origin *origin, GError **error)
+{
+	g_autoptr(Config) config = g_atomic_rc_box_new0(Config);
+	g_autoptr(Node) top = NULL;
+
+	config->files = g_ptr_array_new_with_free_func(g_free);
+	config->budget.counters = COUNTERS_AS_PROBED;
+	config->budget.memory_bytes = (256 + 8 * (guint64)get_nprocs()) * KIB * KIB;
+	top = read_layers(config, origin, error);
+	if (!top || !fields_read(top, (const struct field *[]){ top_fields, NULL }, config, error))
+		return NULL;
+
+	for (gsize i = 0; i < G_N_ELEMENTS(sections); i++) {
+		const Node *map = node_find(top, sections[i].key);
+
+		if (map && !fields_read(map, (const struct field *[]){ sections[i].fields, NULL }, config, error))
+			return NULL;
+	}
+	if (!check_settings(config, top, error) || !recipes_read(config, top, error))
+		return NULL;
+	if (origin->flags)
+		recipes_replace(config, origin->flags);
+	return g_steal_pointer(&config);
+}
+
+Config *config_ref(Config *config)
+{
+	return g_atomic_rc_box_acquire(config);
+}
+
+static void clear_config(void *data)
+{
+	Config *config = data;
+
+	for (gsize i = 0; i < G_N_ELEMENTS(sections); i++)
+		fields_clear(sections[i].fields, config);
+	fields_clear(top_fields, config);
+	g_clear_pointer(&config->services, g_ptr_array_unref);
+	g_clear_pointer(&config->recipes, g_ptr_array_unref);
+	g_clear_pointer(&config->triggers, g_ptr_array_unref);
+	g_ptr_array_unref(config->files);
+}
+
+void config_unref(Config *config)
+{
+	g_atomic_rc_box_release_full(config, clear_config);
+}
+
+/* Each of the three begins with its name. */
+static const void *find_named(const GPtrArray *all, const char *name)
+{
+	for (guint i = 0; i < all->len; i++)
+		if (node_keys_equal(*(char **)all->pdata[i], name))
+			return all->pdata[i];
+	return NULL;
+}
+
+const struct service *config_find_service(const Config *config, const char *name)
+{
+	return find_named(config->services, name);
+}
+
+const struct recipe *config_find_recipe(const Config *config, const char *name)
+{
+	return find_named(config->recipes, name);
+}
+
+const struct trigger *config_find_trigger(const Config *config, const char *name)
+{
+	return find_named(config->triggers, name);
+}

@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "daemon/policy/outlets.h"
+
+#include <unistd.h>
+
+#include "daemon/folder_lock.h"
+#include "daemon/symbolize/offline.h"
+#include "lib/error.h"
+#include "lib/unix_socket.h"
+
+struct posting {
+	Outlets *outlets;
+	struct news news;
+};
+
+static Config *current_config(Outlets *outlets)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&outlets->lock);
+
+	return config_ref(outlets->config);
+}
+
+static void broadcast(Outlets *outlets, GBytes *encoded)
+{
+	if (!server_client_count(outlets->stream))
+		return;
+	if (allowance_take(&outlets->stream_allowance, g_bytes_get_size(encoded),
+			   outlets->config->stream.bytes_per_second, clock_now_ns())) {
+		server_broadcast(outlets->stream, encoded);
+		outlets->stream_figures.written++;
+	} else if (!outlets->stream_figures.over_rate++) {
+		notice("batches come faster than stream.write-rate, so some are not sent; `kstrobe status` counts "
+		       "them");
+	}
+}
+
+static void on_posting(void *data)
+{
+	g_autofree struct posting *posting = data;
+	g_autoptr(GBytes) encoded = posting->news.encoded;
+
+	if (encoded)
+		broadcast(posting->outlets, encoded);
+	if (posting->news.run)
+		posting->outlets->handler(posting->outlets->handler_data, &posting->news);
+}
+
+static void post(Outlets *outlets, struct news news)
+{
+	g_idle_add_once(on_posting, g_memdup2(&(struct posting){ outlets, news }, sizeof(struct posting)));
+}
+
+static Spool *spool_of(const Outlets *outlets, const Run *run)
+{
+	return g_str_equal(run->provenance.started_by, STARTED_BY_SCHEDULE) ? outlets->schedule : outlets->others;
+}
+
+static void take(void *data, Run *run, Profile *batch)
+{
+	g_autoptr(Config) config = current_config(data);
+
+	attribution_apply(config, &run->provenance, batch);
+	spool_add(spool_of(data, run), batch, run);
+}
+
+static void tell(void *data, Run *run, enum run_event event)
+{
+	post(data, (struct news){ .run = run, .event = event });
+	if (event == RUN_STOPPED)
+		spool_mark_end(spool_of(data, run), run);
+}
+
+/* Its processes may be gone, so only files that are still in their places give names. */
+static void name_leftover(Profile *batch)
+{
+	g_autoptr(Offline) offline = offline_create(NULL, TRUE, NULL);
+
+	offline_index_all(offline, batch);
+	offline_name(offline, batch);
+}
+
+static void name(void *data, void *owner, Profile *batch)
+{
+	Outlets *outlets = data;
+	g_autoptr(Config) config = current_config(outlets);
+	const Run *run = owner;
+
+	if (!run)
+		name_leftover(batch);
+	else if (!run->flags.options.raw)
+		symbolizer_name(outlets->knowledge->symbolizer, outlets->knowledge->kernel, batch);
+	attribution_apply_schemas(config, batch);
+}
+
+static void deliver(void *data, void *owner, const Profile *batch, GBytes *encoded)
+{
+	struct news news = { .run = owner, .event = batch ? RUN_BATCH : RUN_FINISHED };
+
+	for (guint i = 0; batch && i < batch->series->len; i++) {
+		const GArray *entries = ((const struct series *)batch->series->pdata[i])->entries;
+
+		for (guint j = 0; j < entries->len; j++)
+			news.samples += g_array_index(entries, struct entry, j).samples;
+	}
+	news.duration_ns = batch ? batch->duration_ns : 0;
+	news.encoded = batch ? g_bytes_ref(encoded) : NULL;
+	post(data, news);
+}
+
+/* Runs that people or triggers start get a quarter, so they cannot push the schedule's history out. */
+static struct spool_limits limits_of(const Config *config, gboolean of_schedule)
+{
+	const struct spool_settings *spool = &config->spool;
+
+	return (struct spool_limits){ { spool->max_bytes / (of_schedule ? 1 : 4), spool->max_age_ns, spool->rotate_ns },
+				      spool->bytes_per_second };
+}
+
+static gboolean open_spools(Outlets *outlets, const Config *config, GError **error)
+{
+	const struct spool_handlers handlers = { name, deliver, outlets };
+	g_autofree char *others = g_build_filename(outlets->folder, SPOOL_RUNS, NULL);
+	/* So that a second daemon's message names the folder itself. */
+	int lock = folder_lock(outlets->folder, 0700, "--dir", error);
+
+	if (lock < 0)
+		return FALSE;
+	close(lock);
+	outlets->others = spool_create(others, limits_of(config, FALSE), NULL, handlers, error);
+	if (outlets->others)
+		outlets->schedule =
+			spool_create(outlets->folder, limits_of(config, TRUE), outlets->others, handlers, error);
+	return outlets->schedule != NULL;
+}
+
+Outlets *outlets_create(Config *config, news_handler handler, void *data, GError **error)
+{
+	g_autofree char *stream_path = g_build_filename(config->control.folder, STREAM_SOCKET, NULL);
+	Outlets *outlets = g_new(Outlets, 1);
+
+	*outlets = (Outlets){ .knowledge = knowledge_create(TRUE),
+			      .folder = g_strdup(config->spool.folder),
+			      .handler = handler,
+			      .handler_data = data,
+			      .config = config_ref(config) };
+	g_mutex_init(&outlets->lock);
+
+	/* The lock of the sockets' folder lasts as long as we do. */
+	if (open_spools(outlets, config, error) && (g_str_equal(config->control.folder, outlets->folder) ||
+						    folder_lock(config->control.folder, 0755, "--run-dir", error) >= 0))
+		outlets->stream = server_create(stream_path, NULL, NULL, error);
+	if (!outlets->stream)
+		g_clear_pointer(&outlets, outlets_destroy);
+	return outlets;
+}
+
+void outlets_destroy(Outlets *outlets)
+{
+	g_clear_pointer(&outlets->schedule, spool_destroy);
+	g_clear_pointer(&outlets->others, spool_destroy);
+	g_clear_pointer(&outlets->stream, server_destroy);
+	knowledge_destroy(outlets->knowledge);
+	config_unref(outlets->config);
+	g_mutex_clear(&outlets->lock);
+	g_free(outlets->folder);
+	g_free(outlets);
+}
+
+void outlets_configure(Outlets *outlets, Config *config)
+{
+	g_autoptr(Config) old = outlets->config;
+
+	g_mutex_lock(&outlets->lock);
+	outlets->config = config_ref(config);
+	g_mutex_unlock(&outlets->lock);
+	spool_set_limits(outlets->schedule, limits_of(config, TRUE));
+	spool_set_limits(outlets->others, limits_of(config, FALSE));
+}
+
+void outlets_start_run(Outlets *outlets, Run *run)
+{
+	run_start(run, outlets->knowledge, (struct run_handlers){ take, tell, outlets });
+}
+
+void outlets_drop_run(Outlets *outlets, Run *run)
+{
+	post(outlets, (struct news){ .run = run, .event = RUN_FINISHED });
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The way of a run's batch: attribution, the spool, names and schemas; and then, on the main thread, the stream. */
+#pragma once
+
+#include "daemon/policy/run.h"
+#include "daemon/server.h"
+#include "daemon/sinks/spool.h"
+
+/* What has happened to a run. The last three are of a RUN_BATCH. */
+struct news {
+	Run *run;
+	enum run_event event;
+	GBytes *encoded;
+	guint64 samples, duration_ns;
+};
+
+typedef void (*news_handler)(void *data, const struct news *news);
+
+typedef struct outlets {
+	Knowledge *knowledge;
+	char *folder;
+	Spool *schedule, *others;
+	Server *stream;
+	struct allowance stream_allowance;
+	struct sink_figures stream_figures;
+	news_handler handler;
+	void *handler_data;
+
+	GMutex lock; /* guards the pointer */
+	Config *config;
+} Outlets;
+
+/* @handler is called from the main loop, with each run's news in their order. */
+Outlets *outlets_create(Config *config, news_handler handler, void *data, GError **error);
+
+/* Once every run has finished. */
+void outlets_destroy(Outlets *outlets);
+
+void outlets_configure(Outlets *outlets, Config *config);
+void outlets_start_run(Outlets *outlets, Run *run);
+
+/* Sends RUN_FINISHED for a run that was never started. */
+void outlets_drop_run(Outlets *outlets, Run *run);

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Reads the config's services, profiles and triggers. For config.c. */
+#pragma once
+
+#include "daemon/policy/config.h"
+#include "daemon/policy/document.h"
+
+/* Sets the three arrays of @config, even if it fails. */
+gboolean recipes_read(Config *config, const Node *top, GError **error);
+
+/* Replaces all profiles with one that samples without a pause. */
+void recipes_replace(Config *config, char *const *flags);

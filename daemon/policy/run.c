@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "daemon/policy/run.h"
+
+#include <linux/perf_event.h>
+#include <sys/sysinfo.h>
+
+#include "lib/error.h"
+
+#define SCHEDULE_HZ	  19
+#define OTHER_HZ	  99
+#define DEFAULT_WINDOW_NS (10 * NS_PER_SECOND)
+/* Of the module's, at its smallest. */
+#define WAIT_TABLE_BYTES (2U << 20)
+
+/* A process may come and go between two looks, and the module follows only so many cgroups. */
+GStrv run_cgroups_for(const struct service *service)
+{
+	g_auto(GStrv) cgroups = service && !service->executables ? service_find_cgroups(service) : NULL;
+
+	return cgroups && g_strv_length(cgroups) <= KSTROBE_MAX_CGROUPS ? g_steal_pointer(&cgroups) : NULL;
+}
+
+static gboolean aim_at_service(SamplingFlags *flags, const struct service *service, GError **error)
+{
+	struct capture_options *capture = &flags->options.capture;
+
+	if (flags->whole_system || capture->pids->len || capture->cgroups)
+		return error_usage(error, "--service, -a, -p and --cgroup each say what to sample; give one of them");
+	capture->cgroups = run_cgroups_for(service);
+	return !capture->cgroups || *capture->cgroups ||
+	       error_failed(error, "the service %s has no cgroup now", service->name);
+}
+
+static struct needs needs_of(const struct capture_options *capture, guint counters)
+{
+	struct needs needs = { .runs = 1,
+			       .cpu_ppm = capture->budget_ppm ?: KSTROBE_DEFAULT_BUDGET_PPM,
+			       .memory_bytes = (guint64)capture_ring_bytes(capture) * get_nprocs() };
+
+	for (guint i = 0; i < capture->events->len; i++) {
+		const struct event *event = &g_array_index(capture->events, struct event, i);
+
+		needs.memory_bytes += event_is_wait(event) ? WAIT_TABLE_BYTES : 0;
+		/* Without a PMU, it takes the timer or fails by itself. */
+		if (!event_needs_pmu(event) || !counters)
+			continue;
+		needs.counters++;
+		needs.cycles |= event->source.type == KSTROBE_SOURCE_COUNTER &&
+				event->source.event_type == PERF_TYPE_HARDWARE &&
+				event->source.event_config == PERF_COUNT_HW_CPU_CYCLES;
+	}
+	return needs;
+}
+
+static void set_period(struct capture_options *capture, guint64 period)
+{
+	capture->frequency_hz = 0;
+	capture->period = period;
+	/* It would be sized for a sample of every event. */
+	if (!capture->ring_bytes && period >= NS_PER_MS)
+		capture->ring_bytes =
+			capture_ring_bytes(&(struct capture_options){ .events = capture->events,
+								      .frequency_hz = NS_PER_SECOND / period + 1,
+								      .copy_stacks = capture->copy_stacks,
+								      .user_frames = capture->user_frames });
+}
+
+Run *run_create(const struct order *order, const Config *config, guint counters, GError **error)
+{
+	gboolean is_scheduled = g_str_equal(order->started_by, STARTED_BY_SCHEDULE);
+	g_autoptr(Run) run = g_new0(Run, 1);
+	struct capture_options *capture = &run->flags.options.capture;
+
+	g_mutex_init(&run->lock);
+	g_cond_init(&run->stopped);
+	run->duration_ns = order->duration_ns;
+	run->provenance =
+		(struct provenance){ g_strdup(order->name), order->started_by,
+				     order->service ? g_strdup(order->service->name) : NULL,
+				     order->every_ns ? (double)order->every_ns / (double)order->duration_ns : 1 };
+
+	sampling_flags_init(&run->flags, is_scheduled ? SCHEDULE_HZ : OTHER_HZ, DEFAULT_WINDOW_NS);
+	if (config->capture.source)
+		capture->source = g_ascii_strcasecmp(config->capture.source, SOURCE_PERF) ? SOURCE_MODULE : SOURCE_PERF;
+	if (!sampling_flags_parse_list(&run->flags, order->flags, error) ||
+	    (order->service && !aim_at_service(&run->flags, order->service, error)))
+		return NULL;
+	if (order->period)
+		set_period(capture, order->period);
+
+	run->ticket = (struct ticket){ .needs = needs_of(capture, counters),
+				       .priority = order->priority,
+				       .is_scheduled = is_scheduled,
+				       .is_forced = order->is_forced };
+	return g_steal_pointer(&run);
+}
+
+void run_destroy(Run *run)
+{
+	g_clear_pointer(&run->thread, g_thread_join);
+	sampling_flags_deinit(&run->flags);
+	g_clear_error(&run->error);
+	g_cond_clear(&run->stopped);
+	g_mutex_clear(&run->lock);
+	g_free(run->provenance.name);
+	g_free(run->provenance.service);
+	g_free(run->description);
+	g_free(run);
+}
+
+static void take_batch(void *data, Profile *batch)
+{
+	Run *run = data;
+
+	run->handlers.take(run->handlers.data, run, batch);
+}
+
+static void sample_until(Run *run, Pipeline *pipeline, gint64 deadline_us)
+{
+	g_mutex_lock(&run->lock);
+	run->pipeline = pipeline;
+	run->description = g_strdup(pipeline_describe(pipeline));
+	run->handlers.tell(run->handlers.data, run, RUN_BEGUN);
+	pipeline_run_unnamed(pipeline, take_batch, run);
+	while (!run->must_stop && g_cond_wait_until(&run->stopped, &run->lock, deadline_us))
+		continue;
+	g_mutex_unlock(&run->lock);
+
+	pipeline_finish(pipeline);
+	g_mutex_lock(&run->lock);
+	run->totals = pipeline_totals(pipeline);
+	run->pipeline = NULL;
+	g_mutex_unlock(&run->lock);
+}
+
+static void *work(void *data)
+{
+	Run *run = data;
+	/* From now, since sampling begins well before the pipeline is ready. */
+	gint64 deadline_us =
+		run->duration_ns ? g_get_monotonic_time() + (gint64)(run->duration_ns / NS_PER_US) : G_MAXINT64;
+	Pipeline *pipeline = pipeline_create(&run->flags.options, &run->error);
+
+	if (pipeline) {
+		sample_until(run, pipeline, deadline_us);
+		pipeline_destroy(pipeline);
+	}
+	run->handlers.tell(run->handlers.data, run, RUN_STOPPED);
+	return NULL;
+}
+
+void run_start(Run *run, Knowledge *knowledge, struct run_handlers handlers)
+{
+	run->flags.options.knowledge = knowledge;
+	run->handlers = handlers;
+	run->thread = g_thread_new("kstrobe-run", work, run);
+}
+
+void run_stop(Run *run)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->lock);
+
+	run->must_stop = TRUE;
+	g_cond_signal(&run->stopped);
+}
+
+struct pipeline_totals run_totals(Run *run)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->lock);
+
+	return run->pipeline ? pipeline_totals(run->pipeline) : run->totals;
+}

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One profiler at work for the daemon, from its ticket to its last batch. Its pipeline has a thread of its own. */
+#pragma once
+
+#include "daemon/policy/attribution.h"
+#include "daemon/policy/queue.h"
+
+/* What to run. run_create() copies what it needs. */
+struct order {
+	const char *name, *started_by;
+	const struct service *service; /* or NULL */
+	char *const *flags;
+	guint64 period;	     /* in place of the flags' rate, or 0 */
+	guint64 duration_ns; /* 0: until it is stopped */
+	guint64 every_ns;    /* the time that it stands for, or 0 for its own */
+	guint64 priority;
+	gboolean is_forced;
+};
+
+/* In this order. A run that never began has only the last. */
+enum run_event {
+	RUN_WAITS,    /* for a new reason */
+	RUN_BEGUN,    /* not if it failed to */
+	RUN_BATCH,    /* any number, also after the next */
+	RUN_STOPPED,  /* it needs nothing any more */
+	RUN_FINISHED, /* the run is freed after this */
+};
+
+typedef struct run Run;
+
+/* They are called on the run's threads. */
+struct run_handlers {
+	void (*take)(void *data, Run *run, Profile *batch);
+	void (*tell)(void *data, Run *run, enum run_event event);
+	void *data;
+};
+
+struct run {
+	struct ticket ticket; /* the main thread's, as are the next three */
+	const char *told_why;
+	void (*listener)(void *data, Run *run, enum run_event event, GBytes *encoded);
+	void *listener_data;
+
+	/* These never change. */
+	struct provenance provenance;
+	SamplingFlags flags;
+	guint64 duration_ns;
+	struct run_handlers handlers;
+	GThread *thread;
+
+	GMutex lock; /* guards the rest */
+	GCond stopped;
+	gboolean must_stop;
+	Pipeline *pipeline;
+	struct pipeline_totals totals; /* once there is no pipeline */
+	char *description;	       /* set before RUN_BEGUN */
+	GError *error;		       /* set before RUN_STOPPED */
+};
+
+/* Fails if the flags are wrong, or the service is nowhere. @counters is how many the PMU has. */
+Run *run_create(const struct order *order, const Config *config, guint counters, GError **error);
+void run_destroy(Run *run);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Run, run_destroy)
+
+/* Both return at once. */
+void run_start(Run *run, Knowledge *knowledge, struct run_handlers handlers);
+void run_stop(Run *run);
+
+struct pipeline_totals run_totals(Run *run);
+
+/* The cgroups that a run of @service would follow now. NULL if it would take the whole host, and pick its samples. */
+GStrv run_cgroups_for(const struct service *service);

@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "daemon/policy/schedule.h"
+
+#include <stdint.h>
+#include <sys/stat.h>
+
+#include "lib/error.h"
+
+/* How soon a service's new cgroup is noticed, and a run that has failed is tried again. */
+#define LOOK_INTERVAL_NS  (2 * NS_PER_SECOND)
+#define RETRY_INTERVAL_NS (30 * NS_PER_SECOND)
+#define MAX_EVERY_NS	  1e18
+
+Schedule *schedule_create(const char *name)
+{
+	Schedule *schedule = g_new0(Schedule, 1);
+
+	schedule->name = g_strdup(name);
+	return schedule;
+}
+
+void schedule_destroy(Schedule *schedule)
+{
+	g_free(schedule->name);
+	g_free(schedule->terms);
+	g_free(schedule->problem);
+	g_free(schedule);
+}
+
+static void begin_block(Schedule *schedule, guint64 start_ns)
+{
+	schedule->block_ns = start_ns;
+	schedule->due_ns =
+		start_ns + (guint64)(g_random_double() * (double)(schedule->every_ns - schedule->duration_ns));
+}
+
+static char *terms_of(const Schedule *schedule, const struct recipe *recipe, const Config *config)
+{
+	g_auto(GStrv) cgroups = schedule->every_ns ? NULL : run_cgroups_for(recipe->service);
+	GString *terms = g_string_new(config->capture.source);
+
+	g_string_append_printf(
+		terms, " %" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT " %d",
+		schedule->every_ns, schedule->duration_ns, schedule->period, recipe->priority, !cgroups);
+	for (char **flag = recipe->flags; *flag; flag++)
+		g_string_append_printf(terms, " %s", *flag);
+
+	/* A service that restarts gets a new cgroup of the old name. */
+	for (char **cgroup = cgroups; cgroup && *cgroup; cgroup++) {
+		struct stat status = {};
+
+		stat(*cgroup, &status);
+		g_string_append_printf(terms, " %ju", (uintmax_t)status.st_ino);
+	}
+	return g_string_free(terms, FALSE);
+}
+
+static void take_terms(Schedule *schedule, const struct recipe *recipe, const struct tuning *tuning, Runs *runs,
+		       guint64 now_ns)
+{
+	char *terms;
+
+	schedule->every_ns = recipe->every_ns;
+	if (tuning && tuning->plan.probability < 1)
+		schedule->every_ns = (guint64)MIN((double)recipe->duration_ns / tuning->plan.probability, MAX_EVERY_NS);
+	schedule->duration_ns = schedule->every_ns ? recipe->duration_ns : 0;
+	schedule->period = tuning ? (guint64)tuning->plan.period : 0;
+
+	terms = terms_of(schedule, recipe, runs->config);
+	if (g_strcmp0(terms, schedule->terms)) {
+		if (schedule->run && !schedule->run->duration_ns)
+			runs_cancel(runs, schedule->run, "its settings or its service have changed");
+		begin_block(schedule, now_ns);
+	}
+	g_free(schedule->terms);
+	schedule->terms = terms;
+}
+
+/* Each is logged once. */
+static void set_problem(Schedule *schedule, const GError *error)
+{
+	if (error && g_strcmp0(error->message, schedule->problem))
+		notice("%s cannot run: %s", schedule->name, error->message);
+	g_free(schedule->problem);
+	schedule->problem = error ? g_strdup(error->message) : NULL;
+}
+
+static void submit(Schedule *schedule, const struct recipe *recipe, Runs *runs, guint64 now_ns)
+{
+	g_autoptr(GError) error = NULL;
+	const struct order order = { .name = recipe->name,
+				     .started_by = STARTED_BY_SCHEDULE,
+				     .service = recipe->service,
+				     .flags = recipe->flags,
+				     .period = schedule->period,
+				     .duration_ns = schedule->duration_ns,
+				     .every_ns = schedule->every_ns,
+				     .priority = recipe->priority,
+				     .is_forced = recipe->is_from_flags };
+	guint64 passed = schedule->every_ns ? (now_ns - schedule->block_ns) / schedule->every_ns : 0;
+
+	schedule->run = runs_submit(runs, &order, &error);
+	if (error)
+		set_problem(schedule, error);
+
+	/* A run that is late by less than a block takes no other's turn. */
+	passed -= passed > 0;
+	schedule->skipped += passed + (schedule->every_ns && error);
+	begin_block(schedule, schedule->block_ns + (passed + 1) * schedule->every_ns);
+	if (error && !schedule->every_ns)
+		schedule->due_ns = now_ns + RETRY_INTERVAL_NS;
+}
+
+guint64 schedule_advance(Schedule *schedule, const struct recipe *recipe, const struct tuning *tuning, Runs *runs,
+			 guint64 now_ns)
+{
+	guint64 next_ns;
+
+	take_terms(schedule, recipe, tuning, runs, now_ns);
+	if (!schedule->run && now_ns >= schedule->due_ns)
+		submit(schedule, recipe, runs, now_ns);
+
+	next_ns = schedule->run ? G_MAXUINT64 : schedule->due_ns;
+	return recipe->service && !recipe->service->executables && !schedule->every_ns
+		       ? MIN(next_ns, now_ns + LOOK_INTERVAL_NS)
+		       : next_ns;
+}
+
+void schedule_note_end(Schedule *schedule, guint64 now_ns)
+{
+	Run *run = g_steal_pointer(&schedule->run);
+	struct pipeline_totals totals = run_totals(run);
+
+	schedule->runs += run->description != NULL;
+	schedule->past.samples += totals.samples;
+	schedule->past.lost += totals.lost;
+	set_problem(schedule, run->error);
+	if (run->error && !schedule->every_ns)
+		schedule->due_ns = now_ns + RETRY_INTERVAL_NS;
+}

@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "lib/read/text_file.h"
+
+#include <string.h>
+
+#include "lib/error.h"
+#include "lib/read/input.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+static guint line_of(const char *text, const char *place)
+{
+	guint line = 1;
+
+	for (; text < place; text++)
+		line += *text == '\n';
+	return line;
+}
+
+char *text_file_read(const char *path, GError **error)
+{
+	g_autoptr(Input) input = input_open(path, error);
+	gsize size = 0;
+	const char *bytes = input ? (const char *)input_peek(input, TEXT_FILE_MAX_BYTES + 1, &size) : NULL, *invalid;
+	g_autofree char *text = NULL;
+
+	if (!input || !input_check(input, error))
+		return NULL;
+	if (size > TEXT_FILE_MAX_BYTES) {
+		error_usage(error, "%s is larger than the limit of %u MiB", path, TEXT_FILE_MAX_BYTES >> 20);
+		return NULL;
+	}
+	if (size && !g_utf8_validate_len(bytes, size, &invalid)) {
+		error_usage(error, "%s:%u: this is not UTF-8 text; save the file as UTF-8", path,
+			    line_of(bytes, invalid));
+		return NULL;
+	}
+
+	text = g_strndup(size ? bytes : "", size);
+	return g_strdup(text + (g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0));
+}

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Small files that people write. */
+#pragma once
+
+#include <glib.h>
+
+#define TEXT_FILE_MAX_BYTES (1U << 20)
+
+/* Its text, which is UTF-8, without a byte-order mark. */
+char *text_file_read(const char *path, GError **error);
