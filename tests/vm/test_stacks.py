@@ -73,7 +73,12 @@ def test_lazy_binding_has_its_callers(guest):
     stacks = [stack.frames for stack in recording.stacks() if "bind_anew" in stack.frames]
 
     assert any(frame.startswith(("ld-linux", "_dl_")) for frames in stacks for frame in frames)
-    assert {(frames[0], frames[frames.index("bind_anew") - 1]) for frames in stacks} == {("_start", "main")}
+    # On arm64 the resolver's first rule leaves out what the PLT has pushed. There the walk must stop, and say so.
+    callers = {(frames[0], frames[frames.index("bind_anew") - 1]) for frames in stacks}
+    cut = [frames for frames in stacks if frames[0] == "[incomplete]"]
+    assert callers - {("[incomplete]", "[incomplete]")} == {("_start", "main")}
+    assert all(guest.arch == "arm64" and frames[-1].startswith(("ld-linux", "_dl_")) for frames in cut), cut
+    assert len(cut) < len(stacks) / 2
 
 
 @pytest.mark.guests("6.12", "arm64")

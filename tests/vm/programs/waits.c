@@ -45,10 +45,11 @@ static FRAME void short_sleeps(long round)
 	nap(0.0003);
 }
 
+/* An emulated CPU takes its timers late when it leaves idle, which loses some 0.3 ms of samples in each round. */
 static FRAME void migrating(long round)
 {
 	move_to((int)(round % 2));
-	nap(0.004);
+	nap(0.03);
 	spin(ROUND);
 }
 
