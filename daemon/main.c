@@ -11,6 +11,7 @@
 #include "daemon/symbolize/indexer/main.h"
 #include "lib/error.h"
 #include "lib/unix_socket.h"
+#include "lib/view.h"
 
 struct daemon {
 	const struct config_origin *origin;
@@ -92,12 +93,33 @@ static gboolean serve(const struct config_origin *origin, Config *config, GError
 	return !*error;
 }
 
+static void print_recipe(const struct recipe *recipe, gboolean is_of_trigger)
+{
+	g_autofree char *duration = amount_describe(recipe->duration_ns, UNIT_NANOSECONDS);
+	g_autofree char *every = amount_describe(recipe->every_ns, UNIT_NANOSECONDS),
+			*flags = g_strjoinv(" ", recipe->flags);
+
+	printf("%s: ", recipe->name);
+	if (!recipe->is_enabled)
+		puts("not enabled");
+	else if (is_of_trigger)
+		printf("for %s when it fires; %s\n", duration, flags);
+	else if (recipe->samples_per_hour)
+		printf("%" G_GUINT64_FORMAT " samples an hour; %s\n", recipe->samples_per_hour, flags);
+	else if (recipe->every_ns)
+		printf("%s in every %s; %s\n", duration, every, flags);
+	else
+		printf("without a pause; %s\n", flags);
+}
+
 static void print_check(const Config *config)
 {
 	for (guint i = 0; i < config->files->len; i++)
-		notice("read %s", (char *)config->files->pdata[i]);
-	printf("The config is good: %u profiles, %u services and %u triggers.\n", config->recipes->len,
-	       config->services->len, config->triggers->len);
+		notice("%s is good", (char *)config->files->pdata[i]);
+	for (guint i = 0; i < config->recipes->len; i++)
+		print_recipe(config->recipes->pdata[i], FALSE);
+	for (guint i = 0; i < config->triggers->len; i++)
+		print_recipe(config->triggers->pdata[i], TRUE);
 }
 
 static void add_override(GPtrArray *overrides, const char *flag, const char *section, const char *key, const char *text)
@@ -130,7 +152,7 @@ static gboolean run(char **argv, GError **error)
 	struct config_origin origin;
 	const GOptionEntry own[] = {
 		{ "config", 0, 0, G_OPTION_ARG_FILENAME, &path, "With conf.d beside it (" DEFAULT_CONFIG ")", "FILE" },
-		{ "check", 0, 0, G_OPTION_ARG_NONE, &only_checks, "Read the config, name any mistake in it, and end",
+		{ "check", 0, 0, G_OPTION_ARG_NONE, &only_checks, "Show what the config would run, or name its mistake",
 		  NULL },
 		{ "dir", 0, 0, G_OPTION_ARG_FILENAME, &folder, "For batch files (" DEFAULT_SPOOL ")", "FOLDER" },
 		{ "run-dir", 0, 0, G_OPTION_ARG_FILENAME, &run_folder, "For the sockets (" RUN_FOLDER ")", "FOLDER" },

@@ -1,0 +1,116 @@
+# SPDX-License-Identifier: GPL-2.0
+"""`kstrobed --check`. It samples nothing, so it runs on the host."""
+
+import re
+import subprocess
+
+import pytest
+
+from checkout import BUILD, TOP, make
+
+GOOD = """\
+services:
+  web:
+    unit: nginx.service
+    profiles:
+      offcpu:
+        samples-per-hour: 30000
+triggers:
+  hot: {service: web, cpu-above: 300%}
+"""
+SETTINGS = """\
+cpu: without a pause; --budget=2 --profiler=cpu --event=timer
+offcpu: 5.00 s in every 900.00 s; --profiler=offcpu --ring-size=1M --budget=1%
+faults: 5.00 s in every 900.00 s; --profiler=faults --count=1000 --ring-size=1M --budget=1%
+web/offcpu: 30000 samples an hour; --profiler=offcpu --ring-size=1M --budget=1%
+hot: for 30.00 s when it fires; --budget=2
+"""
+
+
+@pytest.fixture
+def check(tmp_path):
+    make(BUILD / "bin/kstrobed")
+
+    def run(text, *flags):
+        (tmp_path / "a.yaml").write_bytes(text if isinstance(text, bytes) else text.encode())
+        return subprocess.run([BUILD / "bin/kstrobed", "--check", "--config", "a.yaml", *flags], cwd=tmp_path,
+                              capture_output=True, text=True, timeout=60)
+    return run
+
+
+@pytest.mark.parametrize("text", [
+    GOOD, GOOD.replace("\n", "\r\n"), "\ufeff" + GOOD, GOOD.replace("\n", "  \n\n"), GOOD.replace(": ", ":\t"),
+    GOOD.replace("\n", "\t\n"), GOOD.rstrip(), GOOD.replace("samples-per-hour: 30000", "Samples_Per_Hour: 30k"),
+    "---\n" + GOOD.replace("triggers:", "---\nspool:\ntriggers:"),
+])
+def test_file_as_people_save_it(check, text):
+    result = check(text)
+
+    assert (result.returncode, result.stdout) == (0, SETTINGS), result.stderr
+
+
+def test_example_is_good_with_and_without_its_comment_signs(check):
+    example = (TOP / "examples/kstrobed.yaml").read_text()
+
+    assert check(example).stdout.splitlines() == SETTINGS.splitlines()[:3]
+    assert "web-is-hot: for" in check(re.sub(r"(?m)^#(?=\w|  )", "", example)).stdout
+
+
+def test_later_layers_count_and_others_files_do_not(check, tmp_path):
+    (tmp_path / "conf.d").mkdir()
+    (tmp_path / "conf.d/20-b.yml").write_text("services: {web: {profiles: {offcpu: {every: 1m}, faults: {frequency: 5}}}}")
+    (tmp_path / "conf.d/10-a.yaml").write_text("profiles: {faults: {period: 7, enabled: no}, cpu: {timeline: on}}")
+    (tmp_path / "conf.d/10-a.yaml.dpkg-old").write_text("{")
+
+    assert check(GOOD).stdout.splitlines()[:5] == [
+        "cpu: without a pause; --budget=2 --profiler=cpu --event=timer --timeline",
+        "offcpu: 5.00 s in every 900.00 s; --profiler=offcpu --ring-size=1M --budget=1%",
+        "faults: not enabled",
+        "web/offcpu: 5.00 s in every 60.00 s; --profiler=offcpu --ring-size=1M --budget=1%",
+        "web/faults: 5.00 s in every 900.00 s; --profiler=faults --freq=5 --ring-size=1M --budget=1%",
+    ]
+    assert check("", "-F99", "--config", "a.yaml").returncode == 2
+    assert check(GOOD, "-F99").stdout.splitlines()[0] == "flags: without a pause; -F 99"
+
+
+@pytest.mark.parametrize("text, message", [
+    ("spool:\n  sise: 1G", "a.yaml:2: spool.sise is not a setting; here there are folder, size,"),
+    ("spool:\n  size: big", "a.yaml:2: spool.size takes a size from"),
+    ("spool:\n  size:", "a.yaml:2: spool.size takes one value"),
+    ("spool:\n\tsize: 1G", "a.yaml:2: YAML forbids tabs in indentation"),
+    ("spool:\n  size:1G", "a.yaml:1: spool takes indented lines"),
+    ("spool: {}\n\nspool: {}", "a.yaml:3: spool is given twice"),
+    ("spool: [", "a.yaml:2: this is not valid YAML"),
+    ("words", "a.yaml:1: the file must have lines of `key: value`"),
+    ("a: " + "[" * 100, "nested deeper than the limit of 16"),
+    ("#" * (2 << 20), "a.yaml is larger than the limit of 1 MiB"),
+    ("spool: {}".encode("utf-16"), "a.yaml:1: this is not UTF-8"),
+    ("budget: {runs: 0}", "a.yaml:1: budget.runs takes a number from 1 to 48"),
+    ("control: {group: no-such-group}", "control.group is 'no-such-group', and there is no such group"),
+    ("metrics: {listen: '7471'}", "metrics.listen takes an address and a port"),
+    ("schemas: [alocation]", "a.yaml:1: schemas: there is no schema"),
+    ("profiles:\n  cpu:\n    event: cylces", "a.yaml:3: profiles.cpu.event: unknown event 'cylces'"),
+    ("profiles:\n  cpu: {frequency: 5, period: 7}", "a.yaml:2: profiles.cpu.period and frequency both set the rate"),
+    ("profiles:\n  cpu:\n    every: 5s", "a.yaml:3: profiles.cpu.every is shorter than the duration"),
+    ("profiles:\n  - cpu", "a.yaml:1: profiles takes indented lines of `name:`"),
+    ("profiles: {'a\"b': {}}", "needs a name of up to 64 letters"),
+    ("services:\n  web:\n    profiles:", "a.yaml:2: services.web needs a unit, a cgroup,"),
+    ("services:\n  web:\n    unit: *.service", "a.yaml:3: "),
+    ("triggers:\n  t: {service: web, cpu-above: 5}", "a.yaml:2: triggers.t.service is 'web', which is not among"),
+    ("triggers:\n  t: {cpu-above: 5}", "a.yaml:2: triggers.t.cpu-above needs a service"),
+    ("triggers:\n  t: {duration: 5s}", "a.yaml:2: triggers.t needs one of cpu-above,"),
+    ("triggers:\n  t: {io-pressure-above: 5, cpu-pressure-above: 5}", "is a second condition"),
+], ids=lambda value: str(value)[:40])
+def test_mistake_is_named_by_file_line_and_key(check, text, message):
+    result = check(text)
+
+    assert (result.returncode, result.stdout) == (2, "")
+    assert message in result.stderr
+
+
+def test_mistake_in_a_schema_or_a_flag_is_named_too(check, tmp_path):
+    (tmp_path / "mine.schema").write_text("\nremove function ==")
+
+    assert re.search(r"a.yaml:1: schemas: .*/mine.schema:2, column", check("schemas: mine.schema").stderr)
+    assert "--keep takes a size" in check("", "--keep", "1").stderr
+    assert "missing.yaml" in check("", "--config", "missing.yaml").stderr

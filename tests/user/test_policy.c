@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The pure parts of the orchestrator: the queue, a trigger's decision, and a sink's allowance. */
+#include "daemon/policy/gauge.h"
+#include "daemon/policy/queue.h"
+#include "daemon/sinks/allowance.h"
+#include "tests/user/profiles.h"
+
+static const struct queue_limits limits = { .most = { 3, 4, 1, 100, 100 }, .waiting = 5 };
+
+static struct ticket *add(GPtrArray *tickets, struct ticket ticket)
+{
+	ticket.needs.runs = 1;
+	g_ptr_array_add(tickets, g_memdup2(&ticket, sizeof(ticket)));
+	queue_plan(tickets, &limits);
+	return tickets->pdata[tickets->len - 1];
+}
+
+static void end(GPtrArray *tickets, struct ticket *ticket)
+{
+	ticket->state = TICKET_ENDED;
+	queue_plan(tickets, &limits);
+}
+
+static void only_the_schedule_gives_way_and_only_as_needed(void **state G_GNUC_UNUSED)
+{
+	g_autoptr(GPtrArray) tickets = g_ptr_array_new_with_free_func(g_free);
+	struct ticket *bystander = add(tickets, (struct ticket){ .is_scheduled = TRUE, .priority = 1 });
+	struct ticket *recorder =
+		add(tickets, (struct ticket){ .needs.cycles = 1, .is_scheduled = TRUE, .priority = 9 });
+	struct ticket *request = add(tickets, (struct ticket){ .needs.cycles = 1, .priority = 50 }), *urgent;
+
+	assert_int_equal(bystander->state, TICKET_RUNNING);
+	assert_int_equal(recorder->state, TICKET_STOPPING);
+	assert_int_equal(request->state, TICKET_WAITING);
+	end(tickets, recorder);
+	assert_int_equal(request->state, TICKET_RUNNING);
+
+	urgent = add(tickets, (struct ticket){ .needs.cycles = 1, .priority = 100, .is_forced = TRUE });
+	assert_int_equal(request->state, TICKET_RUNNING);
+	assert_string_equal(urgent->why, "another run samples cycles");
+}
+
+static void small_runs_do_not_starve_a_large_one(void **state G_GNUC_UNUSED)
+{
+	g_autoptr(GPtrArray) tickets = g_ptr_array_new_with_free_func(g_free);
+	struct ticket *first = add(tickets, (struct ticket){ .needs.memory_bytes = 40 });
+	struct ticket *large = add(tickets, (struct ticket){ .needs.memory_bytes = 90 });
+	struct ticket *small = add(tickets, (struct ticket){ .needs.memory_bytes = 40 });
+
+	assert_string_equal(small->why, "a run before it in the queue needs the room");
+	end(tickets, first);
+	assert_int_equal(large->state, TICKET_RUNNING);
+	assert_int_equal(small->state, TICKET_WAITING);
+}
+
+static struct ticket random_ticket(GRand *random)
+{
+	struct ticket ticket = { .needs = { 1, pick(random, 6), !pick(random, 3), pick(random, 110), 0 } };
+
+	ticket.needs.memory_bytes = pick(random, 60);
+	ticket.priority = pick(random, 4);
+	ticket.is_scheduled = !pick(random, 3);
+	ticket.is_forced = !ticket.is_scheduled && !pick(random, 8);
+	return ticket;
+}
+
+/* Returns how many have not ended. */
+static guint check_limits(const GPtrArray *tickets)
+{
+	struct needs used = {};
+	guint waiting = 0, open = 0, active = 0;
+
+	for (guint i = 0; i < tickets->len; i++) {
+		const struct ticket *ticket = tickets->pdata[i];
+
+		open += ticket->state != TICKET_ENDED;
+		waiting += ticket->state == TICKET_WAITING && !ticket->is_scheduled && !ticket->is_forced;
+		assert_true(ticket->state != TICKET_WAITING || ticket->why);
+		if (ticket->state != TICKET_RUNNING && ticket->state != TICKET_STOPPING)
+			continue;
+		active++;
+		used.counters += ticket->needs.counters;
+		used.cycles += ticket->needs.cycles;
+		used.runs += !ticket->is_forced;
+		used.cpu_ppm += ticket->is_forced ? 0 : ticket->needs.cpu_ppm;
+		used.memory_bytes += ticket->is_forced ? 0 : ticket->needs.memory_bytes;
+	}
+	assert_true(used.counters <= 4 && used.cycles <= 1 && used.runs <= 3);
+	assert_true(used.cpu_ppm <= 100 && used.memory_bytes <= 100 && waiting <= limits.waiting);
+	assert_true(active || !open);
+	return open;
+}
+
+static void no_limit_is_passed_and_every_ticket_gets_its_turn(void **state G_GNUC_UNUSED)
+{
+	for (guint32 seed = 0; seed < SEEDS; seed++) {
+		g_autoptr(GPtrArray) tickets = g_ptr_array_new_with_free_func(g_free);
+		g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+
+		for (guint step = 0; check_limits(tickets) || step < 60; step++) {
+			struct ticket fresh = random_ticket(random);
+			struct ticket *any = tickets->len ? tickets->pdata[pick(random, tickets->len)] : NULL;
+
+			if (step < 60 && queue_admits(tickets, &limits, &fresh, NULL))
+				add(tickets, fresh);
+			if (any && any->state != TICKET_WAITING)
+				end(tickets, any);
+		}
+	}
+}
+
+static void trigger_waits_for_its_time_and_cools_down(void **state G_GNUC_UNUSED)
+{
+	const struct trigger trigger = { .recipe.duration_ns = 2, .threshold = 5, .hold_ns = 3, .cool_down_ns = 4 };
+	const char *values = "59959999999999199", *firings = "......!.....!....";
+	Gauge gauge = { .read_ns = 100 };
+
+	for (guint i = 0; values[i]; i++)
+		assert_int_equal(gauge_fires(&gauge, &trigger, values[i] - '0', 101 + i), firings[i] == '!');
+	assert_int_equal(gauge.firings, 2);
+}
+
+static void allowance_holds_to_its_rate_after_a_minutes_worth(void **state G_GNUC_UNUSED)
+{
+	struct allowance allowance = {};
+	guint64 taken = 0;
+
+	for (guint64 second = 1; second <= 1000; second++)
+		taken += allowance_take(&allowance, 700, 100, second * NS_PER_SECOND) ? 700 : 0;
+	assert_in_range(taken, 100 * 1050, 100 * 1060 + 700);
+}
+
+int main(void)
+{
+	const struct CMUnitTest cases[] = {
+		cmocka_unit_test(only_the_schedule_gives_way_and_only_as_needed),
+		cmocka_unit_test(small_runs_do_not_starve_a_large_one),
+		cmocka_unit_test(no_limit_is_passed_and_every_ticket_gets_its_turn),
+		cmocka_unit_test(trigger_waits_for_its_time_and_cools_down),
+		cmocka_unit_test(allowance_holds_to_its_rate_after_a_minutes_worth),
+	};
+
+	return cmocka_run_group_tests(cases, NULL, NULL);
+}
