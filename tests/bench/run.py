@@ -4,16 +4,19 @@
 import sys
 
 import brief_runs
+import daemon_cost
 import file_size
 import label_cost
 import sample_cost
+import schema_speed
 import switch_cost
 import symbols
 import whole_stacks
 
 BENCHMARKS = {"sample-cost": sample_cost.run, "file-size": file_size.run, "brief-runs": brief_runs.run,
               "symbols": symbols.run, "whole-stacks": whole_stacks.run, "switch-cost": switch_cost.run,
-              "label-cost": label_cost.run}
+              "label-cost": label_cost.run, "daemon-cost": daemon_cost.measure_instructions,
+              "daemon-memory": daemon_cost.measure_memory, "schema-speed": schema_speed.run}
 
 if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():
     sys.exit(f"no benchmark is named {', '.join(unknown)}; there are {', '.join(BENCHMARKS)}")
