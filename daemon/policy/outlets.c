@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "daemon/folder_lock.h"
-#include "daemon/symbolize/offline.h"
 #include "lib/error.h"
 #include "lib/unix_socket.h"
 
@@ -71,12 +70,22 @@ static void tell(void *data, Run *run, enum run_event event)
 }
 
 /* Its processes may be gone, so only files that are still in their places give names. */
-static void name_leftover(Profile *batch)
+static void name_leftover(Outlets *outlets, Profile *batch)
 {
-	g_autoptr(Offline) offline = offline_create(NULL, TRUE, NULL);
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&outlets->leftovers_lock);
 
-	offline_index_all(offline, batch);
-	offline_name(offline, batch);
+	outlets->leftovers = outlets->leftovers ?: offline_create(NULL, TRUE, NULL);
+	offline_index_all(outlets->leftovers, batch);
+	offline_name(outlets->leftovers, batch);
+}
+
+/* Leftovers come before all other batches. */
+static void forget_leftovers(Outlets *outlets)
+{
+	if (!g_mutex_trylock(&outlets->leftovers_lock))
+		return;
+	g_clear_pointer(&outlets->leftovers, offline_destroy);
+	g_mutex_unlock(&outlets->leftovers_lock);
 }
 
 static void name(void *data, void *owner, Profile *batch)
@@ -85,9 +94,11 @@ static void name(void *data, void *owner, Profile *batch)
 	g_autoptr(Config) config = current_config(outlets);
 	const Run *run = owner;
 
-	if (!run)
-		name_leftover(batch);
-	else if (!run->flags.options.raw)
+	if (run)
+		forget_leftovers(outlets);
+	else
+		name_leftover(outlets, batch);
+	if (run && !run->flags.options.raw)
 		symbolizer_name(outlets->knowledge->symbolizer, outlets->knowledge->kernel, batch);
 	attribution_apply_schemas(config, batch);
 }
@@ -144,6 +155,7 @@ Outlets *outlets_create(Config *config, news_handler handler, void *data, GError
 			      .handler_data = data,
 			      .config = config_ref(config) };
 	g_mutex_init(&outlets->lock);
+	g_mutex_init(&outlets->leftovers_lock);
 
 	/* The lock of the sockets' folder lasts as long as we do. */
 	if (open_spools(outlets, config, error) && (g_str_equal(config->control.folder, outlets->folder) ||
@@ -161,6 +173,8 @@ void outlets_destroy(Outlets *outlets)
 	g_clear_pointer(&outlets->stream, server_destroy);
 	knowledge_destroy(outlets->knowledge);
 	config_unref(outlets->config);
+	forget_leftovers(outlets);
+	g_mutex_clear(&outlets->leftovers_lock);
 	g_mutex_clear(&outlets->lock);
 	g_free(outlets->folder);
 	g_free(outlets);

@@ -5,6 +5,7 @@
 #include "daemon/policy/run.h"
 #include "daemon/server.h"
 #include "daemon/sinks/spool.h"
+#include "daemon/symbolize/offline.h"
 
 /* What has happened to a run. The last three are of a RUN_BATCH. */
 struct news {
@@ -25,6 +26,9 @@ typedef struct outlets {
 	struct sink_figures stream_figures;
 	news_handler handler;
 	void *handler_data;
+
+	GMutex leftovers_lock;
+	Offline *leftovers; /* names the raw batches that an earlier daemon left, or NULL */
 
 	GMutex lock; /* guards the pointer */
 	Config *config;

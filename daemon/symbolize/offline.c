@@ -13,7 +13,8 @@ struct offline {
 	Catalogue *catalogue; /* NULL without folders */
 	gboolean tries_paths;
 	IndexMaker *maker;
-	GHashTable *indexes; /* by binary id; NULL where there is none to be had */
+	KernelSymbols *kernel;
+	GHashTable *indexes; /* by key_of(); NULL where there is none to be had */
 };
 
 static void drop_index(void *index)
@@ -31,13 +32,15 @@ Offline *offline_create(const char *const *folders, gboolean tries_paths, GError
 		return NULL;
 	offline = g_new(Offline, 1);
 	*offline = (Offline){ catalogue, tries_paths, index_maker_create(catalogue),
-			      g_hash_table_new_full(NULL, NULL, NULL, drop_index) };
+			      kernel_symbols_create("/proc", "/sys"),
+			      g_hash_table_new_full(g_str_hash, g_str_equal, g_free, drop_index) };
 	return offline;
 }
 
 void offline_destroy(Offline *offline)
 {
 	g_hash_table_unref(offline->indexes);
+	kernel_symbols_destroy(offline->kernel);
 	index_maker_destroy(offline->maker);
 	g_clear_pointer(&offline->catalogue, catalogue_destroy);
 	g_free(offline);
@@ -107,13 +110,28 @@ static HeldFile *hold_binary(const Offline *offline, const Profile *profile, gui
 	return file;
 }
 
+static char *key_of(const Profile *profile, guint32 id)
+{
+	const struct binary *binary = profile_binary(profile, id);
+
+	return g_strjoin(" ", profile_string(profile, binary->file_id), profile_string(profile, binary->build_id),
+			 profile_string(profile, binary->path), NULL);
+}
+
+static SymbolIndex *find_index(const Offline *offline, const Profile *profile, guint32 binary)
+{
+	g_autofree char *key = key_of(profile, binary);
+
+	return g_hash_table_lookup(offline->indexes, key);
+}
+
 const SymbolIndex *offline_index(Offline *offline, Profile *profile, guint32 binary)
 {
-	g_autofree char *problem = NULL, *again = NULL;
+	g_autofree char *key = key_of(profile, binary), *problem = NULL, *again = NULL;
 	g_autoptr(HeldFile) file = NULL;
 	void *index = NULL;
 
-	if (g_hash_table_lookup_extended(offline->indexes, GUINT_TO_POINTER(binary), NULL, &index))
+	if (g_hash_table_lookup_extended(offline->indexes, key, NULL, &index))
 		return index;
 
 	/* A module's file gives the places of its other code. */
@@ -123,7 +141,7 @@ const SymbolIndex *offline_index(Offline *offline, Profile *profile, guint32 bin
 		index = index_maker_full(offline->maker, file, &problem)
 				?: index_maker_quick(offline->maker, file, &again);
 	naming_complain(profile, binary, problem);
-	g_hash_table_insert(offline->indexes, GUINT_TO_POINTER(binary), index);
+	g_hash_table_insert(offline->indexes, g_steal_pointer(&key), index);
 	return index;
 }
 
@@ -137,11 +155,10 @@ void offline_name(Offline *offline, Profile *profile)
 {
 	guint32 count = intern_count(profile->binaries);
 	g_autofree SymbolIndex **indexes = g_new0(SymbolIndex *, count + 1);
-	g_autoptr(KernelSymbols) kernel = kernel_symbols_create("/proc", "/sys");
 
 	for (guint32 id = 1; id <= count; id++)
-		indexes[id] = g_hash_table_lookup(offline->indexes, GUINT_TO_POINTER(id));
-	naming_apply(profile, indexes, kernel);
+		indexes[id] = find_index(offline, profile, id);
+	naming_apply(profile, indexes, offline->kernel);
 }
 
 void offline_list_missing(const Offline *offline, Profile *profile)
@@ -155,7 +172,7 @@ void offline_list_missing(const Offline *offline, Profile *profile)
 		const struct binary *binary = profile_binary(profile, location->binary);
 
 		if (location->line || seen[location->binary] || (!binary->file_id && !binary->build_id) ||
-		    g_hash_table_lookup(offline->indexes, GUINT_TO_POINTER(location->binary)))
+		    find_index(offline, profile, location->binary))
 			continue;
 		seen[location->binary] = TRUE;
 		if (count++ < MAX_LISTED)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Finds the binaries of one finished profile by their identities, and names its frames from them. */
+/* Finds the binaries of finished profiles by their identities, and names frames from them. */
 #pragma once
 
 #include "daemon/symbolize/index.h"

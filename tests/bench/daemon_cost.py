@@ -53,12 +53,15 @@ def measure_instructions() -> None:
 
     of_intervals = (percent(plain, frequent) - percent(plain, continuous)) * SHORT_INTERVAL_S / INTERVAL_S
     steady, stormy = percent(plain, continuous) + of_intervals, percent([plain_storm], storm)
-    print_table("The daemon's share of all instructions", ["While", "Percent"], [[name, f"{cost:.3f}"] for name, cost in {
+    costs = {
         "xz and sqlite3 run, in the first minute": percent(plain, first),
         "xz and sqlite3 run, in the steady state": steady,
         "Of that, for `offcpu` and `faults`": of_intervals,
         "A shell forks and execs without a pause": stormy,
-        "No daemon runs: the method's own error": abs(percent(plain[:1], plain[1]))}.items()])
+        "No daemon runs: the method's own error": abs(percent(plain[:1], plain[1])),
+    }
+    print_table("The daemon's share of all instructions", ["While", "Percent"],
+                [[name, f"{cost:.3f}"] for name, cost in costs.items()])
     print_target("at most 0.1% in the steady state", f"{steady:.3f}%", steady <= 0.1)
     print_target("at most 2% under a storm of fork and exec", f"{stormy:.2f}%", stormy <= 2)
 

@@ -58,7 +58,8 @@ def test_example_is_good_with_and_without_its_comment_signs(check):
 
 def test_later_layers_count_and_others_files_do_not(check, tmp_path):
     (tmp_path / "conf.d").mkdir()
-    (tmp_path / "conf.d/20-b.yml").write_text("services: {web: {profiles: {offcpu: {every: 1m}, faults: {frequency: 5}}}}")
+    (tmp_path / "conf.d/20-b.yml").write_text(
+        "services: {web: {profiles: {offcpu: {every: 1m}, faults: {frequency: 5}}}}")
     (tmp_path / "conf.d/10-a.yaml").write_text("profiles: {faults: {period: 7, enabled: no}, cpu: {timeline: on}}")
     (tmp_path / "conf.d/10-a.yaml.dpkg-old").write_text("{")
 

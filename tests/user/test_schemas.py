@@ -80,7 +80,8 @@ def test_rules_do_what_a_plain_reading_says(report, seed):
         expected[";".join(["t", *stack])] = expected.get(";".join(["t", *stack]), 0) + 10**number
 
     # Frames are inlined in pairs.
-    inlined = [[Frame(tuple((name, "", 0) for name in stack[i:i + 2])) for i in range(0, len(stack), 2)] for stack in stacks]
+    inlined = [[Frame(tuple((name, "", 0) for name in stack[i:i + 2])) for i in range(0, len(stack), 2)]
+               for stack in stacks]
     schema = "\n".join(f"{action} {name} {relation} {other}" for action, name, other, relation in rules)
     assert report(schema, stacks=inlined).stdout.splitlines() == [f"{key} {expected[key]}" for key in sorted(expected)]
 
@@ -114,15 +115,19 @@ STRING = "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocato
 @pytest.mark.parametrize("name, frames, key, value, place, rest", [
     ("cpp-copies", [f"{STRING}::operator=({STRING} const&)", "memcpy"], "copy", "string", "work", None),
     ("cpp-copies", ["std::vector<int>::vector(std::vector<int>&&)"], "copy", None, None, None),
-    ("cpp-containers", ["std::vector::push_back", "std::vector::_M_realloc_insert"], "container_type", "vector", "work", None),
-    ("cpp-smart-pointers", ["std::shared_ptr::~shared_ptr", "std::_Sp::_M_release"], "smart_pointer", "shared", "work", None),
+    ("cpp-containers", ["std::vector::push_back", "std::vector::_M_realloc_insert"], "container_type", "vector",
+     "work", None),
+    ("cpp-smart-pointers", ["std::shared_ptr::~shared_ptr", "std::_Sp::_M_release"], "smart_pointer", "shared",
+     "work", None),
     ("cpp-smart-pointers", ["std::shared_ptr::~shared_ptr", "Mine::~Mine"], "smart_pointer", None, None, None),
     ("allocation", ["operator new(unsigned long)", "malloc", "_int_malloc"], "allocation", "allocate", "work",
      "operator new(unsigned long)"),
+    ("allocation", ["std::vector::reserve", "std::allocator::deallocate", "free"], "allocation", "free", "work", None),
     ("locks", ["std::mutex::lock", "pthread_mutex_lock", "futex_wait"], "locking", "mutex", "work", None),
     ("syscalls", ["read", kernel("__x64_sys_read"), kernel("vfs_read")], "syscall", "io", "__x64_sys_read",
      "read;__x64_sys_read_[k]"),
-    ("hide-interpreters", [named("_PyEval", "/usr/bin/python3.11"), named("f", "[python]"), named("deflate", "/libz.so")],
+    ("hide-interpreters", [named("_PyEval", "/usr/bin/python3.11"), named("f", "[python]"),
+                           named("deflate", "/libz.so")],
      "thread", "t", None, "f;deflate"),
 ])
 def test_shipped_schemas(report, name, frames, key, value, place, rest):

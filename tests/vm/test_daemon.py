@@ -37,7 +37,8 @@ def test_with_no_arguments(guest):
     assert re.search(r"Samples: +[1-9]\d+ kept, 0 lost", result.stdout)
     assert "another kstrobed uses /var/lib/kstrobe" in (guest.folder / "second").read_text()
     assert (guest.folder / "left").read_text() == ""
-    assert Recording(guest.folder / "files").weight_under("sixty") > 2e9
+    assert re.findall(r"Profile: +(\w+)", result.stdout) == ["cpu", "offcpu", "faults"]
+    assert Recording(guest.folder / "files", event="timer").weight_under("sixty") > 2e9
 
 
 def test_reader_that_never_reads_delays_nothing(guest):
@@ -76,12 +77,14 @@ def test_full_disk_costs_the_oldest_files(guest):
         branching 60 &
         {start("-e timer:u -F 499 --window 200ms --rotate 300ms --dir /tmp/small")}
         until [ $(grep -c 'is full' log) -ge 3 ]; do sleep 0.2; done
+        kstrobe status >status
         {STOP}
         cp -r /tmp/small files; umount /tmp/small; rmdir /tmp/small""")
 
     summary = Recording(guest.folder / "files").summary()
     assert summary["samples"] > 0 and not summary["notices"]
     assert not list(guest.folder.glob("files/00000001-*"))
+    assert int(re.search(r"spool: .* (\d+) from a full disk", (guest.folder / "status").read_text())[1]) >= 3
 
 
 def test_clock_stepped_forward_and_back(guest):
