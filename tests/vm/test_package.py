@@ -93,7 +93,8 @@ def test_install_upgrade_remove_and_purge(packages, tmp_path):
     def module_version():
         return run(f"modinfo -k {release} -F version kstrobe")
 
-    run(f"dpkg --purge {' '.join(NAMES)}")  # The host may have them.
+    # The host may have a kstrobe of its own.
+    run(f"dpkg --purge {' '.join(NAMES)}; rm -rf /etc/kstrobe /var/{{lib,cache}}/kstrobe")
     dpkg("--install", *packages.old)
     assert module_version() == f"{OLD}\n"
     assert run("find /etc/systemd -name kstrobed.service") == ""
@@ -127,7 +128,7 @@ def test_service_under_systemd(packages):
         installing_starts_nothing(machine)
         stacks_are_whole_and_named(machine)
         daemon_is_confined(machine)
-        reload_refuses_a_bad_file(machine)
+        reload_takes_only_a_good_file(machine)
         upgrade_restarts_and_purge_stops(machine)
 
 
@@ -148,7 +149,7 @@ def stacks_are_whole_and_named(machine):
         systemd-run --unit busy --uid daemon --property PrivateTmp=yes --property UMask=077 --nice 10 \\
             sh -c 'cp /run/hot /tmp; exec /tmp/hot 3600'
         systemctl start kstrobed
-        until kstrobe report /var/lib/kstrobe --format folded >/run/stacks 2>/dev/null &&
+        until kstrobe report /var/lib/kstrobe --profiler cpu --format folded >/run/stacks 2>/dev/null &&
               grep -q ';main;mid;hot ' /run/stacks && grep -q ';do_syscall_64_' /run/stacks; do
             systemctl is-active --quiet kstrobed; sleep 2
         done
@@ -156,6 +157,7 @@ def stacks_are_whole_and_named(machine):
         cat /sys/module/kstrobe/refcnt""").stdout
 
     recording = Recording(machine.guest.folder / "files")
+    recording.arguments += ["--profiler", "cpu"]
     stacks = [stack.frames for stack in recording.stacks()]
     assert int(users_of_module) > 0
     assert any(frames[0] == "_start" and frames[-3:] == ("main", "mid", "hot") for frames in stacks)
@@ -172,12 +174,18 @@ def daemon_is_confined(machine):
         assert "Read-only file system" in machine.run(f"mkdir {process}/root/{path}", check=False).stderr
 
 
-def reload_refuses_a_bad_file(machine):
+def reload_takes_only_a_good_file(machine):
     before = machine.service()["MainPID"]
-    machine.run("echo 'nonsense: [' >/etc/kstrobe/conf.d/bad.yaml")
+    machine.run("echo 'nonsense: [' >/etc/kstrobe/conf.d/mine.yaml")
     assert machine.run("systemctl reload kstrobed", check=False).status == 1
 
-    machine.run("rm /etc/kstrobe/conf.d/bad.yaml; systemctl reload kstrobed; kstrobe status")
+    metrics = machine.run("""
+        echo '{control: {group: adm}, metrics: {listen: "127.0.0.1:7471"}}' >/etc/kstrobe/conf.d/mine.yaml
+        systemctl reload kstrobed
+        until [ $(stat -c %G /run/kstrobe/control.sock) = adm ]; do sleep 0.2; done
+        rm /etc/kstrobe/conf.d/mine.yaml
+        exec 7<>/dev/tcp/127.0.0.1/7471; printf 'GET /metrics HTTP/1.0\\r\\n\\r\\n' >&7; cat <&7""").stdout
+    assert "samples_total" in metrics
     assert machine.service()["MainPID"] == before
 
 
