@@ -120,8 +120,7 @@ static void *work(void *data)
 
 		if (job)
 			serve(spool, job);
-		else
-			batch_folder_trim(spool->folder, folder_limits(spool));
+		batch_folder_trim(spool->folder, folder_limits(spool));
 
 		g_mutex_lock(&spool->lock);
 		spool->of_folder = batch_folder_figures(spool->folder);

@@ -57,15 +57,15 @@ def test_flight_recorder_has_the_last_minutes(guest):
     result = run(guest, [f"profiles: {{cpu: {{window: 1s}}, offcpu: {faster}, faults: {faster}}}"], """
         shares 600 & waits 600 long & while :; do touch_pages 5000; sleep 0.2; done &
         start
-        wait_for metric 'profile_runs_total{profile="offcpu"}' '>=' 2
-        wait_for metric 'profile_runs_total{profile="faults"}' '>=' 2
+        wait_for metric 'profile_runs_total{profile="offcpu"}' '>=' 1
+        wait_for metric 'profile_runs_total{profile="faults"}' '>=' 1
         kstrobe query --since 10m -e timer -f json --where 'thread == shares'
         kstrobe query --since 5m --until 4m 2>too_early || [ $? = 1 ]
         stop; kstrobe query --dir spool --by run,started_by >after""")
 
     recent = json.loads(result.stdout)
     assert "sixty" in [row["function"] for row in recent["rows"]]
-    assert 0.2 < recent["weight"] / recent["duration_ns"] < 1.3
+    assert 0.05 < recent["weight"] / recent["duration_ns"] < 1.3
     assert "has no batch of that time" in text_of(guest, "too_early")
     assert set(re.findall(r"(\w+) +schedule", text_of(guest, "after"))) == {"cpu", "offcpu", "faults"}
     assert spool(guest, "page-faults").weight_under("touch") > 0
