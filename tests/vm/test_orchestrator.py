@@ -33,9 +33,9 @@ trap 'cat log >&2' EXIT
 """
 
 
-def run(guest, layers, script, timeout=240):
+def run(guest, layers, script):
     (guest.folder / "kstrobed.yaml").write_text("\n---\n".join([BASE, *layers]))
-    return guest.run(HELPERS + script, timeout=timeout)
+    return guest.run(HELPERS + script)
 
 
 def text_of(guest, name):
@@ -51,7 +51,6 @@ def spool(guest, event=None):
     return Recording(guest.folder / "spool", event=event)
 
 
-@pytest.mark.guests("6.12", "arm64")
 def test_flight_recorder_has_the_last_minutes(guest):
     faster = "{every: 3s, duration: 1s}"
     result = run(guest, [f"profiles: {{cpu: {{window: 1s}}, offcpu: {faster}, faults: {faster}}}"], """
