@@ -52,7 +52,7 @@ static guint32 *attribute_label_sets(const Config *config, const struct provenan
 
 static guint64 scaled(guint64 weight, double scale)
 {
-	return scale == 1 ? weight : (guint64)MIN((double)weight * scale + 0.5, (double)(SUM_MAX / 2));
+	return scale == 1 ? weight : (guint64)MIN((double)weight * scale + 0.5, (double)SUM_MAX / 2);
 }
 
 static void attribute_series(struct series *series, const guint32 *label_sets, double scale)

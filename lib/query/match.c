@@ -87,33 +87,34 @@ static gboolean equals_marked(const char *value, const char *name)
 						 g_str_equal(value + strlen(name), KERNEL_MARK_FOLDED));
 }
 
-static gboolean test_function(struct matcher *matcher, const struct query_comparison *comparison, struct place place)
+static gboolean test_function(struct matcher *matcher, const struct query_comparison *comparison, struct place *place)
 {
 	const Profile *profile = matcher->profile;
-	const struct function *function = profile_function(profile, profile_line(profile, place.line)->function);
-	g_autofree char *name = NULL, *brief = NULL;
+	const struct function *function = profile_function(profile, profile_line(profile, place->line)->function);
 
 	if (comparison->test == TEST_EXISTS)
 		return function->name || function->linkage_name;
 
-	name = frame_name(profile, place.location, place.line, &(struct view){ 0 });
-	if (test_text(matcher, comparison, name))
-		return TRUE;
-	brief = frame_name(profile, place.location, place.line, &(struct view){ .short_names = TRUE });
-	if (!g_str_equal(brief, name) && test_text(matcher, comparison, brief))
+	if (!place->name) {
+		place->name = frame_name(profile, place->location, place->line, &(struct view){ 0 });
+		place->short_name =
+			frame_name(profile, place->location, place->line, &(struct view){ .short_names = TRUE });
+	}
+	if (test_text(matcher, comparison, place->name) ||
+	    (!g_str_equal(place->short_name, place->name) && test_text(matcher, comparison, place->short_name)))
 		return TRUE;
 
 	if (comparison->test != TEST_EQUAL)
 		return FALSE;
 	return (function->linkage_name &&
 		test_text(matcher, comparison, profile_string(profile, function->linkage_name))) ||
-	       (place.location->kind == FRAME_KERNEL && equals_marked(comparison->value.text, name));
+	       (place->location->kind == FRAME_KERNEL && equals_marked(comparison->value.text, place->name));
 }
 
-static gboolean test_place(struct matcher *matcher, const struct query_comparison *comparison, struct place place)
+static gboolean test_place(struct matcher *matcher, const struct query_comparison *comparison, struct place *place)
 {
 	const Profile *profile = matcher->profile;
-	const struct line *line = profile_line(profile, place.line);
+	const struct line *line = profile_line(profile, place->line);
 
 	switch (comparison->field) {
 	case FIELD_FUNCTION:
@@ -123,26 +124,26 @@ static gboolean test_place(struct matcher *matcher, const struct query_compariso
 				 profile_string(profile, profile_function(profile, line->function)->file));
 	case FIELD_BINARY:
 		if (comparison->test == TEST_EXISTS)
-			return profile_binary(profile, place.location->binary)->path != 0;
-		return test_path(matcher, comparison, frame_binary_name(profile, place.location));
+			return profile_binary(profile, place->location->binary)->path != 0;
+		return test_path(matcher, comparison, frame_binary_name(profile, place->location));
 	case FIELD_LINE:
 		return line->number && query_compare(comparison, line->number, comparison->number);
 	default:
-		return query_compare(comparison, place.location->kind, comparison->number);
+		return query_compare(comparison, place->location->kind, comparison->number);
 	}
 }
 
 /* The string or function that, with the frame's kind, settles a test of @field. 0 if there is none. */
-static guint32 deciding_id(const Profile *profile, enum query_field field, struct place place)
+static guint32 deciding_id(const Profile *profile, enum query_field field, const struct place *place)
 {
-	guint32 id = profile_line(profile, place.line)->function;
+	guint32 id = profile_line(profile, place->line)->function;
 	const struct function *function = profile_function(profile, id);
 
 	if (field == FIELD_FUNCTION)
 		return function->name || function->linkage_name ? id : 0;
 	if (field == FIELD_FILE)
 		return function->file;
-	return field == FIELD_BINARY ? profile_binary(profile, place.location->binary)->path : 0;
+	return field == FIELD_BINARY ? profile_binary(profile, place->location->binary)->path : 0;
 }
 
 static void test_places(struct matcher *matcher, const struct query_node *node, guint8 *results)
@@ -152,9 +153,9 @@ static void test_places(struct matcher *matcher, const struct query_node *node, 
 	g_autofree guint8 *verdicts = g_new0(guint8, ids * 2);
 
 	for (guint i = 0; i < matcher->places->all->len; i++) {
-		struct place place = g_array_index(matcher->places->all, struct place, i);
+		struct place *place = &g_array_index(matcher->places->all, struct place, i);
 		gsize id = deciding_id(profile, node->comparison.field, place);
-		guint8 *verdict = &verdicts[id * 2 + (place.location->kind == FRAME_KERNEL)];
+		guint8 *verdict = &verdicts[id * 2 + (place->location->kind == FRAME_KERNEL)];
 
 		if (!id || !*verdict)
 			*verdict = test_place(matcher, &node->comparison, place) ? VERDICT_YES : VERDICT_NO;
@@ -169,7 +170,8 @@ Places *places_create(const Profile *profile)
 
 	*places = (Places){ g_array_new(FALSE, FALSE, sizeof(struct place)), g_new0(guint32, count + 2) };
 	for (guint32 id = 0; id <= count; id++) {
-		struct place place = { profile_location(profile, id), profile_location(profile, id)->line };
+		struct place place = { .location = profile_location(profile, id),
+				       .line = profile_location(profile, id)->line };
 
 		do {
 			g_array_append_val(places->all, place);
@@ -182,6 +184,10 @@ Places *places_create(const Profile *profile)
 
 void places_destroy(Places *places)
 {
+	for (guint i = 0; i < places->all->len; i++) {
+		g_free(g_array_index(places->all, struct place, i).name);
+		g_free(g_array_index(places->all, struct place, i).short_name);
+	}
 	g_array_unref(places->all);
 	g_free(places->starts);
 	g_free(places);

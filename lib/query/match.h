@@ -21,6 +21,7 @@ guint8 *match_entries(Query *query, const Profile *profile, gint64 start_unix_ns
 struct place {
 	const struct location *location;
 	guint32 line;
+	char *name, *short_name; /* NULL until a test needs them */
 };
 
 typedef struct places {

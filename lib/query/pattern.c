@@ -9,6 +9,8 @@
 /* GLib has no call that sets PCRE2's limits, but a pattern may begin with them. */
 #define LIMITS "(*LIMIT_MATCH=" G_STRINGIFY(PATTERN_MAX_STEPS) ")(*LIMIT_HEAP=" G_STRINGIFY(PATTERN_MAX_HEAP_KIB) ")"
 
+#define SUSPECT_NS 1000000
+
 #define WAY_OUT "simplify it, above all where a repeat is inside another"
 
 /*
@@ -43,22 +45,25 @@ void pattern_destroy(Pattern *pattern)
 	g_regex_unref(pattern);
 }
 
-static gint64 cpu_time_ns(void)
+/* CPU time takes a system call to read, which is more than most matches take. */
+static gint64 time_ns(const struct pattern_budget *budget)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	clock_gettime(budget->is_suspect ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC, &now);
 	return now.tv_sec * G_GINT64_CONSTANT(1000000000) + now.tv_nsec;
 }
 
 gboolean pattern_find(const Pattern *pattern, const char *name, struct pattern_budget *budget, GError **error)
 {
 	g_autoptr(GError) fault = NULL;
-	gint64 start_ns = cpu_time_ns();
+	gint64 start_ns = time_ns(budget);
 	gboolean found = g_regex_match_full(pattern, name, -1, 0, 0, NULL, &fault);
 
-	budget->overspent_ns += cpu_time_ns() - start_ns - PATTERN_BUDGET_US_PER_NAME * 1000 -
+	budget->overspent_ns += time_ns(budget) - start_ns - PATTERN_BUDGET_US_PER_NAME * 1000 -
 				PATTERN_BUDGET_NS_PER_BYTE * (gint64)strlen(name);
+	if (!budget->is_suspect && budget->overspent_ns > SUSPECT_NS)
+		*budget = (struct pattern_budget){ .is_suspect = TRUE };
 	if (fault)
 		return error_usage(
 			error, "this regular expression passes the limit of %d steps or %d MiB on '%.60s'; " WAY_OUT,

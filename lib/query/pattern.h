@@ -18,6 +18,7 @@ typedef GRegex Pattern;
 /* It begins as zeros. */
 struct pattern_budget {
 	gint64 overspent_ns;
+	gboolean is_suspect; /* it overspent by the wall clock, so CPU time counts from then on */
 };
 
 Pattern *pattern_create(const char *text, GError **error);

@@ -34,6 +34,8 @@ TRACEPOINTS = "sched_switch,sched_waking,sched_process_fork,contention_begin,con
 GUESTS: dict[str, dict[str, Any]] = {
     "6.1": {"kernel": "6.1"},
     "6.12": {"kernel": "6.12", "append": FIXED_ADDRESSES},
+    # For tests that have the kernel patch its code again and again, which the emulator gets wrong across CPUs.
+    "6.12-alone": {"kernel": "6.12", "cpus": 1, "append": FIXED_ADDRESSES},
     # KASAN's start and kmemleak's scans take time for each page.
     "debug": {"kernel": "debug", "memory_mb": 1024, "append": FIXED_ADDRESSES},
     "arm64": {"kernel": "arm64"},

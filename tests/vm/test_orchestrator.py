@@ -51,6 +51,7 @@ def spool(guest, event=None):
     return Recording(guest.folder / "spool", event=event)
 
 
+@pytest.mark.guests("6.12-alone")
 def test_flight_recorder_has_the_last_minutes(guest):
     faster = "{every: 3s, duration: 1s}"
     result = run(guest, [f"profiles: {{cpu: {{window: 1s}}, offcpu: {faster}, faults: {faster}}}"], """
