@@ -271,11 +271,10 @@ static void rewrite_entry(struct rewriter *rewriter, struct memory *memory, stru
 	struct {
 		guint32 stack;
 		guint8 applies[SCHEMA_MAX_RULES];
-	} key;
+	} key = { .stack = entry->stack };
 	struct outcome outcome;
 	guint32 id;
 
-	key.stack = entry->stack;
 	for (guint i = 0; i < rewriter->rules->len; i++) {
 		const guint8 *entries = g_array_index(rewriter->rules, struct tested_rule, i).entries;
 

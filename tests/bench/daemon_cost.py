@@ -11,22 +11,25 @@ from table import print_table, print_target
 TIMEOUT_S = 3600
 PROCESSES = 500
 SQL = """CREATE TABLE t AS SELECT value AS id, printf('item %d', value * 31 % 503) AS item
-    FROM generate_series(1, 20000);
+    FROM generate_series(1, 8000);
 CREATE INDEX by_item ON t (item); SELECT count(*) FROM t a JOIN t b USING (item) WHERE a.id < b.id"""
 
-# `rounds SECONDS COMMAND` repeats it for that long, and prints the microseconds of a round.
-PRELUDE = f"""{AWAIT_SAMPLING}; cd /tmp
-    work() {{ xz -6 <input >/dev/null; sqlite3 :memory: "{SQL}" >/dev/null; }}
-    storm() {{ for _ in {{1..50}}; do /bin/true; /bin/ls / >/dev/null; done; }}
-    now() {{ clock=${{EPOCHREALTIME/./}}; }}
-    rounds() {{
-        now; local start=$clock count=0
-        while ((clock - start < $1 * 1000000)); do $2; count=$((count + 1)); now; done
-        echo $(((clock - start) / count))
+# `rounds SECONDS COMMAND` repeats it for that long, and prints the microseconds of a round. It has a root in memory,
+# since the clock of a guest that waits for the host's files races ahead.
+PRELUDE = f"""{AWAIT_SAMPLING}; mkdir /tmp/root; cd /tmp/root
+    programs=$(type -P bash xz sqlite3 true ls)
+    cp --parents $programs $(ldd $programs | grep -o '/lib[^ ]*' | sort -u) .; head -c 200K /usr/bin/python3 >input
+    work() {{ xz -6 <input >output; sqlite3 :memory: "{SQL}" >output; }}
+    storm() {{ for _ in {{1..50}}; do /usr/bin/true; ls /usr/bin >output; done; }}
+    repeat() {{
+        local start=${{EPOCHREALTIME/./}} count=0 elapsed=0
+        while ((elapsed < $1 * 1000000)); do $2; count=$((count + 1)) elapsed=$((${{EPOCHREALTIME/./}} - start)); done
+        echo $((elapsed / count))
     }}
+    rounds() {{ LC_ALL=C chroot . bash -ec "$(declare -f work storm repeat); repeat $*" >figure; cat figure; }}
     start() {{ kstrobed --source module --config kstrobed.yaml --dir spool 2>log & daemon=$!; await_sampling log; }}
     reload() {{ echo "$1" >kstrobed.yaml; kill -HUP $daemon; }}
-    head -c 1M /usr/bin/python3 >input; echo >kstrobed.yaml"""
+    echo >kstrobed.yaml"""
 
 # The runs on intervals come once in 15 minutes, which is too long to emulate. So they are measured more often.
 INTERVAL_S = 900
@@ -42,12 +45,11 @@ def percent(plain: Sequence[int], profiled: int) -> float:
 def measure_instructions() -> None:
     with Guest("6.1", cpus=1, icount=True, append="mitigations=off") as guest:
         result = guest.run(f"""{PRELUDE}; insmod $KSTROBE_KO
-            work; storm; work
-            rounds 5 work; rounds 5 work; rounds 3 storm
+            rounds 1 work >/dev/null; rounds 2 work; rounds 2 work; rounds 2 storm
             start; rounds 60 work
-            reload '{WITHOUT_INTERVALS}'; work; rounds 30 work
-            reload '{SHORT_INTERVALS}'; sleep {2 * SHORT_INTERVAL_S}; rounds {2 * SHORT_INTERVAL_S} work
-            reload ''; storm; sleep 12; rounds 10 storm
+            reload '{WITHOUT_INTERVALS}'; rounds 20 work
+            reload '{SHORT_INTERVALS}'; sleep {2 * SHORT_INTERVAL_S}; rounds {SHORT_INTERVAL_S} work
+            reload '{WITHOUT_INTERVALS}'; rounds 1 storm >/dev/null; sleep 12; rounds 10 storm
             kill $daemon; wait $daemon""", timeout=TIMEOUT_S)
     *plain, plain_storm, first, continuous, frequent, storm = map(int, result.stdout.split())
 
