@@ -37,7 +37,8 @@ def test_binaries_that_are_gone_cost_no_descriptors_and_little_memory(guest):
 def test_process_with_60000_mappings(guest):
     guest.run(f"{RECORD} -e timer:u -- many_mappings 60000 2")
 
-    assert Recording(guest.folder / "kstrobe.out").weight_under("mapped_spin") > 1.5e9
+    recording = Recording(guest.folder / "kstrobe.out")
+    assert recording.weight_under("mapped_spin") > 0.7 * recording.summary()["weight"] > 0.3e9
 
 
 def test_file_system_of_a_finished_program_can_be_unmounted(guest):
