@@ -35,6 +35,8 @@ PRELUDE = f"""{AWAIT_SAMPLING}; mkdir /tmp/root; cd /tmp/root
 INTERVAL_S = 900
 SHORT_INTERVAL_S = 20
 WITHOUT_INTERVALS = "profiles: {offcpu: {enabled: no}, faults: {enabled: no}}"
+# What the first hour would bring: every binary that runs has been sampled, and has its index.
+EAGER = "profiles: {cpu: {frequency: 4999, window: 500ms, budget: 10%}}"
 SHORT_INTERVALS = f"profiles: {{offcpu: {{every: {SHORT_INTERVAL_S}s}}, faults: {{every: {SHORT_INTERVAL_S}s}}}}"
 
 
@@ -47,7 +49,8 @@ def measure_instructions() -> None:
         result = guest.run(f"""{PRELUDE}; insmod $KSTROBE_KO
             rounds 1 work >/dev/null; rounds 2 work; rounds 2 work; rounds 2 storm
             start; rounds 60 work
-            reload '{WITHOUT_INTERVALS}'; rounds 20 work
+            reload '{EAGER}'; rounds 2 work >/dev/null; sleep 60
+            reload '{WITHOUT_INTERVALS}'; rounds 1 work >/dev/null; sleep 20; rounds 20 work
             reload '{SHORT_INTERVALS}'; sleep {2 * SHORT_INTERVAL_S}; rounds {SHORT_INTERVAL_S} work
             reload '{WITHOUT_INTERVALS}'; rounds 1 storm >/dev/null; sleep 12; rounds 10 storm
             kill $daemon; wait $daemon""", timeout=TIMEOUT_S)
