@@ -73,3 +73,8 @@ void text_cut(GString *line, gsize width)
 	g_string_truncate(line, at - line->str);
 	g_string_append(line, "…");
 }
+
+int text_compare_pointers(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}

@@ -18,3 +18,6 @@ gsize text_width(const char *text);
 
 /* Shortens @line to @width columns, the last of which is then an ellipsis. A width of 0 is no limit. */
 void text_cut(GString *line, gsize width);
+
+/* By their bytes, for sorting an array of strings. */
+int text_compare_pointers(const void *a, const void *b);

@@ -9,6 +9,7 @@
 #include "daemon/policy/fields.h"
 #include "daemon/policy/recipes.h"
 #include "lib/unix_socket.h"
+#include "lib/text.h"
 
 #define AT(member) offsetof(Config, member)
 #define KIB	   G_GUINT64_CONSTANT(1024)
@@ -74,11 +75,6 @@ static gboolean overlay_file(Config *config, Node *top, const char *path, GError
 	return TRUE;
 }
 
-static int compare_paths(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* Editors and dpkg leave files of other names there. */
 static gboolean overlay_folder(Config *config, Node *top, const char *folder, GError **error)
 {
@@ -92,7 +88,7 @@ static gboolean overlay_folder(Config *config, Node *top, const char *folder, GE
 		if (g_regex_match_simple("^[^.].*\\.ya?ml$", name, G_REGEX_RAW | G_REGEX_CASELESS, 0))
 			g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
 
-	g_ptr_array_sort(paths, compare_paths);
+	g_ptr_array_sort(paths, text_compare_pointers);
 	for (guint i = 0; i < paths->len; i++)
 		if (!overlay_file(config, top, paths->pdata[i], error))
 			return FALSE;

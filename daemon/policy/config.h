@@ -10,6 +10,7 @@
 #define COUNTERS_AS_PROBED G_MAXUINT64
 #define MAX_PRIORITY	   100
 #define REQUEST_PRIORITY   50
+#define SCHEDULE_HZ	   19 /* of a profile that names no rate */
 
 /* How to sample: an entry of `profiles`, of a service's, or the run of a trigger. */
 struct recipe {

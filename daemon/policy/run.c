@@ -6,7 +6,6 @@
 
 #include "lib/error.h"
 
-#define SCHEDULE_HZ	  19
 #define OTHER_HZ	  99
 #define DEFAULT_WINDOW_NS (10 * NS_PER_SECOND)
 /* Of the module's, at its smallest. */

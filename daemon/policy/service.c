@@ -8,6 +8,7 @@
 #include "daemon/labels/cgroup_path.h"
 #include "daemon/maps/mapped_file.h"
 #include "daemon/maps/procfs.h"
+#include "lib/text.h"
 
 /* As container runtimes print ids. */
 #define SHORT_ID_DIGITS 12
@@ -72,11 +73,6 @@ static void list_children(const char *folder, GPtrArray *paths)
 		closedir(listing);
 }
 
-static int compare_paths(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 GStrv service_find_cgroups(const struct service *service)
 {
 	g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);
@@ -92,7 +88,7 @@ GStrv service_find_cgroups(const struct service *service)
 		else
 			list_children(folder, folders);
 	}
-	g_ptr_array_sort(found, compare_paths);
+	g_ptr_array_sort(found, text_compare_pointers);
 	g_ptr_array_add(found, NULL);
 	return (GStrv)g_ptr_array_free(found, FALSE);
 }

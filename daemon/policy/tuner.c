@@ -9,7 +9,6 @@
 #define NS_PER_HOUR	 (3600.0 * NS_PER_SECOND)
 #define SAVE_INTERVAL_NS (300 * NS_PER_SECOND)
 #define STATE_VERSION	 1
-#define DEFAULT_HZ	 19
 
 struct tuner {
 	char *path;
@@ -131,14 +130,14 @@ static double base_period_of(const struct recipe *recipe)
 	const struct capture_options *capture = &flags.options.capture;
 	const struct event *first;
 
-	sampling_flags_init(&flags, DEFAULT_HZ, NS_PER_SECOND);
+	sampling_flags_init(&flags, SCHEDULE_HZ, NS_PER_SECOND);
 	sampling_flags_parse_list(&flags, recipe->flags, NULL);
 	first = capture->events->len ? &g_array_index(capture->events, struct event, 0) : NULL;
 	if (capture->period)
 		return (double)capture->period;
 	if (first && !g_str_equal(first->unit, UNIT_NANOSECONDS) && !event_needs_pmu(first))
 		return 100;
-	return round((double)NS_PER_SECOND / (capture->frequency_hz ?: DEFAULT_HZ));
+	return round((double)NS_PER_SECOND / (capture->frequency_hz ?: SCHEDULE_HZ));
 }
 
 static void begin_round(struct tuning *tuning)

@@ -9,6 +9,7 @@
 #include "lib/read/batches.h"
 #include "lib/read/folded.h"
 #include "lib/read/pprof.h"
+#include "lib/text.h"
 
 /* How much of a file decides its format. */
 #define HEAD_BYTES (64 << 10)
@@ -98,11 +99,6 @@ static gboolean read_file(const char *path, Merger *merger, GError **error)
 	return profile && merger_add(merger, profile, error);
 }
 
-static int compare_paths(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* A daemon may be writing there: its newest file can still be empty, and its oldest can go at any moment. */
 static gboolean holds_nothing(const char *path)
 {
@@ -131,7 +127,7 @@ static gboolean read_folder(const char *folder, gint64 since_unix_ns, Merger *me
 	while ((name = g_dir_read_name(listing)))
 		if (g_str_has_suffix(name, BATCH_FILE_SUFFIX))
 			g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
-	g_ptr_array_sort(paths, compare_paths);
+	g_ptr_array_sort(paths, text_compare_pointers);
 
 	for (guint i = 0; i < paths->len; i++) {
 		g_autoptr(GError) fault = NULL;
