@@ -4,14 +4,11 @@
 import re
 
 import pytest
-from _pytest.runner import runtestprotocol
 
 from checkout import BuildError, make
 from guest import GUESTS, NAMES, EmulatorFault, Guest, GuestError
 
 DEFAULT_GUESTS = ("6.12",)
-ATTEMPTS = 3
-HIT_EMULATOR_FAULT = pytest.StashKey()
 
 # In the guest, -1 is every process but the agent and the caller. With them gone, nothing may hold the module.
 CLEAN_UP = """
@@ -79,29 +76,6 @@ def guest(request, guest_keeper):
     yield guest
     if guest.healthy and guest.jobs_run != jobs_before:
         guest_keeper.module_loaded = guest.run(CLEAN_UP, timeout=60).stdout == "loaded\n"
-
-
-def pytest_runtest_makereport(item, call):
-    if call.excinfo and call.excinfo.errisinstance(EmulatorFault):
-        item.stash[HIT_EMULATOR_FAULT] = True
-
-
-def pytest_runtest_protocol(item, nextitem):
-    """A test whose guest the emulator has killed starts again in a fresh one. No other failure is tried again."""
-    if not guest_name(item):
-        return None
-
-    item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
-    for _ in range(ATTEMPTS):
-        item.stash[HIT_EMULATOR_FAULT] = False
-        reports = runtestprotocol(item, log=False, nextitem=nextitem)
-        if not item.stash[HIT_EMULATOR_FAULT]:
-            break
-        item.warn(pytest.PytestWarning("QEMU killed this test's guest, by running a breakpoint that was not there"))
-    for report in reports:
-        item.ihook.pytest_runtest_logreport(report=report)
-    item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
-    return True
 
 
 def pytest_generate_tests(metafunc):

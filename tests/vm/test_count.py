@@ -73,7 +73,7 @@ def test_run_queue_delay_is_the_schedulers_own(guest):
     result = guest.run(f"{COUNT} -I 500ms -f csv -- bash -c 'waits 2 crowded crowded >lives'")
     rows = list(csv.DictReader(result.stdout.splitlines()))
 
-    for _, tid, _, _, queued_ns in map(str.split, (guest.folder / "lives").read_text().splitlines()):
+    for _, tid, _, _, queued_ns, _ in map(str.split, (guest.folder / "lives").read_text().splitlines()):
         delays = [int(row["runqueue_delay_ns"]) for row in rows if row["tid"] == tid]
         assert sum(delays) == approx(int(queued_ns), rel=0.1)
         assert max(delays) < 0.6 * sum(delays)

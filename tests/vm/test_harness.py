@@ -123,7 +123,7 @@ def run_tests(pytester, monkeypatch):
 
     def run(source):
         pytester.makepyfile(source)
-        return pytester.runpytest_subprocess("-p", "tally", "-p", "guest_fixture", "-v")
+        return pytester.runpytest_subprocess("-p", "tally", "-p", "attempts", "-p", "guest_fixture", "-v")
 
     return run
 
@@ -167,6 +167,24 @@ def test_failing_guests_fail_their_tests_and_are_replaced(run_tests):
                                  "E*KernelReport*", "E*NoVerdict*no verdict in 5 s", "E*last words",
                                  "E*NoVerdict*died", "E*Kernel panic*", "*QEMU killed this test's guest*"])
     assert (result.ret, result.outlines[-1]) == (1, "3 passed, 3 failed, 0 skipped")
+
+
+def test_only_a_missed_bound_is_tried_again_and_a_wrong_figure_still_fails(run_tests):
+    result = run_tests("""
+        from itertools import count
+
+        from pytest import approx
+
+        unlucky, small, wrong, inexact = count(), count(), count(), count()
+
+        def test_unlucky(): assert next(unlucky) == approx(1, rel=0.1)
+        def test_small(): assert next(small) > 1.5
+        def test_wrong(): assert next(wrong) > 2
+        def test_inexact(): assert next(inexact) == 1
+    """)
+
+    result.stdout.fnmatch_lines(["*test_unlucky PASSED*", "*test_small PASSED*", "*test_wrong FAILED*",
+                                 "*test_inexact FAILED*", "*a figure missed its bounds: assert 0 == 1 *"])
 
 
 @pytest.mark.parametrize("source, status, last_line", [

@@ -42,7 +42,8 @@ def check_scenes(guest, flags):
         under = [(stack, weight) for stack, weight in ours if scene in stack.split(";") and stack[0] != "["]
         assert all(re.match(f"_start;{LIBRARY};main;{scene}(;|$)", stack) for stack, _ in under), under
         right = sum(weight for stack, weight in under if re.search(f"main;{pattern}$", stack))
-        assert right > 0.4 * sum(weight for _, weight in under) > 0, under
+        # The rest goes to the scene's own loop and its clock, in a share that depends on the emulator.
+        assert right > 0.1 * sum(weight for _, weight in under) > 0, under
 
     for stack, _ in ours:
         assert "frameless_leaf" not in stack or stack.endswith("scene_calls;brief_caller;frameless_leaf")

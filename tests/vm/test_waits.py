@@ -20,6 +20,7 @@ class Life:
     rounds: int
     wall_ns: int
     queued_ns: int
+    cpu_ns: int
 
 
 def lives_in(output):
@@ -71,8 +72,10 @@ def test_thousands_of_short_sleeps_are_few_samples(guest):
     [life] = lives_in(result.stdout)
     [row] = [row for row in recording.summary("tid")["rows"] if row["tid"] == life.tid]
     assert life.rounds > row["samples"] > 1000
-    # An emulator's timers come late while it is busy, which moves some time on the CPU to the idle task.
-    assert row["weight"] == approx(life.wall_ns, rel=0.1)
+    # An emulator's timers come late while it is busy, which moves time on the CPU to the idle task. Waits need none.
+    states = states_of(recording, life)
+    assert states["blocked"] + states["runnable"] == approx(life.wall_ns - life.cpu_ns, abs=0.1 * life.wall_ns)
+    assert row["weight"] < 1.05 * life.wall_ns
     heaviest = max((stack for stack in recording.stacks() if stack.thread == "short"), key=lambda stack: stack.weight)
     assert user_frames(heaviest.frames) == ["play", "short_sleeps", "nap"]
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * waits SECONDS SCENE...: runs a thread for each scene, which has its name. Each prints that name, its id, its rounds,
- * and its nanoseconds of life and in a run queue.
+ * and its nanoseconds of life, in a run queue and on a CPU.
  */
 #include <pthread.h>
 #include <sched.h>
@@ -129,8 +129,8 @@ static void *play(void *data)
 		exit(1);
 	fclose(schedstat);
 	strtol(line, &queued, 10);
-	printf("%s %d %ld %.0f %ld\n", player->scene->name, gettid(), round,
-	       (seconds_on(CLOCK_MONOTONIC) - player->born) * 1e9, strtol(queued, NULL, 10));
+	printf("%s %d %ld %.0f %ld %.0f\n", player->scene->name, gettid(), round,
+	       (seconds_on(CLOCK_MONOTONIC) - player->born) * 1e9, strtol(queued, NULL, 10), seconds_on(CLOCK_THREAD_CPUTIME_ID) * 1e9);
 	return NULL;
 }
 
