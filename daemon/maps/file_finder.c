@@ -41,10 +41,17 @@ static void clear_finder(void *data)
 	g_mutex_clear(&finder->lock);
 }
 
+static gboolean needs_rules(const struct request *request)
+{
+	return request->finder->reads_rules && !mapped_file_rules(request->file) && !mapped_file_python(request->file);
+}
+
 static void prepare_unwinding(const struct request *request, const struct identity *identity, int fd)
 {
 	MappedFile *file = request->file;
-	PythonInterpreter *python = python_interpreter_read(fd, file->offset, file->start);
+	gboolean is_python;
+	EhFrame *rules = file_memory_recall_rules(request->finder->memory, identity, &is_python);
+	PythonInterpreter *python = !rules || is_python ? python_interpreter_read(fd, file->offset, file->start) : NULL;
 
 	if (python)
 		python_interpreter_enlist(python, request->witnesses.programs, request->witnesses.program_id,
@@ -52,7 +59,48 @@ static void prepare_unwinding(const struct request *request, const struct identi
 	g_atomic_pointer_set(&file->python, python);
 	if (!file->inode && !mapped_file_code(file))
 		g_atomic_pointer_set(&file->code, vdso_read_x86_32(file, fd));
-	g_atomic_pointer_set(&file->rules, file_memory_rules(request->finder->memory, identity, fd));
+	g_atomic_pointer_set(&file->rules,
+			     rules ?: file_memory_read_rules(request->finder->memory, identity, fd, python != NULL));
+}
+
+/* Most processes map what others have mapped before, and then nothing need be opened. */
+static gboolean recognize(const struct request *request, struct identity *identity)
+{
+	FileFinder *finder = request->finder;
+	g_autoptr(EhFrame) rules = NULL;
+	gboolean is_python;
+	struct stat status;
+
+	if (!file_glance(request->file, &request->witnesses, &status) ||
+	    !file_memory_recall(finder->memory, request->file, &status, identity) ||
+	    (finder->symbolizer && !symbolizer_keep_file(finder->symbolizer, identity)))
+		return FALSE;
+	if (!needs_rules(request))
+		return TRUE;
+
+	rules = file_memory_recall_rules(finder->memory, identity, &is_python);
+	if (!rules || is_python)
+		return FALSE;
+	g_atomic_pointer_set(&request->file->rules, g_steal_pointer(&rules));
+	return TRUE;
+}
+
+static gboolean read_file(const struct request *request, struct identity *identity)
+{
+	FileFinder *finder = request->finder;
+	int fd = file_open(request->file, &request->witnesses);
+	gboolean found = fd >= 0 && file_memory_identify(finder->memory, request->file, fd, identity);
+
+	if (found && needs_rules(request))
+		prepare_unwinding(request, identity, fd);
+	/* Samples need not wait while it is copied for the symbolizer. */
+	g_atomic_int_set(&request->file->settled, TRUE);
+	if (found && finder->symbolizer)
+		symbolizer_add_file(finder->symbolizer, identity, fd, request->witnesses.tasks,
+				    G_N_ELEMENTS(request->witnesses.tasks));
+	if (fd >= 0)
+		close(fd);
+	return found;
 }
 
 static void serve(void *data, void *unused G_GNUC_UNUSED)
@@ -60,19 +108,11 @@ static void serve(void *data, void *unused G_GNUC_UNUSED)
 	g_autofree struct request *request = data;
 	g_autoptr(MappedFile) file = request->file;
 	FileFinder *finder = request->finder;
-	int fd = g_atomic_int_get(&finder->closing) ? -1 : file_open(file, &request->witnesses);
 	struct identity identity;
-	gboolean found = fd >= 0 && file_memory_identify(finder->memory, fd, &identity);
+	gboolean found =
+		!g_atomic_int_get(&finder->closing) && (recognize(request, &identity) || read_file(request, &identity));
 
-	if (found && finder->reads_rules && !mapped_file_rules(file) && !mapped_file_python(file))
-		prepare_unwinding(request, &identity, fd);
 	g_atomic_int_set(&file->settled, TRUE);
-	if (found && finder->symbolizer)
-		symbolizer_add_file(finder->symbolizer, &identity, fd, request->witnesses.tasks,
-				    G_N_ELEMENTS(request->witnesses.tasks));
-	if (fd >= 0)
-		close(fd);
-
 	g_mutex_lock(&finder->lock);
 	if (found)
 		file->identity = identity;

@@ -10,19 +10,32 @@
 /* Of rules that are kept for processes to come. Those of files that are mapped now stay in any case. */
 #define MAX_KEPT_RULES_BYTES ((gsize)16 << 20)
 
-/* It changes whenever the content can have. */
+/* It changes whenever the content can have. Some file systems show mappings other numbers than stat(). */
 struct file_version {
+	guint64 mapped_device, mapped_inode;
 	guint64 device, inode, size;
 	struct timespec modified, changed;
+};
+
+struct known_rules {
+	EhFrame *rules;
+	gboolean is_python;
 };
 
 struct file_memory {
 	GMutex lock;
 	Intern *versions;
 	GArray *identities; /* by version id - 1 */
-	GHashTable *rules;  /* by file id */
+	GHashTable *rules;  /* struct known_rules by file id */
 	gsize rules_bytes;
 };
+
+static void destroy_known_rules(void *data)
+{
+	g_autofree struct known_rules *known = data;
+
+	eh_frame_unref(known->rules);
+}
 
 FileMemory *file_memory_create(void)
 {
@@ -31,7 +44,7 @@ FileMemory *file_memory_create(void)
 	g_mutex_init(&memory->lock);
 	memory->versions = intern_create();
 	memory->identities = g_array_new(FALSE, FALSE, sizeof(struct identity));
-	memory->rules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)eh_frame_unref);
+	memory->rules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, destroy_known_rules);
 	return memory;
 }
 
@@ -78,56 +91,77 @@ static void remember(FileMemory *memory, const struct file_version *version, con
 		g_array_append_vals(memory->identities, identity, 1);
 }
 
-static gboolean read_version(int fd, struct file_version *version)
+static struct file_version version_of(const MappedFile *file, const struct stat *status)
+{
+	return (struct file_version){ file->device,    file->inode,	status->st_dev, status->st_ino,
+				      status->st_size, status->st_mtim, status->st_ctim };
+}
+
+static gboolean read_version(const MappedFile *file, int fd, struct file_version *version)
 {
 	struct stat status;
 
 	if (fstat(fd, &status))
 		return FALSE;
-	*version =
-		(struct file_version){ status.st_dev, status.st_ino, status.st_size, status.st_mtim, status.st_ctim };
+	*version = version_of(file, &status);
 	return TRUE;
 }
 
-gboolean file_memory_identify(FileMemory *memory, int fd, struct identity *identity)
+gboolean file_memory_recall(FileMemory *memory, const MappedFile *file, const struct stat *status,
+			    struct identity *identity)
+{
+	struct file_version version = version_of(file, status);
+
+	return recall(memory, &version, identity);
+}
+
+gboolean file_memory_identify(FileMemory *memory, const MappedFile *file, int fd, struct identity *identity)
 {
 	struct file_version version, after;
 
-	if (!read_version(fd, &version))
+	if (!read_version(file, fd, &version))
 		return FALSE;
 	if (recall(memory, &version, identity))
 		return TRUE;
 
 	/* Deleting it meanwhile is harmless, and writing to it is not. */
-	if (!identity_read(fd, identity) || !read_version(fd, &after) ||
+	if (!identity_read(fd, identity) || !read_version(file, fd, &after) ||
 	    memcmp(&version, &after, offsetof(struct file_version, changed)) != 0)
 		return FALSE;
 	remember(memory, &version, identity);
 	return TRUE;
 }
 
-/* Returns a reference to the rules that are kept under @file_id, which are @offered if there were none. */
-static EhFrame *share_rules(FileMemory *memory, const char *file_id, EhFrame *offered)
+EhFrame *file_memory_recall_rules(FileMemory *memory, const struct identity *identity, gboolean *is_python)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&memory->lock);
-	EhFrame *rules = g_hash_table_lookup(memory->rules, file_id);
+	const struct known_rules *known = g_hash_table_lookup(memory->rules, identity->file_id);
 
-	if (!rules && offered) {
-		if (memory->rules_bytes > MAX_KEPT_RULES_BYTES || g_hash_table_size(memory->rules) == MAX_KNOWN_FILES) {
-			g_hash_table_remove_all(memory->rules);
-			memory->rules_bytes = 0;
-		}
-		rules = eh_frame_ref(offered);
-		g_hash_table_insert(memory->rules, g_strdup(file_id), rules);
-		memory->rules_bytes += eh_frame_bytes(rules);
-	}
-	return rules ? eh_frame_ref(rules) : NULL;
+	*is_python = known && known->is_python;
+	return known ? eh_frame_ref(known->rules) : NULL;
 }
 
-EhFrame *file_memory_rules(FileMemory *memory, const struct identity *identity, int fd)
+/* Returns a reference to the rules that are kept under @file_id, which are @offered if there were none. */
+static EhFrame *share_rules(FileMemory *memory, const char *file_id, struct known_rules offered)
 {
-	EhFrame *known = share_rules(memory, identity->file_id, NULL);
-	g_autoptr(EhFrame) read = known ? NULL : eh_frame_read(fd);
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&memory->lock);
+	const struct known_rules *known = g_hash_table_lookup(memory->rules, file_id);
 
-	return known ?: share_rules(memory, identity->file_id, read);
+	if (known)
+		return eh_frame_ref(known->rules);
+	if (memory->rules_bytes > MAX_KEPT_RULES_BYTES || g_hash_table_size(memory->rules) == MAX_KNOWN_FILES) {
+		g_hash_table_remove_all(memory->rules);
+		memory->rules_bytes = 0;
+	}
+	eh_frame_ref(offered.rules);
+	g_hash_table_insert(memory->rules, g_strdup(file_id), g_memdup2(&offered, sizeof(offered)));
+	memory->rules_bytes += eh_frame_bytes(offered.rules);
+	return eh_frame_ref(offered.rules);
+}
+
+EhFrame *file_memory_read_rules(FileMemory *memory, const struct identity *identity, int fd, gboolean is_python)
+{
+	g_autoptr(EhFrame) rules = eh_frame_read(fd);
+
+	return rules ? share_rules(memory, identity->file_id, (struct known_rules){ rules, is_python }) : NULL;
 }

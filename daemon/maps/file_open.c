@@ -114,27 +114,54 @@ struct file_witnesses file_witnesses_of(const struct process *process, const str
 	return witnesses;
 }
 
-int file_open(const MappedFile *file, const struct file_witnesses *witnesses)
+typedef int (*path_trial)(const char *path, const MappedFile *file, gboolean is_unchanged, void *data);
+
+/* Tries the file's paths in each witness, and returns the first result that is not negative, or -1. */
+static int ask_witnesses(const MappedFile *file, const struct file_witnesses *witnesses, path_trial try, void *data)
 {
 	gsize count = procfs_is_ours() ? G_N_ELEMENTS(witnesses->tasks) : 0;
-	int fd = -1;
+	char path[PATH_MAX + 32];
+	int result = -1;
 
-	if (!file->inode)
-		return vdso_open(file, witnesses->tasks[0]);
-	for (gsize i = 0; i < count && fd < 0; i++) {
+	for (gsize i = 0; i < count && result < 0; i++) {
 		pid_t task = witnesses->tasks[i];
-		g_autofree char *mapping = NULL, *rooted = NULL;
 
 		if (!task || (i && task == witnesses->tasks[i - 1]))
 			continue;
-		mapping = g_strdup_printf("/proc/%d/map_files/%" G_GINT64_MODIFIER "x-%" G_GINT64_MODIFIER "x", task,
-					  file->start, file->end);
-		rooted = g_strdup_printf("/proc/%d/root%s", task, file->path);
-		fd = open_if_same(mapping, file, TRUE);
-		if (fd < 0)
-			fd = open_if_same(rooted, file, FALSE);
+		g_snprintf(path, sizeof(path), "/proc/%d/map_files/%" G_GINT64_MODIFIER "x-%" G_GINT64_MODIFIER "x",
+			   task, file->start, file->end);
+		result = try(path, file, TRUE, data);
+		if (result >= 0)
+			break;
+		g_snprintf(path, sizeof(path), "/proc/%d/root%s", task, file->path);
+		result = try(path, file, FALSE, data);
 	}
-	if (fd < 0 && count)
+	return result;
+}
+
+static int try_to_open(const char *path, const MappedFile *file, gboolean is_unchanged, void *unused G_GNUC_UNUSED)
+{
+	return open_if_same(path, file, is_unchanged);
+}
+
+static int try_to_stat(const char *path, const MappedFile *file, gboolean is_unchanged, void *status)
+{
+	return stat(path, status) || (!is_unchanged && changed_since_mapped(status, file)) ? -1 : 0;
+}
+
+gboolean file_glance(const MappedFile *file, const struct file_witnesses *witnesses, struct stat *status)
+{
+	return file->inode && !ask_witnesses(file, witnesses, try_to_stat, status);
+}
+
+int file_open(const MappedFile *file, const struct file_witnesses *witnesses)
+{
+	int fd;
+
+	if (!file->inode)
+		return vdso_open(file, witnesses->tasks[0]);
+	fd = ask_witnesses(file, witnesses, try_to_open, NULL);
+	if (fd < 0 && procfs_is_ours())
 		fd = open_remnant(file, witnesses->tasks[0]);
 	if (fd < 0)
 		fd = open_if_same(file->path, file, FALSE);

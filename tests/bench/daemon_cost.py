@@ -45,9 +45,9 @@ def percent(plain: Sequence[int], profiled: int) -> float:
 
 
 def measure_instructions() -> None:
-    with Guest("6.1", cpus=1, icount=True, append="mitigations=off") as guest:
+    with Guest("6.1", cpus=1, icount=True, append="mitigations=off norandmaps") as guest:
         result = guest.run(f"""{PRELUDE}; insmod $KSTROBE_KO
-            rounds 1 work >/dev/null; rounds 2 work; rounds 2 work; rounds 2 storm
+            rounds 1 work >/dev/null; rounds 5 work; rounds 5 work; rounds 2 storm
             start; rounds 60 work
             reload '{EAGER}'; rounds 2 work >/dev/null; sleep 60
             reload '{WITHOUT_INTERVALS}'; rounds 1 work >/dev/null; sleep 20; rounds 20 work

@@ -6,6 +6,7 @@ import pytest
 from compiling import SOURCES, compile_for, sdk_flags, sdk_folder
 from recording import RECORD, Recording
 
+SDK_MAGIC = 0x31c7e5b0d24f6b9a.to_bytes(8, "little")
 SAMPLE = f"{RECORD} -e timer -F 299 --budget 50"
 EXPORTED = "-Wl,--export-dynamic-symbol=custom_labels_*,--export-dynamic-symbol=otel_thread_ctx_v1"
 
@@ -46,6 +47,18 @@ def test_sdk_in_a_library_that_is_loaded_late(guest, library):
                 f"labelled.c -DPLUGIN -shared -fPIC {sdk_flags(guest).replace('-lkstrobe-sdk', f'-l:{library}')}")
     compile_for(guest, "program", "load_plugin.c")
     check_sdk(guest)
+
+
+def test_library_that_is_written_over_with_a_labelled_build(guest):
+    flags = sdk_flags(guest).replace("-lkstrobe-sdk", "-l:libkstrobe-sdk.a")
+    compile_for(guest, "plugin.so", f"labelled.c -DPLUGIN -shared -fPIC {flags}")
+    compile_for(guest, "program", "load_plugin.c")
+    image = (guest.folder / "plugin.so").read_bytes()
+    (guest.folder / "bare.so").write_bytes(image.replace(SDK_MAGIC, bytes(len(SDK_MAGIC))))
+    guest.run(f"""mkdir /tmp/over; cp program /tmp/over; cp bare.so /tmp/over/plugin.so
+        {SAMPLE} -- sh -c 'cd /tmp/over; ./program plain 0.2; cat $OLDPWD/plugin.so >plugin.so; ./program plain 1'""")
+
+    assert labels_by_function(guest, "stage")["other_thread"] == {(None,), ("other",)}
 
 
 def test_sdk_through_ctypes(guest):

@@ -130,7 +130,8 @@ static void *play(void *data)
 	fclose(schedstat);
 	strtol(line, &queued, 10);
 	printf("%s %d %ld %.0f %ld %.0f\n", player->scene->name, gettid(), round,
-	       (seconds_on(CLOCK_MONOTONIC) - player->born) * 1e9, strtol(queued, NULL, 10), seconds_on(CLOCK_THREAD_CPUTIME_ID) * 1e9);
+	       (seconds_on(CLOCK_MONOTONIC) - player->born) * 1e9, strtol(queued, NULL, 10),
+	       seconds_on(CLOCK_THREAD_CPUTIME_ID) * 1e9);
 	return NULL;
 }
 
