@@ -16,7 +16,7 @@ CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 PYTHON := /usr/bin/python3
 LIBRARIES := glib-2.0 gio-unix-2.0 libprotobuf-c libzstd zlib libxxhash jansson libelf libdw liblzma libkmod capstone \
-	libnl-genl-3.0 yaml-0.1 libmicrohttpd
+	libnl-genl-3.0 yaml-0.1 libmicrohttpd sqlite3
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DEFAULT_GOAL := all
@@ -51,15 +51,16 @@ scanners := $(patsubst %.l,$(O)/gen/%.c,$(wildcard lib/*/*.l))
 shared := $(call objects,$(filter-out daemon/main.c,$(call sources_in,lib daemon))) \
 	$(patsubst %.c,%.o,$(generated) $(parsers) $(scanners))
 cli := $(call objects,$(call sources_in,tools/cli))
+collector := $(call objects,$(filter-out tools/collector/main.c,$(call sources_in,tools/collector)))
 
-all: $(O)/bin/kstrobe $(if $(wildcard daemon/main.c),$(O)/bin/kstrobed)
+all: $(O)/bin/kstrobe $(O)/bin/kstrobed $(O)/bin/kstrobe-collector
 
 $(O)/compile.flags: FORCE
 	$(call remember,$(CC) $(ALL_CFLAGS))
 
 # The objects are named too, so that a source that is removed leaves the programs.
 $(O)/link.flags: FORCE
-	$(call remember,$(LDFLAGS) $(LIBS) $(shared) $(cli))
+	$(call remember,$(LDFLAGS) $(LIBS) $(shared) $(cli) $(collector))
 
 $(generated): $(O)/gen/%.pb-c.c: proto/%.proto
 	$(call step,PROTOC)
@@ -95,9 +96,16 @@ $(O)/gen/%.o: $(O)/gen/%.c $(O)/compile.flags | $(generated)
 $(O)/obj/%.o: %.c $(O)/compile.flags | $(generated)
 	$(compile)
 
+define archive
+$(call step,AR)
+$(Q)rm -f $@ && $(AR) qcs $@ $(filter %.o,$^)
+endef
+
 $(O)/libkstrobe.a: $(shared) $(O)/link.flags
-	$(call step,AR)
-	$(Q)rm -f $@ && $(AR) qcs $@ $(filter %.o,$^)
+	$(archive)
+
+$(O)/libcollector.a: $(collector) $(O)/link.flags
+	$(archive)
 
 # $(call link,LIBRARIES)
 define link
@@ -109,6 +117,9 @@ $(O)/bin/kstrobe: $(cli) $(O)/libkstrobe.a
 	$(link)
 
 $(O)/bin/kstrobed: $(call objects,daemon/main.c) $(O)/libkstrobe.a
+	$(link)
+
+$(O)/bin/kstrobe-collector: $(call objects,tools/collector/main.c) $(O)/libcollector.a $(O)/libkstrobe.a
 	$(link)
 
 # Of our command line, only the number of jobs concerns kbuild.
@@ -135,7 +146,7 @@ clean:
 	$(Q)rm -rf $(O)
 
 export KSTROBE_BUILD := $(abspath $(O))
-demo bench: export PYTHONPATH := $(CURDIR)/tests:$(CURDIR)/tests/vm
+demo bench: export PYTHONPATH := $(CURDIR)/tests:$(CURDIR)/tests/vm:$(CURDIR)/tests/user
 
 include tools/sdk/sdk.mk scripts/test.mk scripts/lint.mk scripts/install.mk scripts/deb.mk tools/web/web.mk
 -include $(shell find $(wildcard $(O)/obj $(O)/gen $(O)/programs) /dev/null -name '*.d')

@@ -21,7 +21,7 @@ int folder_lock(const char *path, int mode, const char *flag, GError **error)
 	if (!flock(fd, LOCK_EX | LOCK_NB) || errno != EWOULDBLOCK)
 		return fd;
 
-	error_failed(error, "another kstrobed uses %s; stop it, or name another folder with %s", path, flag);
+	error_failed(error, "another %s uses %s; stop it, or name another folder with %s", g_get_prgname(), path, flag);
 	close(fd);
 	return -1;
 }

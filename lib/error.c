@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "lib/http.h"
 #include "lib/text.h"
 
 G_DEFINE_QUARK(kstrobe, kstrobe_error)
@@ -42,7 +43,8 @@ gboolean error_errno(GError **error, const char *format, ...)
 int error_report(const GError *error)
 {
 	notice("%s", error->message);
-	if (error->domain == G_OPTION_ERROR || g_error_matches(error, KSTROBE_ERROR, KSTROBE_ERROR_USAGE))
+	if (error->domain == G_OPTION_ERROR || g_error_matches(error, KSTROBE_ERROR, KSTROBE_ERROR_USAGE) ||
+	    g_error_matches(error, HTTP_ERROR, 400))
 		return KSTROBE_ERROR_USAGE;
 	return KSTROBE_ERROR_FAILED;
 }

@@ -11,7 +11,7 @@ declare -A needs=(
 	# What the programs link. The arm64 root is unpacked from these two lists as well.
 	[libraries]="libc6-dev libglib2.0-dev libprotobuf-c-dev libzstd-dev zlib1g-dev libxxhash-dev libjansson-dev
 		libelf-dev libdw-dev libdebuginfod-dev libiberty-dev liblzma-dev libcapstone-dev libkmod-dev
-		libnl-genl-3-dev libyaml-dev libmicrohttpd-dev"
+		libnl-genl-3-dev libyaml-dev libmicrohttpd-dev libsqlite3-dev libcurl4-gnutls-dev"
 	[test-libraries]="libcmocka-dev"
 
 	[web]="nodejs:node npm:npm"
@@ -29,10 +29,10 @@ declare -A needs=(
 
 	[demo]="@build @guest @workload"
 	[bench]="@demo @test-libraries linux-perf bpftrace llvm:llvm-symbolizer python3.11-dbg libc6-dbg time
-		@servers nodejs:node"
+		@servers nodejs:node clickhouse-server"
 	[test]="@demo @test-libraries @cross @debug-kernel qemu-system-arm:qemu-system-aarch64 python3-pytest
 		python3-protobuf protobuf-compiler:protoc zstd dkms openssl @deb systemd man-db
-		libpython3.11 @web chromium:chromium fonts-dejavu-core @toolchains @runtimes"
+		libpython3.11 @web chromium:chromium fonts-dejavu-core @toolchains @runtimes clickhouse-server"
 	[lint]="@build @module @test-libraries @cross clang-format clang-tidy sparse shellcheck flake8 mypy
 		python3-pytest git @web"
 )

@@ -52,7 +52,8 @@ install-sdk: sdk
 
 uninstall:
 	$(if $(DESTDIR),,@scripts/dkms.sh remove)
-	rm -f "$(install_bin)/kstrobe" "$(install_bin)/kstrobed" "$(install_lib)"/libkstrobe-sdk.* \
+	rm -f "$(install_bin)/kstrobe" "$(install_bin)/kstrobed" "$(install_bin)/kstrobe-collector" \
+		"$(install_lib)"/libkstrobe-sdk.* \
 		"$(install_lib)/pkgconfig/kstrobe-sdk.pc" "$(install_unit)" $(installed_man_pages) \
 		"$(install_completions)/kstrobe" "$(install_completions)/kstrobed"
 	rm -rf "$(install_include)/kstrobe" "$(install_doc)" "$(install_source)"

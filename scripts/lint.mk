@@ -40,7 +40,7 @@ lint-python:
 lint-warnings: all guest-programs $(call objects,$(wildcard tests/user/*.c)) arm64
 
 # A file is checked again when its object is rebuilt, which follows its headers and the flags.
-tidy_stamps := $(patsubst %.c,$(O)/lint/%.tidy,$(call sources_in,lib daemon tools/cli) $(wildcard tests/user/*.c tests/bench/*.c))
+tidy_stamps := $(patsubst %.c,$(O)/lint/%.tidy,$(call sources_in,lib daemon tools/cli tools/collector) $(wildcard tests/user/*.c tests/bench/*.c))
 sdk_tidy_stamps := $(patsubst %.c,$(O)/lint/%.tidy,$(sdk_sources) $(wildcard examples/*.c))
 guest_tidy_stamps := $(guest_programs:$(O)/%=$(O)/lint/%.tidy)
 

@@ -7,7 +7,7 @@
 #include "lib/summary.h"
 #include "lib/text.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/presenter.h"
+#include "tools/cli/presenter_flags.h"
 
 static void print_listing(const Profile *profile, const struct annotation_request *request, Listing *listing,
 			  gboolean by_address)

@@ -7,7 +7,7 @@
 #include "lib/read/files.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/control_client.h"
-#include "tools/cli/presenter.h"
+#include "tools/cli/presenter_flags.h"
 
 #define DEFAULT_SINCE "10m"
 

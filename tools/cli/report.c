@@ -4,7 +4,7 @@
 #include "lib/error.h"
 #include "lib/read/files.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/presenter.h"
+#include "tools/cli/presenter_flags.h"
 
 static gboolean check_inputs(const char *const *paths, const char *output, GError **error)
 {

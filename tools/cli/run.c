@@ -8,7 +8,7 @@
 #include "lib/quantity.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/control_client.h"
-#include "tools/cli/presenter.h"
+#include "tools/cli/presenter_flags.h"
 
 #define DEFAULT_DURATION "10s"
 #define SHOWN_ROWS	 20

@@ -5,7 +5,7 @@
 #include "lib/read/batches.h"
 #include "lib/unix_socket.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/presenter.h"
+#include "tools/cli/presenter_flags.h"
 
 #define DEFAULT_SOCKET RUN_FOLDER "/" STREAM_SOCKET
 #define RAW_FORMAT     "batch"

@@ -1,95 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "tools/cli/presenter.h"
+#include "lib/presenter.h"
 
 #include <unistd.h>
 
-#include "daemon/symbolize/offline.h"
 #include "lib/error.h"
 #include "lib/merge.h"
-#include "lib/output.h"
 #include "lib/sum.h"
 #include "lib/summary.h"
-#include "tools/cli/commands.h"
-
-#define TERMINAL_ROWS 40
 
 static guint excluded_formats(const Presenter *presenter)
 {
 	return presenter->is_stream ? FORMAT_WHOLE_FILE : 0;
 }
 
-static char *list_formats(const Presenter *presenter)
+char *presenter_list_formats(const Presenter *presenter)
 {
 	g_autofree char *list = format_list(excluded_formats(presenter));
 
 	return g_strjoin("|", list, presenter->own_format, NULL);
-}
-
-void presenter_add_series_options(Presenter *presenter, GOptionContext *context)
-{
-	const GOptionEntry options[] = {
-		{ "where", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &presenter->where,
-		  "Keep the samples that match, as in 'service == nginx and function =~ ^ssl_'", "EXPR" },
-		{ "event", 'e', 0, G_OPTION_ARG_FILENAME, &presenter->event, "Show this event alone", "NAME" },
-		{ "profiler", 0, 0, G_OPTION_ARG_FILENAME, &presenter->profiler, "Show this profiler's events alone",
-		  "NAME" },
-		{ "value", 0, 0, G_OPTION_ARG_FILENAME, &presenter->value, "What to sum; the default is weight",
-		  "weight|samples" },
-		{ 0 },
-	};
-
-	g_option_context_add_main_entries(context, options, NULL);
-}
-
-void presenter_add_options(Presenter *presenter, GOptionContext *context)
-{
-	char *formats = list_formats(presenter);
-	/* As file names, arguments are taken as they are, whatever the locale. */
-	const GOptionEntry options[] = {
-		{ "format", 'f', 0, G_OPTION_ARG_FILENAME, &presenter->format_name, "The default is top", formats },
-		{ "by", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &presenter->by,
-		  "Group by function, file, line, binary, time(1m), or labels such as thread and pid", "KEY,..." },
-		{ "schema", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &presenter->schemas,
-		  "Tag, fold or rename frames by this file, or by a shipped schema; may be repeated", "FILE" },
-		{ "lines", 0, 0, G_OPTION_ARG_NONE, &presenter->lines, "Add (file:line) to frames that have them",
-		  NULL },
-		{ "full-names", 0, 0, G_OPTION_ARG_NONE, &presenter->full_names,
-		  "Keep the types in C++ names in top, tree and html too", NULL },
-		{ "rows", 0, 0, G_OPTION_ARG_INT, &presenter->rows,
-		  "Rows of top, or 0 for all; the default is " G_STRINGIFY(TERMINAL_ROWS) " on a terminal, else all",
-		  "N" },
-		{ 0 },
-	};
-
-	presenter->format_list = formats;
-	presenter->rows = G_MININT;
-	g_option_context_add_main_entries(context, options, NULL);
-	presenter_add_series_options(presenter, context);
-}
-
-void presenter_add_file_options(Presenter *presenter, GOptionContext *context)
-{
-	const GOptionEntry options[] = {
-		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &presenter->output, "Write here, not to standard output",
-		  "FILE" },
-		{ "symbols", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &presenter->symbols,
-		  "Name frames from the binaries and debug files in this folder", "DIR" },
-		{ 0 },
-	};
-
-	g_option_context_add_main_entries(context, options, NULL);
-}
-
-const char *const *presenter_inputs(char **paths, GError **error)
-{
-	static const char *const default_paths[] = { DEFAULT_RECORDING, NULL };
-
-	if (paths && *paths)
-		return (const char *const *)paths;
-	if (g_file_test(DEFAULT_RECORDING, G_FILE_TEST_EXISTS))
-		return default_paths;
-	error_failed(error, "there is no " DEFAULT_RECORDING " here; name a file, or make one with `kstrobe record`");
-	return NULL;
 }
 
 void presenter_deinit(Presenter *presenter)
@@ -118,11 +46,12 @@ static char *join_names(const GPtrArray *names)
 
 gboolean presenter_prepare(Presenter *presenter, GError **error)
 {
+	g_autofree char *formats = presenter_list_formats(presenter);
 	const char *format = presenter->format_name ? presenter->format_name : "top";
 
 	presenter->format = format_find(format, excluded_formats(presenter));
 	if (!presenter->format)
-		return error_usage(error, "--format takes %s, not '%s'", presenter->format_list, format);
+		return error_usage(error, "--format takes %s, not '%s'", formats, format);
 
 	if (presenter->value && !g_ascii_strcasecmp(presenter->value, "samples"))
 		presenter->measure = MEASURE_SAMPLES;
@@ -139,6 +68,13 @@ gboolean presenter_prepare(Presenter *presenter, GError **error)
 	return presenter->selection && selection_add_schemas(presenter->selection, presenter->schemas, error);
 }
 
+const char *presenter_root_label(const Presenter *presenter)
+{
+	if (presenter->format->keys != FORMAT_KEYS_ROOTS || presenter->by)
+		return NULL;
+	return presenter->is_of_fleet && presenter->format->flags & FORMAT_FOR_PEOPLE ? LABEL_SERVICE : LABEL_THREAD;
+}
+
 /* A NULL-terminated list for the view. */
 static GPtrArray *choose_keys(const Presenter *presenter)
 {
@@ -149,7 +85,7 @@ static GPtrArray *choose_keys(const Presenter *presenter)
 		names_frames |= !view_key_is_label(keys->pdata[i]);
 
 	if (has_stacks && !keys->len)
-		g_ptr_array_add(keys, LABEL_THREAD);
+		g_ptr_array_add(keys, (void *)presenter_root_label(presenter));
 	if ((has_stacks || !keys->len) && !names_frames)
 		g_ptr_array_add(keys, KEY_FUNCTION);
 	g_ptr_array_add(keys, NULL);
@@ -253,6 +189,14 @@ char *presenter_describe_no_match(const Profile *profile, const struct series *s
 	return g_strdup_printf("no sample of %s matches %s", series->event, profile->filter);
 }
 
+static void tell(const Presenter *presenter, const char *text)
+{
+	if (presenter->notices)
+		g_ptr_array_add(presenter->notices, g_strdup(text));
+	else
+		notice("%s", text);
+}
+
 static void check_series(const Presenter *presenter, Profile *profile, const struct series *series)
 {
 	struct summary summary = summary_of(profile, series);
@@ -261,7 +205,7 @@ static void check_series(const Presenter *presenter, Profile *profile, const str
 	g_autofree char *losses = summary_loss_warning(series);
 
 	if (losses && !(presenter->format->flags & FORMAT_SHOWS_LOSSES))
-		notice("%s", losses);
+		tell(presenter, losses);
 
 	if (profile->filter && !no_match && presenter->format->flags & FORMAT_NO_SUMMARY) {
 		g_autofree char *match = summary_match(profile, series, summary);
@@ -296,7 +240,7 @@ gboolean presenter_show(const Presenter *presenter, Profile *profile, FILE *out,
 	for (guint i = 0; i < series->len; i++)
 		check_series(presenter, profile, series->pdata[i]);
 	for (guint i = 0; i < profile->notices->len; i++)
-		notice("%s", (char *)profile->notices->pdata[i]);
+		tell(presenter, profile->notices->pdata[i]);
 
 	report.series = series;
 	if (presenter->rows >= 0)
@@ -304,32 +248,4 @@ gboolean presenter_show(const Presenter *presenter, Profile *profile, FILE *out,
 	else if (isatty(fileno(out)))
 		report.max_rows = TERMINAL_ROWS;
 	return presenter->format->write(&report, out, error);
-}
-
-static gboolean name_from(Profile *profile, char **folders, GError **error)
-{
-	g_autoptr(Offline) offline = offline_create((const char *const *)folders, FALSE, error);
-
-	if (!offline)
-		return FALSE;
-	offline_index_all(offline, profile);
-	offline_name(offline, profile);
-	offline_list_missing(offline, profile);
-	return TRUE;
-}
-
-gboolean presenter_write(const Presenter *presenter, Profile *profile, GError **error)
-{
-	g_autoptr(Output) output = NULL;
-
-	if (presenter->symbols && !name_from(profile, presenter->symbols, error))
-		return FALSE;
-	output = output_open(presenter->output, error);
-	if (!output)
-		return FALSE;
-
-	if (presenter->format->flags & FORMAT_BINARY && isatty(fileno(output->file)))
-		return error_usage(error, "--format %s is binary, and the output is a terminal; use -o FILE",
-				   presenter->format->name);
-	return presenter_show(presenter, profile, output->file, error) && output_finish(output, error);
 }

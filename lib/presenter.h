@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The options that say how to show a profile, and the showing of it. `report`, `stream` and `annotate` share them. */
+/* The options that say how to show a profile, and the showing of it. The commands and the collector share them. */
 #pragma once
 
 #include "lib/format/format.h"
 #include "lib/query/selection.h"
+
+#define TERMINAL_ROWS 40
 
 typedef struct presenter {
 	/* As typed. */
@@ -22,6 +24,8 @@ typedef struct presenter {
 
 	/* Set by the command. */
 	gboolean is_stream;
+	gboolean is_of_fleet;
+	GPtrArray *notices;	/* that takes them in place of stderr, or NULL */
 	const char *own_format; /* one more for the help, which the command writes by itself */
 
 	/* Worked out from those. */
@@ -34,20 +38,14 @@ typedef struct presenter {
 void presenter_deinit(Presenter *presenter);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Presenter, presenter_deinit)
 
-/* @presenter begins as zeros, but for what the command sets. */
-void presenter_add_options(Presenter *presenter, GOptionContext *context);
-
-/* Only --where, --event, --profiler and --value, for a command that shows the series by itself. */
-void presenter_add_series_options(Presenter *presenter, GOptionContext *context);
-
-/* --output and --symbols, for a command that calls presenter_write(). */
-void presenter_add_file_options(Presenter *presenter, GOptionContext *context);
-
-/* The files that were named, or else the default one if it is there. */
-const char *const *presenter_inputs(char **paths, GError **error);
+/* Their names, joined by "|". */
+char *presenter_list_formats(const Presenter *presenter);
 
 /* Checks the options, once they have been parsed. */
 gboolean presenter_prepare(Presenter *presenter, GError **error);
+
+/* The label that is put above the stacks although no key asks for it, or NULL. */
+const char *presenter_root_label(const Presenter *presenter);
 
 /* Those of @profile's series that the options ask for; at least one. */
 GPtrArray *presenter_choose_series(const Presenter *presenter, Profile *profile, gboolean only_one, GError **error);
@@ -60,6 +58,3 @@ char *presenter_describe_no_match(const Profile *profile, const struct series *s
  * It changes @profile.
  */
 gboolean presenter_show(const Presenter *presenter, Profile *profile, FILE *out, GError **error);
-
-/* The same, with names from --symbols, and to where --output says. */
-gboolean presenter_write(const Presenter *presenter, Profile *profile, GError **error);

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A presenter on the command line: its options, its input files and its output. */
+#pragma once
+
+#include "lib/presenter.h"
+
+/* @presenter begins as zeros, but for what the command sets. */
+void presenter_add_options(Presenter *presenter, GOptionContext *context);
+
+/* Only --where, --event, --profiler and --value, for a command that shows the series by itself. */
+void presenter_add_series_options(Presenter *presenter, GOptionContext *context);
+
+/* --output and --symbols, for a command that calls presenter_write(). */
+void presenter_add_file_options(Presenter *presenter, GOptionContext *context);
+
+/* The files that were named, or else the default one if it is there. */
+const char *const *presenter_inputs(char **paths, GError **error);
+
+/* As presenter_show(), with names from --symbols, and to where --output says. */
+gboolean presenter_write(const Presenter *presenter, Profile *profile, GError **error);

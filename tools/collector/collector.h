@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The collector's parts. Each is for any thread, and keeps in memory only what it can read from the store again. */
+#pragma once
+
+#include "tools/collector/settings.h"
+
+typedef struct collector {
+	const Settings *settings;
+	Store *store;
+
+	GPtrArray *chores;
+} Collector;
+
+/* Reads the parts' sections of @settings, which must outlast the collector, and touches nothing else. */
+Collector *collector_create(const Settings *settings, GError **error);
+
+/* Opens the store, and begins the chores. */
+gboolean collector_start(Collector *collector, GError **error);
+
+void collector_destroy(Collector *collector);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Collector, collector_destroy)

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A table from numbers of 64 bits to others, for work that is done for each sample. It has no lock. */
+#pragma once
+
+#include <glib.h>
+
+struct id_slot {
+	guint64 key, value; /* the value is 0 in a free slot */
+};
+
+/* It begins as zeros. */
+typedef struct id_map {
+	struct id_slot *slots;
+	gsize count, capacity;
+	guint64 multiplier; /* odd and random, so that no sender can choose keys that collide */
+} IdMap;
+
+/* Leaves it as zeros. */
+void id_map_deinit(IdMap *map);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(IdMap, id_map_deinit)
+
+/* @value is not 0. */
+void id_map_set(IdMap *map, guint64 key, guint64 value);
+
+static inline struct id_slot *id_map_slot(const IdMap *map, guint64 key)
+{
+	gsize mask = map->capacity - 1, i = key * map->multiplier >> __builtin_clzll(mask);
+
+	while (map->slots[i].value && map->slots[i].key != key)
+		i = (i + 1) & mask;
+	return &map->slots[i];
+}
+
+/* 0 if it has no such key. */
+static inline guint64 id_map_get(const IdMap *map, guint64 key)
+{
+	return map->capacity ? id_map_slot(map, key)->value : 0;
+}
