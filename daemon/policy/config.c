@@ -52,16 +52,27 @@ static const struct section {
 				  {} } },
 	{ "tuning",
 	  (const struct field[]){ { "interval", FIELD_TYPE_DURATION, AT(tuning.interval_ns), NS_PER_SECOND, 0 }, {} } },
+	{ "collector", (const struct field[]){ { "url", FIELD_TYPE_TEXT, AT(collector.url), 0, 0 },
+					       { "token-file", FIELD_TYPE_PATH, AT(collector.token_file), 0, 0 },
+					       { "ca-file", FIELD_TYPE_PATH, AT(collector.ca_file), 0, 0 },
+					       {} } },
 	{ "capture", (const struct field[]){ { "source", FIELD_TYPE_TEXT, AT(capture.source), 0, 0 }, {} } },
 };
 
 static const struct field top_fields[] = {
-	{ .key = "profiles" }, { .key = "services" },
-	{ .key = "triggers" }, { "schemas", FIELD_TYPE_SCHEMAS, AT(schemas), 0, 0 },
-	{ .key = "spool" },    { .key = "stream" },
-	{ .key = "control" },  { .key = "metrics" },
-	{ .key = "budget" },   { .key = "tuning" },
-	{ .key = "capture" },  {},
+	{ .key = "profiles" },
+	{ .key = "services" },
+	{ .key = "triggers" },
+	{ "schemas", FIELD_TYPE_SCHEMAS, AT(schemas), 0, 0 },
+	{ .key = "spool" },
+	{ .key = "stream" },
+	{ .key = "control" },
+	{ .key = "metrics" },
+	{ .key = "budget" },
+	{ .key = "tuning" },
+	{ .key = "capture" },
+	{ .key = "collector" },
+	{},
 };
 
 static gboolean overlay_file(Config *config, Node *top, const char *path, GError **error)
@@ -131,6 +142,21 @@ static gboolean check_settings(Config *config, const Node *top, GError **error)
 	return TRUE;
 }
 
+static gboolean check_collector(Config *config, const Node *map, GError **error)
+{
+	struct collector_settings *collector = &config->collector;
+
+	if (!collector->url)
+		return !map || !map->children->len || node_fail(map, error, "needs a url");
+	if (!http_check_url(node_find(map, "url")->name, collector->url, error))
+		return FALSE;
+	collector->token = collector->token_file ? http_read_token(collector->token_file, error) : NULL;
+	collector->peer = (struct http_peer){ collector->url, collector->token, collector->ca_file };
+	if (collector->token_file && !collector->token)
+		g_prefix_error(error, "%s: ", node_find(map, "token-file")->name);
+	return !collector->token_file || collector->token;
+}
+
 Config *config_load(const struct config_origin *origin, GError **error)
 {
 	g_autoptr(Config) config = g_atomic_rc_box_new0(Config);
@@ -149,7 +175,8 @@ Config *config_load(const struct config_origin *origin, GError **error)
 		if (map && !fields_read(map, (const struct field *[]){ sections[i].fields, NULL }, config, error))
 			return NULL;
 	}
-	if (!check_settings(config, top, error) || !recipes_read(config, top, error))
+	if (!check_settings(config, top, error) || !check_collector(config, node_find(top, "collector"), error) ||
+	    !recipes_read(config, top, error))
 		return NULL;
 	if (origin->flags)
 		recipes_replace(config, origin->flags);
@@ -168,6 +195,7 @@ static void clear_config(void *data)
 	for (gsize i = 0; i < G_N_ELEMENTS(sections); i++)
 		fields_clear(sections[i].fields, config);
 	fields_clear(top_fields, config);
+	g_free(config->collector.token);
 	g_clear_pointer(&config->services, g_ptr_array_unref);
 	g_clear_pointer(&config->recipes, g_ptr_array_unref);
 	g_clear_pointer(&config->triggers, g_ptr_array_unref);

@@ -4,6 +4,7 @@
 
 #include "daemon/policy/service.h"
 #include "daemon/sampling_flags.h"
+#include "lib/http.h"
 
 #define DEFAULT_CONFIG	   "/etc/kstrobe/kstrobed.yaml"
 #define DEFAULT_SPOOL	   "/var/lib/kstrobe"
@@ -41,6 +42,12 @@ struct trigger {
 	guint64 hold_ns, cool_down_ns;
 };
 
+struct collector_settings {
+	char *url; /* NULL if there is none */
+	char *token_file, *ca_file, *token;
+	struct http_peer peer;
+};
+
 typedef struct config {
 	struct spool_settings {
 		char *folder;
@@ -49,6 +56,7 @@ typedef struct config {
 	struct {
 		guint64 bytes_per_second;
 	} stream;
+	struct collector_settings collector;
 	struct {
 		char *folder, *group;
 		gid_t gid;
