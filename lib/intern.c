@@ -32,7 +32,7 @@ struct intern {
 	struct slot *slots;
 	guint32 slot_mask;
 	guint32 count;
-	guint64 secret;	   /* a word equal to it would wipe the hash, so no input may know it */
+	guint64 secret;	   /* of the hash, so that no input can choose keys that collide */
 	guint32 capacity;  /* of keys; there are twice as many slots */
 	struct key **keys; /* by id - 1 */
 
@@ -172,7 +172,7 @@ static inline guint32 hash_key(const Intern *table, const guint8 *key, gsize siz
 	const guint8 *last;
 
 	if (size <= MAX_SHORT_KEY_BYTES)
-		return XXH3_64bits(key, size);
+		return XXH3_64bits_withSeed(key, size, table->secret);
 	for (last = key + size - 2 * FOLD_BYTES; key < last; key += 2 * FOLD_BYTES)
 		hash = fold(fold(hash, key, table->secret), key + FOLD_BYTES, table->secret);
 	return fold(fold(hash, last, table->secret), last + FOLD_BYTES, table->secret);

@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The model: interning, merging, and the function table. */
+#include <time.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "lib/function_table.h"
 #include "lib/merge.h"
 #include "lib/sum.h"
@@ -33,6 +38,29 @@ static void interned_keys_keep_their_ids_and_places(void **state G_GNUC_UNUSED)
 	assert_ptr_equal(intern_key(table, 1, &size), first);
 	assert_int_equal(size, 3);
 	assert_memory_equal(intern_key(table, 3, NULL), large, 3 << 20);
+}
+
+/* The CPU time that it takes to add keys whose plain XXH3 has none of @zero_bits. */
+static clock_t time_of_adding(guint64 zero_bits)
+{
+	g_autoptr(GArray) keys = g_array_new(FALSE, FALSE, sizeof(guint64));
+	g_autoptr(Intern) table = intern_create();
+	clock_t start;
+
+	for (guint64 key = 0; keys->len < 30000; key++)
+		if (!(XXH3_64bits(&key, sizeof(key)) & zero_bits))
+			g_array_append_val(keys, key);
+
+	start = clock();
+	for (guint i = 0; i < keys->len; i++)
+		assert_int_equal(intern_add(table, &g_array_index(keys, guint64, i), sizeof(guint64)), i + 1);
+	return clock() - start;
+}
+
+/* Without a secret, these keys would all ask for a sixteenth of the slots, and take hundreds of times as long. */
+static void keys_chosen_to_collide_cost_no_more(void **state G_GNUC_UNUSED)
+{
+	assert_true(time_of_adding(0xf000) < 20 * time_of_adding(0));
 }
 
 static void labels_are_a_set_in_which_the_last_counts(void **state G_GNUC_UNUSED)
@@ -188,6 +216,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(interned_keys_keep_their_ids_and_places),
+		cmocka_unit_test(keys_chosen_to_collide_cost_no_more),
 		cmocka_unit_test(labels_are_a_set_in_which_the_last_counts),
 		cmocka_unit_test(strings_become_valid),
 		cmocka_unit_test(names_cannot_steer_a_terminal),
