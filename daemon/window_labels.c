@@ -258,7 +258,7 @@ static void describe_host(Profile *profile)
 	struct utsname host;
 
 	uname(&host);
-	add_text(profile, &labels, "host", host.nodename);
+	add_text(profile, &labels, LABEL_HOST, host.nodename);
 	add_text(profile, &labels, "kernel", host.release);
 	add_text(profile, &labels, "arch", host.machine);
 	profile->labels = profile_add_label_set(profile, labels.items, labels.count);

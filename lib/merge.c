@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "lib/merge.h"
 
+#include "lib/coverage.h"
 #include "lib/error.h"
 #include "lib/sum.h"
 
@@ -15,6 +16,7 @@ struct translation {
 struct merger {
 	Profile *sum;
 	Intern *ids;
+	Coverage *coverage;
 	guint64 repeats;
 	GPtrArray *warnings;
 	merger_hook hook;
@@ -244,6 +246,7 @@ Merger *merger_create(void)
 	Merger *merger = g_new0(Merger, 1);
 
 	merger->ids = intern_create();
+	merger->coverage = coverage_create();
 	merger->warnings = g_ptr_array_new_with_free_func(g_free);
 	return merger;
 }
@@ -252,6 +255,7 @@ void merger_destroy(Merger *merger)
 {
 	profile_destroy(merger->sum);
 	intern_destroy(merger->ids);
+	coverage_destroy(merger->coverage);
 	g_ptr_array_unref(merger->warnings);
 	g_free(merger);
 }
@@ -287,6 +291,7 @@ gboolean merger_add(Merger *merger, Profile *profile, GError **error)
 
 	if (merger->hook && !merger->hook(owned, merger->hook_data))
 		return check_limits(merger->sum, error);
+	coverage_add(merger->coverage, owned);
 	if (!merger->sum)
 		merger->sum = g_steal_pointer(&owned);
 	else if (check_limits(merger->sum, NULL))
@@ -309,6 +314,7 @@ Profile *merger_finish(Merger *merger, GError **error)
 		return NULL;
 
 	merger->sum = merger->sum ?: profile_create();
+	merger->sum->duration_ns = coverage_duration_ns(merger->coverage);
 	if (merger->repeats)
 		merger_warn(merger,
 			    "a batch that appears more than once is counted once (repeats left out: %" G_GUINT64_FORMAT

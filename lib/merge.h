@@ -13,7 +13,7 @@ void profile_merge(Profile *into, const Profile *from);
 /* Takes the numbers of @folded to be @into's weights or counts, adds them to it, and removes @folded. */
 void profile_merge_folded(Profile *profile, struct series *into, struct series *folded, enum measure measure);
 
-/* Sums any number of profiles, one at a time. */
+/* Sums any number of profiles, one at a time. The sum's duration is the time that they cover, as coverage.h has it. */
 typedef struct merger Merger;
 
 Merger *merger_create(void);

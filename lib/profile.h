@@ -25,6 +25,7 @@
 #define FRAME_INCOMPLETE "[incomplete]"
 #define FRAME_WOKEN_BY	 "[woken by]" /* between a sleeper's stack and its waker's */
 
+#define LABEL_HOST   "host"
 #define LABEL_THREAD "thread" /* its name */
 #define LABEL_PID    "pid"
 #define LABEL_TID    "tid"

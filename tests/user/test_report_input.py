@@ -163,6 +163,22 @@ def test_one_event_from_two_sources_is_summed(kstrobe):
     assert (report["weight"], report["source"], report["duration_ns"]) == (5, "module+perf", 2 * 10**9)
 
 
+@pytest.mark.parametrize("stretches, seconds", [
+    ([("a", 10, 10), ("a", 3, 5), ("a", 0, 10), ("a", 18, 5)], 23),
+    ([("a", 0, 10), ("a", 60, 10)], 20),
+    ([("a", 0, 10), ("b", 0, 10), ("a", 5, 10)], 25),
+    ([("", 0, 10), ("", 0, 10), ("a", 0, 10)], 30),
+])
+def test_time_that_overlaps_on_one_host_counts_once(kstrobe, tmp_path, stretches, seconds):
+    for number, (host, start, duration) in enumerate(stretches):
+        builder = Builder(duration * 10**9, host=host, run=f"profile-{number}").series().add(["f"], 1)
+        builder.message.start_unix_ns += start * 10**9
+        builder.save(tmp_path / f"{number}.kstrobe")
+
+    for command in ["report", tmp_path], ["query", "--since", "10000d", "--dir", tmp_path]:
+        assert json.loads(kstrobe(*command, "--format", "json").stdout)["duration_ns"] == seconds * 10**9
+
+
 def test_sums_stop_at_the_limit(folded):
     output, messages = folded(b"".join(batch("f", 2**64 - 1).framed() for _ in range(2)))
     assert output == f"t;f {2**63 - 1}\n" and "stopped at the limit" in messages

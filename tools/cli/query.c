@@ -16,7 +16,6 @@ struct search {
 	gint64 since_unix_ns, until_unix_ns;
 	const char *run; /* NULL for the schedule's */
 	guint64 batches;
-	gint64 first_unix_ns, last_unix_ns;
 };
 
 static gboolean admits(Profile *batch, void *data)
@@ -31,8 +30,6 @@ static gboolean admits(Profile *batch, void *data)
 		return FALSE;
 
 	search->batches++;
-	search->first_unix_ns = MIN(search->first_unix_ns, batch->start_unix_ns);
-	search->last_unix_ns = MAX(search->last_unix_ns, batch->start_unix_ns + (gint64)batch->duration_ns);
 	return TRUE;
 }
 
@@ -82,10 +79,6 @@ static Profile *read_spool(Selection *selection, const char *folder, struct sear
 		offline_index_all(offline, profile);
 		offline_name(offline, profile);
 	}
-
-	/* Runs go on side by side, so their durations do not add up. */
-	if (profile)
-		profile->duration_ns = search->last_unix_ns - search->first_unix_ns;
 	return g_steal_pointer(&profile);
 }
 
@@ -112,7 +105,7 @@ int command_query(int argc, char **argv, GError **error)
 {
 	g_autoptr(GOptionContext) context = g_option_context_new("query");
 	g_autofree char *since = NULL, *until = NULL, *run = NULL, *folder = NULL, *socket = NULL;
-	struct search search = { .until_unix_ns = G_MAXINT64, .first_unix_ns = G_MAXINT64 };
+	struct search search = { .until_unix_ns = G_MAXINT64 };
 	g_autoptr(MessagePool) pool = message_pool_create();
 	g_auto(Presenter) presenter = { 0 };
 	g_autoptr(Profile) profile = NULL;
