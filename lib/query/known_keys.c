@@ -15,6 +15,7 @@ struct checker {
 	Query *query;
 	Profile *profile;
 	gboolean more_follows;
+	gboolean only_notes;
 	guint8 *holdings; /* by a key's string id */
 	GString *list;	  /* of all keys */
 };
@@ -53,6 +54,23 @@ static guint holdings_of(const struct checker *checker, const char *key)
 	return id ? checker->holdings[id] : 0;
 }
 
+static G_GNUC_PRINTF(4, 5) gboolean
+	complain(const struct checker *checker, struct query_span span, GError **error, const char *format, ...)
+{
+	g_autofree char *message = NULL, *placed = NULL;
+	va_list arguments;
+
+	va_start(arguments, format);
+	message = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+	if (!checker->only_notes)
+		return query_fail(checker->query, span, error, "%s", message);
+
+	placed = g_strdup_printf("%s: %s", span.source->name, message);
+	profile_add_notice(checker->profile, placed);
+	return TRUE;
+}
+
 static gboolean check_presence(const struct checker *checker, enum query_field field, struct query_word key,
 			       gboolean may_lack, GError **error)
 {
@@ -66,8 +84,8 @@ static gboolean check_presence(const struct checker *checker, enum query_field f
 	else
 		message = g_strdup_printf("no sample has a label '%s'; the keys here are %s", key.text,
 					  checker->list->str);
-	if (!may_lack && !checker->more_follows)
-		return query_fail(checker->query, key.span, error, "%s", message);
+	if (checker->only_notes || (!may_lack && !checker->more_follows))
+		return complain(checker, key.span, error, "%s", message);
 	profile_add_notice(checker->profile, message);
 	return TRUE;
 }
@@ -79,19 +97,18 @@ static gboolean check_comparison(const struct checker *checker, const struct que
 	guint holdings = comparison->field == FIELD_LABEL ? holdings_of(checker, key.text) : 0;
 
 	if (holdings == HOLDS_TEXT && comparison->test >= TEST_LESS)
-		return query_fail(checker->query, key.span, error, "%s is text; compare it with ==, !=, =~ or !~",
-				  key.text);
+		return complain(checker, key.span, error, "%s is text; compare it with ==, !=, =~ or !~", key.text);
 	if (holdings == HOLDS_NUMBERS && comparison->test == TEST_EQUAL && !comparison->has_number)
-		return query_fail(checker->query, comparison->value.span, error,
-				  "%s is a whole number; compare it with one, such as 12, 1.5ms or 4KiB", key.text);
+		return complain(checker, comparison->value.span, error,
+				"%s is a whole number; compare it with one, such as 12, 1.5ms or 4KiB", key.text);
 	return check_presence(checker, comparison->field, key, comparison->test == TEST_EXISTS, error);
 }
 
 static gboolean check_key(const struct checker *checker, const struct query_key *key, GError **error)
 {
 	if (key->field == FIELD_LABEL && key->width && holdings_of(checker, key->key.text) == HOLDS_TEXT)
-		return query_fail(checker->query, key->key.span, error,
-				  "%s is text, which has no buckets; leave out the width", key->key.text);
+		return complain(checker, key->key.span, error, "%s is text, which has no buckets; leave out the width",
+				key->key.text);
 	return check_presence(checker, key->field, key->key, FALSE, error);
 }
 
@@ -114,22 +131,17 @@ static gboolean had_samples(const Profile *profile)
 	return FALSE;
 }
 
-gboolean known_keys_check(Query *query, Profile *profile, gboolean more_follows, GError **error)
+static gboolean check_labels(struct checker checker, GError **error)
 {
-	g_autofree guint8 *holdings = g_new0(guint8, intern_count(profile->strings) + 1);
+	g_autofree guint8 *holdings = g_new0(guint8, intern_count(checker.profile->strings) + 1);
 	g_autoptr(GString) list = g_string_new(NULL);
-	struct checker checker = { query, profile, more_follows, holdings, list };
+	const Query *query = checker.query;
 
-	if (!had_samples(profile))
-		return TRUE;
-	if (query_uses(query, FIELD_FILE, FIELD_LINE) && !has_source_files(profile))
-		profile_add_notice(profile, "no frame here has a file or line; they come from debug information, and "
-					    "folded stacks have none");
-	if (query_uses(query, FIELD_BINARY, FIELD_BINARY) && !intern_count(profile->binaries))
-		profile_add_notice(profile, "no frame here has a binary; folded stacks name none");
 	if (!query_uses(query, FIELD_LABEL, FIELD_TIME))
 		return TRUE;
 
+	checker.holdings = holdings;
+	checker.list = list;
 	survey(&checker);
 	for (guint i = 0; i < query->comparisons->len; i++)
 		if (!check_comparison(&checker, query->comparisons->pdata[i], error))
@@ -138,4 +150,23 @@ gboolean known_keys_check(Query *query, Profile *profile, gboolean more_follows,
 		if (!check_key(&checker, &g_array_index(query->keys, struct query_key, i), error))
 			return FALSE;
 	return TRUE;
+}
+
+gboolean known_keys_check(Query *query, Profile *profile, gboolean more_follows, GError **error)
+{
+	if (!had_samples(profile))
+		return TRUE;
+	if (query_uses(query, FIELD_FILE, FIELD_LINE) && !has_source_files(profile))
+		profile_add_notice(profile, "no frame here has a file or line; they come from debug information, and "
+					    "folded stacks have none");
+	if (query_uses(query, FIELD_BINARY, FIELD_BINARY) && !intern_count(profile->binaries))
+		profile_add_notice(profile, "no frame here has a binary; folded stacks name none");
+	return check_labels((struct checker){ .query = query, .profile = profile, .more_follows = more_follows },
+			    error);
+}
+
+void known_keys_note(Query *query, Profile *profile)
+{
+	if (had_samples(profile))
+		check_labels((struct checker){ .query = query, .profile = profile, .only_notes = TRUE }, NULL);
 }

@@ -10,3 +10,6 @@
  * profile is one of a stream, whose next batch may have the key; that is then a notice.
  */
 gboolean known_keys_check(Query *query, Profile *profile, gboolean more_follows, GError **error);
+
+/* The same for its labels alone. Each mistake is a notice, which begins with the name of the query's text. */
+void known_keys_note(Query *query, Profile *profile);

@@ -109,9 +109,11 @@ static gboolean filter(Selection *selection, Profile *profile, GError **error)
 
 gboolean selection_apply(Selection *selection, Profile *profile, const struct view *view, GError **error)
 {
-	for (guint i = 0; i < selection->schemas->len; i++)
+	for (guint i = 0; i < selection->schemas->len; i++) {
+		schema_note_unknown_keys(selection->schemas->pdata[i], profile);
 		if (!schema_apply(selection->schemas->pdata[i], profile, NULL, error))
 			return FALSE;
+	}
 	if (!known_keys_check(selection->query, profile, selection->is_live, error))
 		return FALSE;
 	if (selection->query->where && !filter(selection, profile, error))

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "lib/frame.h"
+#include "lib/query/known_keys.h"
 #include "lib/query/match.h"
 #include "lib/schema/schema.h"
 
@@ -349,4 +350,14 @@ gboolean schema_apply(const Schema *schema, Profile *profile, const char *servic
 	if (rules->len)
 		rewrite_entries(&rewriter, service);
 	return TRUE;
+}
+
+void schema_note_unknown_keys(const Schema *schema, Profile *profile)
+{
+	for (guint i = 0; i < schema->rules->len; i++) {
+		Query *where = g_array_index(schema->rules, struct schema_rule, i).where;
+
+		if (where)
+			known_keys_note(where, profile);
+	}
 }

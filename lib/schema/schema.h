@@ -48,3 +48,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Schema, schema_destroy)
 
 /* Changes the samples whose label `service` is @service, or all if that is NULL. A failure changes none. */
 gboolean schema_apply(const Schema *schema, Profile *profile, const char *service, GError **error);
+
+/* Adds a notice for each `where` that tests a label which no sample has, or tests one as it cannot be. */
+void schema_note_unknown_keys(const Schema *schema, Profile *profile);

@@ -105,6 +105,25 @@ def test_mistake_is_named(report, schema, message):
     assert result.returncode == 2 and message in result.stderr
 
 
+@pytest.mark.parametrize("schema, message", [
+    ("\nremove leaf where thraed == t", "my.schema:2: no sample has a label 'thraed'; the keys here are function, "),
+    ("remove absent where has(nubmer)", "my.schema:1: no sample has a label 'nubmer'"),
+    ("tag a = b at leaf\nremove leaf where a == b", "my.schema:2: no sample has a label 'a'"),
+    ("remove leaf where thread > 5", "my.schema:1: thread is text"),
+    ("remove leaf where number == one", "my.schema:1: number is a whole number"),
+])
+def test_condition_that_cannot_hold_gets_a_notice(report, schema, message):
+    result = report(schema)
+
+    assert result.stdout == report("").stdout and message in result.stderr
+
+
+def test_known_label_and_earlier_schemas_tag_get_no_notice(report, tmp_path):
+    (tmp_path / "second.schema").write_text("remove leaf where a == b and thread == other")
+
+    assert report("tag a = b at absent", "--schema", "second.schema").stderr == ""
+
+
 def kernel(name):
     return named(name, "[kernel]", KERNEL)
 
