@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "daemon/policy/attribution.h"
 
-#include "lib/schema/schema.h"
 #include "lib/sum.h"
 
 #define LEFT_OUT G_MAXUINT32
@@ -81,31 +80,4 @@ void attribution_apply(const Config *config, const struct provenance *provenance
 		attribute_series(batch->series->pdata[i], label_sets, provenance->scale);
 	batch->labels = set_text(batch, batch->labels, LABEL_RUN, provenance->name);
 	batch->labels = set_text(batch, batch->labels, LABEL_STARTED_BY, provenance->started_by);
-}
-
-static void apply_all(const GPtrArray *schemas, Profile *batch, const char *service)
-{
-	for (guint i = 0; schemas && i < schemas->len; i++) {
-		g_autoptr(GError) error = NULL;
-
-		if (!schema_apply(schemas->pdata[i], batch, service, &error))
-			profile_add_notice(batch, error->message);
-	}
-}
-
-void attribution_apply_schemas(const Config *config, Profile *batch)
-{
-	const char *name = profile_label_text(batch, 0, LABEL_RUN);
-	const struct trigger *trigger = config_find_trigger(config, name);
-	const struct recipe *recipe = trigger ? &trigger->recipe : config_find_recipe(config, name);
-
-	apply_all(config->schemas, batch, NULL);
-	for (guint i = 0; i < config->services->len; i++) {
-		const struct service *service = config->services->pdata[i];
-
-		if (profile_find_string(batch, service->name))
-			apply_all(service->schemas, batch, service->name);
-	}
-	if (recipe)
-		apply_all(recipe->schemas, batch, NULL);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the config does to a batch, before and after it has names. For any thread. */
+/* What the config does to a batch, before it has names. For any thread. */
 #pragma once
 
 #include "daemon/policy/config.h"
@@ -18,6 +18,3 @@ struct provenance {
  * twice.
  */
 void attribution_apply(const Config *config, const struct provenance *provenance, Profile *batch);
-
-/* The host's, then each service's, then the profile's. One that fails becomes a notice in the batch. */
-void attribution_apply_schemas(const Config *config, Profile *batch);

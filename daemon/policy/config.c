@@ -207,7 +207,7 @@ void config_unref(Config *config)
 	g_atomic_rc_box_release_full(config, clear_config);
 }
 
-/* Each of the three begins with its name. */
+/* Each begins with its name. */
 static const void *find_named(const GPtrArray *all, const char *name)
 {
 	for (guint i = 0; i < all->len; i++)
@@ -224,9 +224,4 @@ const struct service *config_find_service(const Config *config, const char *name
 const struct recipe *config_find_recipe(const Config *config, const char *name)
 {
 	return find_named(config->recipes, name);
-}
-
-const struct trigger *config_find_trigger(const Config *config, const char *name)
-{
-	return find_named(config->triggers, name);
 }

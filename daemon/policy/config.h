@@ -94,4 +94,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_unref)
 /* Each is NULL if there is none. */
 const struct service *config_find_service(const Config *config, const char *name);
 const struct recipe *config_find_recipe(const Config *config, const char *name);
-const struct trigger *config_find_trigger(const Config *config, const char *name);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "daemon/folder_lock.h"
+#include "daemon/policy/schema_plan.h"
 #include "lib/error.h"
 #include "lib/unix_socket.h"
 
@@ -92,6 +93,7 @@ static void name(void *data, void *owner, Profile *batch)
 {
 	Outlets *outlets = data;
 	g_autoptr(Config) config = current_config(outlets);
+	g_autoptr(SchemaPlan) schemas = schema_plan_create(config);
 	const Run *run = owner;
 
 	if (run)
@@ -100,7 +102,7 @@ static void name(void *data, void *owner, Profile *batch)
 		name_leftover(outlets, batch);
 	if (run && !run->flags.options.raw)
 		symbolizer_name(outlets->knowledge->symbolizer, outlets->knowledge->kernel, batch);
-	attribution_apply_schemas(config, batch);
+	schema_plan_apply(schemas, batch);
 }
 
 static void deliver(void *data, void *owner, const Profile *batch, GBytes *encoded)
@@ -127,6 +129,15 @@ static struct spool_limits limits_of(const Config *config, gboolean of_schedule)
 				      spool->bytes_per_second };
 }
 
+static void save_schemas(const Outlets *outlets, const Config *config)
+{
+	g_autoptr(SchemaPlan) schemas = schema_plan_create(config);
+	g_autoptr(GError) error = NULL;
+
+	if (!schema_plan_save(schemas, outlets->folder, &error))
+		notice("`kstrobe query` will lack the config's schemas for raw batches: %s", error->message);
+}
+
 static gboolean open_spools(Outlets *outlets, const Config *config, GError **error)
 {
 	const struct spool_handlers handlers = { name, deliver, outlets };
@@ -141,6 +152,8 @@ static gboolean open_spools(Outlets *outlets, const Config *config, GError **err
 	if (outlets->others)
 		outlets->schedule =
 			spool_create(outlets->folder, limits_of(config, TRUE), outlets->others, handlers, error);
+	if (outlets->schedule)
+		save_schemas(outlets, config);
 	return outlets->schedule != NULL;
 }
 
@@ -187,6 +200,8 @@ void outlets_configure(Outlets *outlets, Config *config)
 	g_mutex_lock(&outlets->lock);
 	outlets->config = config_ref(config);
 	g_mutex_unlock(&outlets->lock);
+	if (config != old)
+		save_schemas(outlets, config);
 	spool_set_limits(outlets->schedule, limits_of(config, TRUE));
 	spool_set_limits(outlets->others, limits_of(config, FALSE));
 }

@@ -61,9 +61,17 @@ static gboolean mark_batch(Profile *batch, void *data)
 	return TRUE;
 }
 
+static void begin_path(const char *path, void *data)
+{
+	const Selection *selection = data;
+
+	if (selection->reading.begin)
+		selection->reading.begin(path, selection->reading.data);
+}
+
 Profile *selection_read_files(Selection *selection, const char *const *paths, GError **error)
 {
-	const struct reading reading = { mark_batch, selection, selection->reading.since_unix_ns };
+	const struct reading reading = { mark_batch, selection, selection->reading.since_unix_ns, begin_path };
 	Profile *profile = read_files_with(paths, reading, error);
 
 	if (!profile || !windows_began_late(&selection->windows, selection->query))

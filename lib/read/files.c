@@ -163,6 +163,8 @@ Profile *read_files_with(const char *const *paths, struct reading reading, GErro
 	for (const char *const *path = paths; *path; path++) {
 		gboolean is_folder = !g_str_equal(*path, "-") && g_file_test(*path, G_FILE_TEST_IS_DIR);
 
+		if (reading.begin)
+			reading.begin(*path, reading.data);
 		if (is_folder ? !read_folder(*path, reading.since_unix_ns, merger, error)
 			      : !reading.since_unix_ns && !read_file(*path, merger, error))
 			return NULL;

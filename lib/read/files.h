@@ -18,6 +18,7 @@ struct reading {
 	/* If it is set, all paths are folders, which may be empty or missing, and files last written before are not
 	 * read. */
 	gint64 since_unix_ns;
+	void (*begin)(const char *path, void *data); /* before each of the paths is read, or NULL */
 };
 
 Profile *read_files_with(const char *const *paths, struct reading reading, GError **error);

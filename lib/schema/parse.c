@@ -203,6 +203,8 @@ Schema *schema_parse(const char *name, const char *text, GError **error)
 	g_autoptr(GString) rule = g_string_new(NULL);
 	guint first_line = 0;
 
+	schema->name = g_strdup(name);
+	schema->text = g_strdup(text);
 	schema->rules = g_array_new(FALSE, TRUE, sizeof(struct schema_rule));
 	g_array_set_clear_func(schema->rules, clear_rule);
 
@@ -226,5 +228,7 @@ Schema *schema_parse(const char *name, const char *text, GError **error)
 void schema_destroy(Schema *schema)
 {
 	g_array_unref(schema->rules);
+	g_free(schema->name);
+	g_free(schema->text);
 	g_free(schema);
 }

@@ -34,6 +34,7 @@ struct schema_rule {
 
 /* It never changes, so threads may share it. */
 typedef struct schema {
+	char *name, *text; /* what it was parsed from */
 	GArray *rules;
 } Schema;
 

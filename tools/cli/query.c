@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "daemon/policy/config.h"
+#include "daemon/policy/schema_plan.h"
 #include "daemon/sinks/spool.h"
 #include "daemon/symbolize/offline.h"
 #include "lib/error.h"
@@ -16,7 +16,31 @@ struct search {
 	gint64 since_unix_ns, until_unix_ns;
 	const char *run; /* NULL for the schedule's */
 	guint64 batches;
+
+	const GPtrArray *folders;  /* each that has named batches, and then its pending one */
+	gboolean is_pending;	   /* the folder that is being read */
+	Offline *offline;	   /* NULL until a raw batch is met */
+	const SchemaPlan *schemas; /* NULL if they cannot be read */
 };
+
+static void begin_folder(const char *path, void *data)
+{
+	struct search *search = data;
+	guint index;
+
+	search->is_pending =
+		g_ptr_array_find_with_equal_func((GPtrArray *)search->folders, path, g_str_equal, &index) && index % 2;
+}
+
+/* Does what the daemon has yet to do, so that a batch's age does not change the answer. */
+static void finish_raw(struct search *search, Profile *batch)
+{
+	search->offline = search->offline ?: offline_create(NULL, TRUE, NULL);
+	offline_index_all(search->offline, batch);
+	offline_name(search->offline, batch);
+	if (search->schemas)
+		schema_plan_apply(search->schemas, batch);
+}
 
 static gboolean admits(Profile *batch, void *data)
 {
@@ -30,6 +54,8 @@ static gboolean admits(Profile *batch, void *data)
 		return FALSE;
 
 	search->batches++;
+	if (search->is_pending)
+		finish_raw(search, batch);
 	return TRUE;
 }
 
@@ -40,24 +66,14 @@ static void add_spool(GPtrArray *paths, const char *folder)
 	g_ptr_array_add(paths, g_build_filename(folder, SPOOL_PENDING, NULL));
 }
 
-static gboolean has_raw_batches(const GPtrArray *paths)
-{
-	for (guint i = 1; i < paths->len; i += 2) {
-		g_autoptr(GDir) listing = g_dir_open(paths->pdata[i], 0, NULL);
-
-		if (listing && g_dir_read_name(listing))
-			return TRUE;
-	}
-	return FALSE;
-}
-
 static Profile *read_spool(Selection *selection, const char *folder, struct search *search, GError **error)
 {
 	g_autoptr(GPtrArray) folders = g_ptr_array_new_null_terminated(4, g_free, TRUE);
 	g_autofree char *others = g_build_filename(folder, SPOOL_RUNS, NULL);
 	g_autoptr(GDir) listing = g_dir_open(folder, 0, error);
 	g_autoptr(Profile) profile = NULL;
-	g_autoptr(Offline) offline = NULL;
+	g_autoptr(SchemaPlan) schemas = NULL;
+	g_autoptr(GError) fault = NULL;
 
 	if (!listing) {
 		g_prefix_error(error, "cannot read the spool, which takes root and a kstrobed that has run: ");
@@ -66,19 +82,21 @@ static Profile *read_spool(Selection *selection, const char *folder, struct sear
 	add_spool(folders, folder);
 	if (search->run)
 		add_spool(folders, others);
-	offline = has_raw_batches(folders) ? offline_create(NULL, TRUE, NULL) : NULL;
+	search->folders = folders;
+	search->schemas = schemas = schema_plan_load(folder, &fault);
+	if (!schemas)
+		notice("raw batches lack the config's schemas: %s", fault->message);
 
-	selection->reading = (struct reading){ admits, search, search->since_unix_ns };
+	selection->reading = (struct reading){ admits, search, search->since_unix_ns, begin_folder };
 	profile = selection_read_files(selection, (const char *const *)folders->pdata, error);
+	g_clear_pointer(&search->offline, offline_destroy);
 	if (profile && !search->batches) {
 		error_failed(error, "%s has no batch of that time%s; `kstrobe status` shows what runs", folder,
 			     search->run ? " and run" : "");
 		return NULL;
 	}
-	if (profile && offline) {
-		offline_index_all(offline, profile);
-		offline_name(offline, profile);
-	}
+	if (profile && schemas)
+		schema_plan_note_unknown_keys(schemas, profile);
 	return g_steal_pointer(&profile);
 }
 
