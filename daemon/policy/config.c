@@ -21,7 +21,7 @@ static const char defaults[] = "spool: {folder: " DEFAULT_SPOOL ", size: 256M, a
 			       "budget: {cpu: 15%, window: 1m, duration: 10m, runs: 8, queue: 16}\n"
 			       "tuning: {interval: 24h}\n"
 			       "profiles:\n"
-			       "  cpu: {event: timer, priority: 20}\n"
+			       "  cpu: {event: timer, priority: 60}\n"
 			       "  offcpu: {every: 15m, duration: 5s, ring-size: 1M, budget: 1%}\n"
 			       "  faults: {every: 15m, duration: 5s, ring-size: 1M, budget: 1%, period: 1000}\n";
 

@@ -11,6 +11,7 @@
 #define COUNTERS_AS_PROBED G_MAXUINT64
 #define MAX_PRIORITY	   100
 #define REQUEST_PRIORITY   50
+#define ENDLESS_PRIORITY   55 /* of a profile without a pause, so that only root can make it give way */
 #define SCHEDULE_HZ	   19 /* of a profile that names no rate */
 
 /* How to sample: an entry of `profiles`, of a service's, or the run of a trigger. */

@@ -95,6 +95,14 @@ static void tick_at(Orchestrator *orchestrator, guint64 time_ns)
 			g_timeout_add_once((guint)MIN(wait_ns / NS_PER_MS + 1, G_MAXINT), tick, orchestrator);
 }
 
+/* A profile that begins again must be back in the queue before its room is given to a run that waits. */
+static void tick_now(Orchestrator *orchestrator)
+{
+	g_clear_handle_id(&orchestrator->timer, g_source_remove);
+	if (!orchestrator->runs->is_closing)
+		tick(orchestrator);
+}
+
 /* Runs on an interval would fill the log. */
 static void log_run(const Run *run, enum run_event event)
 {
@@ -127,7 +135,7 @@ static void on_news(void *data, const struct news *news)
 			g_clear_pointer(&schedule->problem, g_free);
 		if (schedule->run == run && news->event >= RUN_STOPPED) {
 			schedule_note_end(schedule, clock_now_ns());
-			tick_at(orchestrator, 0);
+			tick_now(orchestrator);
 		}
 	}
 }

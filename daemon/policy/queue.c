@@ -3,8 +3,6 @@
 
 #include "lib/error.h"
 
-#define FORCE_HINT "; root may pass --force"
-
 static struct needs plus(struct needs a, struct needs b)
 {
 	return (struct needs){ a.runs + b.runs, a.counters + b.counters, a.cycles + b.cycles, a.cpu_ppm + b.cpu_ppm,
@@ -46,10 +44,28 @@ static struct needs sum_in_state(const GPtrArray *tickets, enum ticket_state sta
 	return sum;
 }
 
+/* Why @ticket could not run even if all that can end or give way did so, or NULL. */
+static const char *find_lasting_obstacle(const GPtrArray *tickets, const struct ticket *ticket,
+					 const struct queue_limits *limits)
+{
+	struct needs used = {};
+
+	for (guint i = 0; i < tickets->len; i++) {
+		const struct ticket *other = tickets->pdata[i];
+
+		if (other != ticket && other->is_endless && other->priority >= ticket->priority &&
+		    (other->state == TICKET_WAITING || other->state == TICKET_RUNNING))
+			used = plus(used, other->needs);
+	}
+	return find_obstacle(used, ticket, &(struct queue_limits){ .most = limits->most });
+}
+
 gboolean queue_admits(const GPtrArray *tickets, const struct queue_limits *limits, const struct ticket *ticket,
 		      GError **error)
 {
 	struct needs used = plus(sum_in_state(tickets, TICKET_RUNNING), sum_in_state(tickets, TICKET_STOPPING));
+	const char *lasting = find_lasting_obstacle(tickets, ticket, limits);
+	const char *hint = ticket->is_request ? "; root may pass --force" : "";
 	guint64 waiting = 0;
 
 	if (ticket->needs.counters > limits->most.counters)
@@ -58,16 +74,21 @@ gboolean queue_admits(const GPtrArray *tickets, const struct queue_limits *limit
 				    " of the PMU's counters, and there are %" G_GUINT64_FORMAT
 				    "; ask for fewer events, or use -e timer",
 				    ticket->needs.counters, limits->most.counters);
-	if (ticket->is_forced)
-		return TRUE;
-	if (ticket->needs.cpu_ppm > limits->most.cpu_ppm)
-		return error_failed(error, "its budget of %g%% of each CPU is more than budget.cpu, %g%%" FORCE_HINT,
-				    (double)ticket->needs.cpu_ppm / 1e4, (double)limits->most.cpu_ppm / 1e4);
-	if (ticket->needs.memory_bytes > limits->most.memory_bytes)
+	if (!ticket->is_forced && ticket->needs.cpu_ppm > limits->most.cpu_ppm)
+		return error_failed(error, "its budget of %g%% of each CPU is more than budget.cpu, %g%%%s",
+				    (double)ticket->needs.cpu_ppm / 1e4, (double)limits->most.cpu_ppm / 1e4, hint);
+	if (!ticket->is_forced && ticket->needs.memory_bytes > limits->most.memory_bytes)
 		return error_failed(error,
 				    "its buffers of %" G_GUINT64_FORMAT
-				    " MiB are more than is left of budget.memory; lower the ring size" FORCE_HINT,
-				    (ticket->needs.memory_bytes >> 20) + 1);
+				    " MiB are more than is left of budget.memory; lower the ring size%s",
+				    (ticket->needs.memory_bytes >> 20) + 1, hint);
+	if (lasting)
+		return error_failed(error,
+				    "it can never fit beside the profiles without a pause, since %s; "
+				    "it must ask for less, or have a higher priority than they do",
+				    lasting);
+	if (ticket->is_forced)
+		return TRUE;
 
 	for (guint i = 0; i < tickets->len; i++) {
 		const struct ticket *other = tickets->pdata[i];
@@ -76,9 +97,8 @@ gboolean queue_admits(const GPtrArray *tickets, const struct queue_limits *limit
 	}
 	if (ticket->is_scheduled || waiting < limits->waiting || (!waiting && !find_obstacle(used, ticket, limits)))
 		return TRUE;
-	return error_failed(error,
-			    "the queue is full, with %" G_GUINT64_FORMAT " runs waiting; try again later" FORCE_HINT,
-			    waiting);
+	return error_failed(error, "the queue is full, with %" G_GUINT64_FORMAT " runs waiting; try again later%s",
+			    waiting, hint);
 }
 
 static int by_priority(const void *a, const void *b)
@@ -142,7 +162,8 @@ void queue_plan(const GPtrArray *tickets, const struct queue_limits *limits)
 		make_room(sorted, plus(sum_in_state(tickets, TICKET_RUNNING), reserved), ticket, limits);
 		/* Those behind it must not take what it waits for, unless runs that never end keep that from it anyway.
 		 */
-		if (!ticket->is_scheduled || !find_obstacle(sum_in_state(tickets, TICKET_RUNNING), ticket, limits))
+		if (ticket->is_scheduled ? !find_obstacle(sum_in_state(tickets, TICKET_RUNNING), ticket, limits)
+					 : !find_lasting_obstacle(tickets, ticket, limits))
 			reserved = plus(reserved, ticket->needs);
 	}
 }

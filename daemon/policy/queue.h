@@ -24,6 +24,8 @@ struct ticket {
 	struct needs needs;
 	guint64 priority;
 	gboolean is_scheduled; /* it gives way to higher priorities, and takes no place in the queue */
+	gboolean is_endless;   /* it never ends by itself */
+	gboolean is_request;   /* someone has asked for it, who can ask otherwise */
 	gboolean is_forced;    /* only the PMU can hold it back */
 	const char *why;       /* it waits, or was stopped */
 };
@@ -34,7 +36,8 @@ struct queue_limits {
 	const char *overload; /* why none but a forced run may start now, or NULL */
 };
 
-/* Whether @ticket may join @tickets: it could ever run, and it can start at once or there is room to wait. */
+/* Whether @ticket may join @tickets: it could ever run beside them, and it can start at once or there is room to wait.
+ */
 gboolean queue_admits(const GPtrArray *tickets, const struct queue_limits *limits, const struct ticket *ticket,
 		      GError **error);
 

@@ -180,6 +180,8 @@ static gboolean read_profile(Config *config, const Node *map, const struct servi
 				 "is shorter than the duration, which is 10s unless it is set");
 	if (recipe->samples_per_hour || recipe->every_ns == recipe->duration_ns)
 		recipe->every_ns = 0;
+	if (!node_find(map, "priority") && !recipe->every_ns && !recipe->samples_per_hour)
+		recipe->priority = ENDLESS_PRIORITY;
 	return TRUE;
 }
 
@@ -314,7 +316,7 @@ void recipes_replace(Config *config, char *const *flags)
 				   .flags = g_strdupv((char **)flags),
 				   .is_enabled = TRUE,
 				   .is_from_flags = TRUE,
-				   .priority = 10 };
+				   .priority = ENDLESS_PRIORITY };
 	g_ptr_array_set_size(config->recipes, 0);
 	g_ptr_array_add(config->recipes, recipe);
 }

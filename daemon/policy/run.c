@@ -90,6 +90,8 @@ Run *run_create(const struct order *order, const Config *config, guint counters,
 	run->ticket = (struct ticket){ .needs = needs_of(capture, counters),
 				       .priority = order->priority,
 				       .is_scheduled = is_scheduled,
+				       .is_endless = !order->duration_ns,
+				       .is_request = g_str_equal(order->started_by, STARTED_BY_REQUEST),
 				       .is_forced = order->is_forced };
 	return g_steal_pointer(&run);
 }

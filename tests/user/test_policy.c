@@ -53,6 +53,28 @@ static void small_runs_do_not_starve_a_large_one(void **state G_GNUC_UNUSED)
 	assert_int_equal(small->state, TICKET_WAITING);
 }
 
+static void run_that_could_wait_for_ever_is_refused(void **state G_GNUC_UNUSED)
+{
+	g_autoptr(GPtrArray) tickets = g_ptr_array_new_with_free_func(g_free);
+	const struct ticket recorder = {
+		.needs = { .cycles = 1, .cpu_ppm = 20 }, .priority = 60, .is_scheduled = TRUE, .is_endless = TRUE
+	};
+	struct ticket large = { .needs.cpu_ppm = 81, .priority = 60 };
+	g_autoptr(GError) error = NULL;
+
+	add(tickets, recorder);
+	assert_false(queue_admits(tickets, &limits, &large, &error));
+	assert_non_null(strstr(error->message, "never fit beside the profiles without a pause, since other runs have"));
+	assert_false(queue_admits(tickets, &limits, &(struct ticket){ .needs.cycles = 1, .is_forced = TRUE }, NULL));
+	assert_true(queue_admits(tickets, &limits, &(struct ticket){ .needs.cpu_ppm = 80 }, NULL));
+
+	/* One that was in the queue before the profile came holds up no other. */
+	assert_int_equal(add(tickets, large)->state, TICKET_WAITING);
+	assert_int_equal(add(tickets, (struct ticket){ .needs.cpu_ppm = 5 })->state, TICKET_RUNNING);
+	large.priority++;
+	assert_true(queue_admits(tickets, &limits, &large, NULL));
+}
+
 static struct ticket random_ticket(GRand *random)
 {
 	struct ticket ticket = { .needs = { 1, pick(random, 6), !pick(random, 3), pick(random, 110), 0 } };
@@ -135,6 +157,7 @@ int main(void)
 	const struct CMUnitTest cases[] = {
 		cmocka_unit_test(only_the_schedule_gives_way_and_only_as_needed),
 		cmocka_unit_test(small_runs_do_not_starve_a_large_one),
+		cmocka_unit_test(run_that_could_wait_for_ever_is_refused),
 		cmocka_unit_test(no_limit_is_passed_and_every_ticket_gets_its_turn),
 		cmocka_unit_test(trigger_waits_for_its_time_and_cools_down),
 		cmocka_unit_test(allowance_holds_to_its_rate_after_a_minutes_worth),

@@ -182,6 +182,26 @@ def test_runs_on_demand_wait_their_turn(guest):
     assert (metrics_of(guest)["forced_runs_total"], metrics_of(guest)["refused_runs_total"]) == (1, 3)
 
 
+@pytest.mark.guests("6.12-alone")
+def test_requests_wait_for_the_flight_recorder(guest):
+    profiles = "profiles: {wall: {budget: 1%}, offcpu: {enabled: no}, faults: {enabled: no}}"
+    run(guest, ["budget: {cpu: 15%, window: 1h}", profiles], """start; wait_for metric running_runs == 2
+        ask() { kstrobe run -d 9m -F 3 -o $1.out >/dev/null 2>$1 & wait_for grep -qs $2 $1; }
+        ask first sampling; first=$!; ask second sampling; ask third waiting
+        kstrobe run --budget 13 2>large && exit 1
+        kstrobe status -f prometheus >crowded
+
+        mkdir conf.d; echo 'profiles: {cpu: {frequency: 7}, wall: {frequency: 5}}' >conf.d/rate.yaml; kill -HUP $daemon
+        wait_for grep -q 'at 7 Hz' log; wait_for grep -q 'at 5 Hz' log; cp third after_reload
+        kill $first; wait_for grep -q sampling third; stop""")
+
+    crowded = metrics_of(guest, "crowded")
+    assert (crowded["running_runs"], crowded["waiting_runs"]) == (4, 1)
+    assert crowded['profile_runs_total{profile="cpu"}'] == crowded['profile_runs_total{profile="wall"}'] == 0
+    assert "can never fit beside the profiles without a pause" in text_of(guest, "large")
+    assert "sampling" not in text_of(guest, "after_reload")
+
+
 def test_client_that_is_killed_takes_its_run_along(guest):
     run(guest, [NO_PROFILES], """start
         kstrobe run -d 5m 2>said & wait_for grep -qs sampling said; kill -KILL $!
@@ -213,16 +233,18 @@ def test_peers_credentials_are_checked(guest):
 @pytest.mark.guests("arm64")
 def test_pmu_is_shared_out(guest):
     run(guest, [ONLY_CPU, "profiles: {cpu: {event: cycles}}"], """start; wait_for grep -q 'cycles at 19' log
-        kstrobe run -d 5m -o first.out >/dev/null 2>first & first=$!; wait_for grep -qs sampling first
-        kstrobe run -d 200ms --force -e cycles:u -o second.out >/dev/null 2>second & second=$!
+        kstrobe run 2>plain && exit 1
+        kstrobe run -d 5m --priority 70 -o first.out >/dev/null 2>first & first=$!; wait_for grep -qs sampling first
+        kstrobe run -d 200ms --priority 70 --force -e cycles:u -o second.out >/dev/null 2>second & second=$!
         wait_for grep -qs waiting second
         kstrobe run -d 200ms -e r11:u -o beside.out >/dev/null
         kstrobe run --force -e r11,r11:u,r11:k,r1,r2,r3,r4,r5 2>many && exit 1
         kstrobe status >during; kill $first; wait $first $second
         wait_for bash -c '[ $(grep -c "cycles at 19" log) = 2 ]'; stop""")
 
+    assert "without a pause, since another run samples cycles" in text_of(guest, "plain")
     assert "waiting, since another run samples cycles" in text_of(guest, "second")
-    assert re.search(r"Waiting: +cpu \(schedule, priority 20\), since another run samples cycles",
+    assert re.search(r"Waiting: +cpu \(schedule, priority 60\), since another run samples cycles",
                      text_of(guest, "during"))
     assert "it needs 8 of the PMU's counters, and there are 7" in text_of(guest, "many")
 
