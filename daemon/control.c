@@ -5,7 +5,7 @@
 
 #include "daemon/policy/status.h"
 #include "lib/error.h"
-#include "lib/view.h"
+#include "lib/quantity.h"
 
 #define MAX_FLAGS 256
 
@@ -82,7 +82,7 @@ static void on_client(void *data, gboolean is_gone)
 
 static gboolean check_run(const Kstrobe__V1__RunRequest *request, const Config *config, uid_t user, GError **error)
 {
-	g_autofree char *longest = amount_describe(config->budget.duration_ns, UNIT_NANOSECONDS);
+	g_autofree char *longest = quantity_describe_duration(config->budget.duration_ns);
 
 	if (user != 0 && (request->force || request->priority > REQUEST_PRIORITY))
 		return error_failed(error, "only root may pass --force, or a priority above %d", REQUEST_PRIORITY);

@@ -5,13 +5,13 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
+#include "daemon/check.h"
 #include "daemon/control.h"
 #include "daemon/metrics_server.h"
 #include "daemon/policy/document.h"
 #include "daemon/symbolize/indexer/main.h"
 #include "lib/error.h"
 #include "lib/unix_socket.h"
-#include "lib/view.h"
 
 struct daemon {
 	const struct config_origin *origin;
@@ -93,35 +93,6 @@ static gboolean serve(const struct config_origin *origin, Config *config, GError
 	return !*error;
 }
 
-static void print_recipe(const struct recipe *recipe, gboolean is_of_trigger)
-{
-	g_autofree char *duration = amount_describe(recipe->duration_ns, UNIT_NANOSECONDS);
-	g_autofree char *every = amount_describe(recipe->every_ns, UNIT_NANOSECONDS),
-			*flags = g_strjoinv(" ", recipe->flags);
-
-	printf("%s: ", recipe->name);
-	if (!recipe->is_enabled)
-		puts("not enabled");
-	else if (is_of_trigger)
-		printf("for %s when it fires; %s\n", duration, flags);
-	else if (recipe->samples_per_hour)
-		printf("%" G_GUINT64_FORMAT " samples an hour; %s\n", recipe->samples_per_hour, flags);
-	else if (recipe->every_ns)
-		printf("%s in every %s; %s\n", duration, every, flags);
-	else
-		printf("without a pause; %s\n", flags);
-}
-
-static void print_check(const Config *config)
-{
-	for (guint i = 0; i < config->files->len; i++)
-		notice("%s is good", (char *)config->files->pdata[i]);
-	for (guint i = 0; i < config->recipes->len; i++)
-		print_recipe(config->recipes->pdata[i], FALSE);
-	for (guint i = 0; i < config->triggers->len; i++)
-		print_recipe(config->triggers->pdata[i], TRUE);
-}
-
 static void add_override(GPtrArray *overrides, const char *flag, const char *section, const char *key, const char *text)
 {
 	if (text)
@@ -182,9 +153,7 @@ static gboolean run(char **argv, GError **error)
 	add_override(overrides, "--source", "capture", "source", flags.options.capture.source);
 	origin = (struct config_origin){ path, overrides, says_what_to_sample(sampling) ? sampling : NULL };
 	config = config_load(&origin, error);
-	if (config && only_checks)
-		print_check(config);
-	return config && (only_checks || serve(&origin, config, error));
+	return config && (only_checks ? check_config(config, error) : serve(&origin, config, error));
 }
 
 static void prepare_process(void)

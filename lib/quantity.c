@@ -98,6 +98,16 @@ gboolean quantity_parse_duration(const char *flag, const char *text, guint64 *ns
 	       error_usage(error, "%s takes a duration such as 30s, 500ms or 5m, not '%s'", flag, text);
 }
 
+char *quantity_describe_duration(guint64 ns)
+{
+	const struct unit *best = durations + 1;
+
+	for (const struct unit *unit = best; unit->suffix; unit++)
+		if (unit->factor > best->factor && ns % (guint64)unit->factor == 0)
+			best = unit;
+	return g_strdup_printf("%" G_GUINT64_FORMAT "%s", ns / (guint64)best->factor, best->suffix);
+}
+
 gboolean quantity_parse_count(const char *flag, const char *text, guint64 max, guint64 *count, GError **error)
 {
 	return parse(text, counts, 1, max, count) ||

@@ -7,6 +7,9 @@
 /* "1.5s", "200ms", "2m", "1h", or seconds with no unit. More than zero. */
 gboolean quantity_parse_duration(const char *flag, const char *text, guint64 *ns, GError **error);
 
+/* The reverse, exactly, in the largest unit that allows it: "15m", "90s". */
+char *quantity_describe_duration(guint64 ns);
+
 /* "99", "10k", "1M", "2G", in powers of 1,000. From 1 to @max. */
 gboolean quantity_parse_count(const char *flag, const char *text, guint64 max, guint64 *count, GError **error);
 

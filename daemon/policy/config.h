@@ -17,6 +17,7 @@
 /* How to sample: an entry of `profiles`, of a service's, or the run of a trigger. */
 struct recipe {
 	char *name;		       /* "cpu", or for a service's, "nginx/cpu" */
+	char *place;		       /* for messages, as in "a.yaml:3: profiles.cpu" */
 	const struct service *service; /* or NULL for the whole host */
 	GStrv flags;		       /* of `kstrobe record` */
 	gboolean is_enabled;

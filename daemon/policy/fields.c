@@ -3,7 +3,6 @@
 
 #include "lib/quantity.h"
 #include "lib/schema/schema.h"
-#include "lib/view.h"
 
 GStrv fields_read_texts(const Node *node, GError **error)
 {
@@ -49,7 +48,7 @@ static gboolean read_schemas(const Node *node, GPtrArray **schemas, GError **err
 
 static gboolean read_duration(const Node *node, const struct field *field, guint64 *ns, GError **error)
 {
-	g_autofree char *least = amount_describe(field->min, UNIT_NANOSECONDS);
+	g_autofree char *least = quantity_describe_duration(field->min);
 
 	return quantity_parse_duration(node->name, node->text, ns, error) &&
 	       (*ns >= field->min || node_fail(node, error, "must be at least %s", least));

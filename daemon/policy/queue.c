@@ -60,13 +60,15 @@ static const char *find_lasting_obstacle(const GPtrArray *tickets, const struct 
 	return find_obstacle(used, ticket, &(struct queue_limits){ .most = limits->most });
 }
 
-gboolean queue_admits(const GPtrArray *tickets, const struct queue_limits *limits, const struct ticket *ticket,
-		      GError **error)
+static const char *force_hint(const struct ticket *ticket)
 {
-	struct needs used = plus(sum_in_state(tickets, TICKET_RUNNING), sum_in_state(tickets, TICKET_STOPPING));
+	return ticket->is_request ? "; root may pass --force" : "";
+}
+
+gboolean queue_could_ever_run(const GPtrArray *tickets, const struct queue_limits *limits, const struct ticket *ticket,
+			      GError **error)
+{
 	const char *lasting = find_lasting_obstacle(tickets, ticket, limits);
-	const char *hint = ticket->is_request ? "; root may pass --force" : "";
-	guint64 waiting = 0;
 
 	if (ticket->needs.counters > limits->most.counters)
 		return error_failed(error,
@@ -76,17 +78,29 @@ gboolean queue_admits(const GPtrArray *tickets, const struct queue_limits *limit
 				    ticket->needs.counters, limits->most.counters);
 	if (!ticket->is_forced && ticket->needs.cpu_ppm > limits->most.cpu_ppm)
 		return error_failed(error, "its budget of %g%% of each CPU is more than budget.cpu, %g%%%s",
-				    (double)ticket->needs.cpu_ppm / 1e4, (double)limits->most.cpu_ppm / 1e4, hint);
+				    (double)ticket->needs.cpu_ppm / 1e4, (double)limits->most.cpu_ppm / 1e4,
+				    force_hint(ticket));
 	if (!ticket->is_forced && ticket->needs.memory_bytes > limits->most.memory_bytes)
 		return error_failed(error,
 				    "its buffers of %" G_GUINT64_FORMAT
 				    " MiB are more than is left of budget.memory; lower the ring size%s",
-				    (ticket->needs.memory_bytes >> 20) + 1, hint);
+				    (ticket->needs.memory_bytes >> 20) + 1, force_hint(ticket));
 	if (lasting)
 		return error_failed(error,
 				    "it can never fit beside the profiles without a pause, since %s; "
 				    "it must ask for less, or have a higher priority than they do",
 				    lasting);
+	return TRUE;
+}
+
+gboolean queue_admits(const GPtrArray *tickets, const struct queue_limits *limits, const struct ticket *ticket,
+		      GError **error)
+{
+	struct needs used = plus(sum_in_state(tickets, TICKET_RUNNING), sum_in_state(tickets, TICKET_STOPPING));
+	guint64 waiting = 0;
+
+	if (!queue_could_ever_run(tickets, limits, ticket, error))
+		return FALSE;
 	if (ticket->is_forced)
 		return TRUE;
 
@@ -98,7 +112,7 @@ gboolean queue_admits(const GPtrArray *tickets, const struct queue_limits *limit
 	if (ticket->is_scheduled || waiting < limits->waiting || (!waiting && !find_obstacle(used, ticket, limits)))
 		return TRUE;
 	return error_failed(error, "the queue is full, with %" G_GUINT64_FORMAT " runs waiting; try again later%s",
-			    waiting, hint);
+			    waiting, force_hint(ticket));
 }
 
 static int by_priority(const void *a, const void *b)

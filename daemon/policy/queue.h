@@ -36,7 +36,11 @@ struct queue_limits {
 	const char *overload; /* why none but a forced run may start now, or NULL */
 };
 
-/* Whether @ticket may join @tickets: it could ever run beside them, and it can start at once or there is room to wait.
+/* Whether @ticket fits beside those of @tickets that neither end nor give way to it. */
+gboolean queue_could_ever_run(const GPtrArray *tickets, const struct queue_limits *limits, const struct ticket *ticket,
+			      GError **error);
+
+/* Whether @ticket may join @tickets: it could ever run, and it can start at once or there is room to wait.
  */
 gboolean queue_admits(const GPtrArray *tickets, const struct queue_limits *limits, const struct ticket *ticket,
 		      GError **error);

@@ -76,6 +76,7 @@ static void destroy_recipe(void *data)
 	fields_clear(recipe_fields, recipe);
 	g_strfreev(recipe->flags);
 	g_free(recipe->name);
+	g_free(recipe->place);
 	g_free(recipe);
 }
 
@@ -164,6 +165,7 @@ static gboolean read_profile(Config *config, const Node *map, const struct servi
 
 	*recipe =
 		(struct recipe){ .name = service ? g_strconcat(service->name, "/", map->key, NULL) : g_strdup(map->key),
+				 .place = g_strdup(map->name),
 				 .service = service,
 				 .is_enabled = TRUE,
 				 .priority = 10,
@@ -270,6 +272,7 @@ static gboolean read_trigger(Config *config, const Node *map, GError **error)
 	const Node *service = node_find(map, "service");
 
 	*trigger = (struct trigger){ .recipe = { .name = g_strdup(map->key),
+						 .place = g_strdup(map->name),
 						 .service = service ? config_find_service(config, service->text) : NULL,
 						 .is_enabled = TRUE,
 						 .priority = TRIGGER_PRIORITY,
@@ -313,6 +316,7 @@ void recipes_replace(Config *config, char *const *flags)
 	struct recipe *recipe = g_new(struct recipe, 1);
 
 	*recipe = (struct recipe){ .name = g_strdup("flags"),
+				   .place = g_strdup("the profile of the flags"),
 				   .flags = g_strdupv((char **)flags),
 				   .is_enabled = TRUE,
 				   .is_from_flags = TRUE,

@@ -51,6 +51,14 @@ static struct needs needs_of(const struct capture_options *capture, guint counte
 	return needs;
 }
 
+struct needs run_most_needs(const Config *config, guint counters)
+{
+	return (struct needs){ .runs = config->budget.runs,
+			       .counters = MIN(config->budget.counters, counters),
+			       .cpu_ppm = config->budget.cpu_ppm,
+			       .memory_bytes = config->budget.memory_bytes };
+}
+
 static void set_period(struct capture_options *capture, guint64 period)
 {
 	capture->frequency_hz = 0;

@@ -62,6 +62,9 @@ Run *run_create(const struct order *order, const Config *config, guint counters,
 void run_destroy(Run *run);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Run, run_destroy)
 
+/* What the budgets allow all runs together, before the daemon's own memory is taken off. */
+struct needs run_most_needs(const Config *config, guint counters);
+
 /* Both return at once. */
 void run_start(Run *run, Knowledge *knowledge, struct run_handlers handlers);
 void run_stop(Run *run);

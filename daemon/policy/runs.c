@@ -96,22 +96,16 @@ struct cost runs_cost(Runs *runs)
 
 guint64 runs_counters(const Runs *runs)
 {
-	return MIN(runs->config->budget.counters, runs->counters);
+	return run_most_needs(runs->config, runs->counters).counters;
 }
 
 static struct queue_limits limits_of(Runs *runs)
 {
-	const Config *config = runs->config;
+	struct needs most = run_most_needs(runs->config, runs->counters);
+	guint64 own_bytes = runs_cost(runs).own_bytes;
 
-	return (struct queue_limits){
-		.most = { .runs = config->budget.runs,
-			  .counters = runs_counters(runs),
-			  .cpu_ppm = config->budget.cpu_ppm,
-			  .memory_bytes = config->budget.memory_bytes -
-					  MIN(runs_cost(runs).own_bytes, config->budget.memory_bytes) },
-		.waiting = config->budget.queue,
-		.overload = runs->guard.overload,
-	};
+	most.memory_bytes -= MIN(own_bytes, most.memory_bytes);
+	return (struct queue_limits){ most, runs->config->budget.queue, runs->guard.overload };
 }
 
 Run *runs_submit(Runs *runs, const struct order *order, GError **error)

@@ -20,10 +20,10 @@ triggers:
 """
 SETTINGS = """\
 cpu: without a pause; --budget=2 --profiler=cpu --event=timer
-offcpu: 5.00 s in every 900.00 s; --profiler=offcpu --ring-size=1M --budget=1%
-faults: 5.00 s in every 900.00 s; --profiler=faults --count=1000 --ring-size=1M --budget=1%
+offcpu: 5s in every 15m; --profiler=offcpu --ring-size=1M --budget=1%
+faults: 5s in every 15m; --profiler=faults --count=1000 --ring-size=1M --budget=1%
 web/offcpu: 30000 samples an hour; --profiler=offcpu --ring-size=1M --budget=1%
-hot: for 30.00 s when it fires; --budget=2
+hot: for 30s when it fires; --budget=2
 """
 
 
@@ -65,10 +65,10 @@ def test_later_layers_count_and_others_files_do_not(check, tmp_path):
 
     assert check(GOOD).stdout.splitlines()[:5] == [
         "cpu: without a pause; --budget=2 --profiler=cpu --event=timer --timeline",
-        "offcpu: 5.00 s in every 900.00 s; --profiler=offcpu --ring-size=1M --budget=1%",
+        "offcpu: 5s in every 15m; --profiler=offcpu --ring-size=1M --budget=1%",
         "faults: not enabled",
-        "web/offcpu: 5.00 s in every 60.00 s; --profiler=offcpu --ring-size=1M --budget=1%",
-        "web/faults: 5.00 s in every 900.00 s; --profiler=faults --freq=5 --ring-size=1M --budget=1%",
+        "web/offcpu: 5s in every 1m; --profiler=offcpu --ring-size=1M --budget=1%",
+        "web/faults: 5s in every 15m; --profiler=faults --freq=5 --ring-size=1M --budget=1%",
     ]
     assert check("", "-F99", "--config", "a.yaml").returncode == 2
     assert check(GOOD, "-F99").stdout.splitlines()[0] == "flags: without a pause; -F 99"
@@ -101,12 +101,30 @@ def test_later_layers_count_and_others_files_do_not(check, tmp_path):
     ("triggers:\n  t: {cpu-above: 5}", "a.yaml:2: triggers.t.cpu-above needs a service"),
     ("triggers:\n  t: {duration: 5s}", "a.yaml:2: triggers.t needs one of cpu-above,"),
     ("triggers:\n  t: {io-pressure-above: 5, cpu-pressure-above: 5}", "is a second condition"),
+    ("budget: {window: 10ms}", "a.yaml:1: budget.window must be at least 1s"),
+    ("profiles:\n  cpu: {budget: 20%}", "a.yaml:2: profiles.cpu cannot run: its budget of 20% of each CPU is more than "
+     "budget.cpu, 15%\n"),
+    ("budget: {memory: 64M}\nprofiles: {wall: {ring-size: 128M}}", "a.yaml:2: profiles.wall cannot run: its buffers"),
+    ("budget: {runs: 1}", "profiles.offcpu cannot run: it can never fit beside the profiles without a pause"),
+    ("profiles:\n  wall: {budget: 14%}", "a.yaml:2: profiles.wall cannot run: it can never fit"),
+    ("profiles:\n  wall: {budget: 14%, priority: 70}", "profiles.cpu cannot run: it can never fit"),
+    ("services:\n  s: {unit: s, profiles: {cpu: {budget: 14}}}", "a.yaml:2: services.s.profiles.cpu cannot run"),
+    ("triggers:\n  t: {io-pressure-above: 5, budget: 14}", "a.yaml:2: triggers.t cannot run: it can never fit"),
 ], ids=lambda value: str(value)[:40])
 def test_mistake_is_named_by_file_line_and_key(check, text, message):
     result = check(text)
 
     assert (result.returncode, result.stdout) == (2, "")
     assert message in result.stderr
+
+
+@pytest.mark.parametrize("text, line", [
+    ("profiles: {wall: {budget: 50%, enabled: no}}", "wall: not enabled"),
+    ("profiles: {lock: {every: 90, duration: 1.5s, budget: 13%}}", "lock: 1500ms in every 90s;"),
+    ("profiles: {lock: {every: 24h, duration: 60m, budget: 15%, priority: 61}}", "lock: 1h in every 1d;"),
+])
+def test_profile_that_gets_its_turn_passes(check, text, line):
+    assert line in check(text).stdout
 
 
 def test_mistake_in_a_schema_or_a_flag_is_named_too(check, tmp_path):
