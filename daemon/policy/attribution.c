@@ -2,6 +2,7 @@
 #include "daemon/policy/attribution.h"
 
 #include "lib/sum.h"
+#include "lib/view.h"
 
 #define LEFT_OUT G_MAXUINT32
 
@@ -54,21 +55,26 @@ static guint64 scaled(guint64 weight, double scale)
 	return scale == 1 ? weight : (guint64)MIN((double)weight * scale + 0.5, (double)SUM_MAX / 2);
 }
 
-static void attribute_series(struct series *series, const guint32 *label_sets, double scale)
+static void attribute_series(struct series *series, const guint32 *label_sets, const struct provenance *provenance)
 {
 	g_autoptr(GArray) entries = series_take_entries(series);
+	struct amount kept = {};
 
 	for (guint i = 0; i < entries->len; i++) {
 		struct entry entry = g_array_index(entries, struct entry, i);
 
 		entry.label_set = label_sets[entry.label_set];
-		entry.weight = scaled(entry.weight, scale);
-		if (entry.label_set != LEFT_OUT)
-			series_add_entry(series, entry);
+		if (entry.label_set == LEFT_OUT)
+			continue;
+		amount_add(&kept, (struct amount){ entry.weight, entry.samples });
+		entry.weight = scaled(entry.weight, provenance->scale);
+		series_add_entry(series, entry);
 	}
 	for (guint i = 0; i < series->losses->len; i++)
 		g_array_index(series->losses, struct loss, i).weight =
-			scaled(g_array_index(series->losses, struct loss, i).weight, scale);
+			scaled(g_array_index(series->losses, struct loss, i).weight, provenance->scale);
+	series_add_loss(series, "not_run", scaled(kept.samples, provenance->missed_runs),
+			scaled(kept.weight, provenance->missed_scale));
 }
 
 void attribution_apply(const Config *config, const struct provenance *provenance, Profile *batch)
@@ -77,7 +83,7 @@ void attribution_apply(const Config *config, const struct provenance *provenance
 	g_autofree guint32 *label_sets = changes_samples ? attribute_label_sets(config, provenance, batch) : NULL;
 
 	for (guint i = 0; label_sets && i < batch->series->len; i++)
-		attribute_series(batch->series->pdata[i], label_sets, provenance->scale);
+		attribute_series(batch->series->pdata[i], label_sets, provenance);
 	batch->labels = set_text(batch, batch->labels, LABEL_RUN, provenance->name);
 	batch->labels = set_text(batch, batch->labels, LABEL_STARTED_BY, provenance->started_by);
 }

@@ -72,6 +72,21 @@ static void set_period(struct capture_options *capture, guint64 period)
 								      .user_frames = capture->user_frames });
 }
 
+static struct provenance provenance_of(const struct order *order)
+{
+	struct provenance provenance = { .name = g_strdup(order->name),
+					 .started_by = order->started_by,
+					 .service = order->service ? g_strdup(order->service->name) : NULL,
+					 .scale = 1 };
+
+	if (order->every_ns) {
+		provenance.scale = order->claim.weighed_ns / (double)order->duration_ns;
+		provenance.missed_scale = order->claim.missed_ns / (double)order->duration_ns;
+		provenance.missed_runs = order->claim.missed_ns / (double)order->every_ns;
+	}
+	return provenance;
+}
+
 Run *run_create(const struct order *order, const Config *config, guint counters, GError **error)
 {
 	gboolean is_scheduled = g_str_equal(order->started_by, STARTED_BY_SCHEDULE);
@@ -81,10 +96,8 @@ Run *run_create(const struct order *order, const Config *config, guint counters,
 	g_mutex_init(&run->lock);
 	g_cond_init(&run->stopped);
 	run->duration_ns = order->duration_ns;
-	run->provenance =
-		(struct provenance){ g_strdup(order->name), order->started_by,
-				     order->service ? g_strdup(order->service->name) : NULL,
-				     order->every_ns ? (double)order->every_ns / (double)order->duration_ns : 1 };
+	run->claim = order->claim;
+	run->provenance = provenance_of(order);
 
 	sampling_flags_init(&run->flags, is_scheduled ? SCHEDULE_HZ : OTHER_HZ, DEFAULT_WINDOW_NS);
 	if (config->capture.source)

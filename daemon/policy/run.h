@@ -2,6 +2,7 @@
 /* One profiler at work for the daemon, from its ticket to its last batch. Its pipeline has a thread of its own. */
 #pragma once
 
+#include "daemon/policy/arrears.h"
 #include "daemon/policy/attribution.h"
 #include "daemon/policy/queue.h"
 
@@ -12,7 +13,8 @@ struct order {
 	char *const *flags;
 	guint64 period;	     /* in place of the flags' rate, or 0 */
 	guint64 duration_ns; /* 0: until it is stopped */
-	guint64 every_ns;    /* the time that it stands for, or 0 for its own */
+	guint64 every_ns;    /* with the claim, or 0 if it stands for its own time */
+	struct claim claim;
 	guint64 priority;
 	gboolean is_forced;
 };
@@ -45,6 +47,7 @@ struct run {
 	struct provenance provenance;
 	SamplingFlags flags;
 	guint64 duration_ns;
+	struct claim claim;
 	struct run_handlers handlers;
 	GThread *thread;
 

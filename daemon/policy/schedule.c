@@ -58,6 +58,7 @@ static char *terms_of(const Schedule *schedule, const struct recipe *recipe, con
 static void take_terms(Schedule *schedule, const struct recipe *recipe, const struct tuning *tuning, Runs *runs,
 		       guint64 now_ns)
 {
+	gboolean had_pauses = schedule->every_ns != 0;
 	char *terms;
 
 	schedule->every_ns = recipe->every_ns;
@@ -70,6 +71,11 @@ static void take_terms(Schedule *schedule, const struct recipe *recipe, const st
 	if (g_strcmp0(terms, schedule->terms)) {
 		if (schedule->run && !schedule->run->duration_ns)
 			runs_cancel(runs, schedule->run, "its settings or its service have changed");
+		/* The old block is given up, and its run may or may not have been. */
+		if (had_pauses && schedule->every_ns)
+			arrears_add(&schedule->arrears, (double)now_ns - (double)schedule->block_ns);
+		else
+			schedule->arrears = (struct arrears){};
 		begin_block(schedule, now_ns);
 	}
 	g_free(schedule->terms);
@@ -85,26 +91,39 @@ static void set_problem(Schedule *schedule, const GError *error)
 	schedule->problem = error ? g_strdup(error->message) : NULL;
 }
 
+static gboolean is_absent(const struct service *service)
+{
+	g_auto(GStrv) cgroups = run_cgroups_for(service);
+
+	return cgroups && !*cgroups;
+}
+
 static void submit(Schedule *schedule, const struct recipe *recipe, Runs *runs, guint64 now_ns)
 {
 	g_autoptr(GError) error = NULL;
-	const struct order order = { .name = recipe->name,
-				     .started_by = STARTED_BY_SCHEDULE,
-				     .service = recipe->service,
-				     .flags = recipe->flags,
-				     .period = schedule->period,
-				     .duration_ns = schedule->duration_ns,
-				     .every_ns = schedule->every_ns,
-				     .priority = recipe->priority,
-				     .is_forced = recipe->is_from_flags };
+	struct order order = { .name = recipe->name,
+			       .started_by = STARTED_BY_SCHEDULE,
+			       .service = recipe->service,
+			       .flags = recipe->flags,
+			       .period = schedule->period,
+			       .duration_ns = schedule->duration_ns,
+			       .every_ns = schedule->every_ns,
+			       .priority = recipe->priority,
+			       .is_forced = recipe->is_from_flags };
 	guint64 passed = schedule->every_ns ? (now_ns - schedule->block_ns) / schedule->every_ns : 0;
+
+	/* A run that is late by less than a block takes no other's turn. */
+	passed -= passed > 0;
+	/* A service that is not there uses nothing, so there is nothing to make up for. */
+	if (schedule->every_ns && !is_absent(recipe->service))
+		arrears_add(&schedule->arrears, (double)((passed + 1) * schedule->every_ns));
+	if (schedule->every_ns)
+		order.claim = arrears_claim(&schedule->arrears, schedule->every_ns);
 
 	schedule->run = runs_submit(runs, &order, &error);
 	if (error)
 		set_problem(schedule, error);
 
-	/* A run that is late by less than a block takes no other's turn. */
-	passed -= passed > 0;
 	schedule->skipped += passed + (schedule->every_ns && error);
 	begin_block(schedule, schedule->block_ns + (passed + 1) * schedule->every_ns);
 	if (error && !schedule->every_ns)
@@ -131,6 +150,8 @@ void schedule_note_end(Schedule *schedule, guint64 now_ns)
 	Run *run = g_steal_pointer(&schedule->run);
 	struct pipeline_totals totals = run_totals(run);
 
+	if (run->duration_ns)
+		arrears_settle(&schedule->arrears, run->claim, (double)totals.duration_ns / (double)run->duration_ns);
 	schedule->runs += run->description != NULL;
 	schedule->past.samples += totals.samples;
 	schedule->past.lost += totals.lost;

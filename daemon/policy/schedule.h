@@ -14,8 +14,9 @@ typedef struct schedule {
 	guint64 every_ns, duration_ns; /* both 0 if it runs without a pause */
 	guint64 period;		       /* the tuner's, or 0 */
 	guint64 block_ns, due_ns;
-	Run *run;      /* until that has stopped */
-	char *problem; /* of the last attempt, or NULL */
+	struct arrears arrears; /* up to block_ns */
+	Run *run;		/* until that has stopped */
+	char *problem;		/* of the last attempt, or NULL */
 	guint64 runs, skipped;
 	struct pipeline_totals past;
 } Schedule;

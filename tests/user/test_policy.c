@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The pure parts of the orchestrator: the queue, a trigger's decision, and a sink's allowance. */
+/* The pure parts of the orchestrator: the queue, weights, a trigger's decision, and a sink's allowance. */
 #include "daemon/policy/gauge.h"
-#include "daemon/policy/queue.h"
+#include "daemon/policy/run.h"
 #include "daemon/sinks/allowance.h"
 #include "tests/user/profiles.h"
 
@@ -131,6 +131,62 @@ static void no_limit_is_passed_and_every_ticket_gets_its_turn(void **state G_GNU
 	}
 }
 
+/* Lets @blocks of 900 pass, and has one run take @share of its duration. */
+static void assert_claim(struct arrears *arrears, int blocks, double share, int weighed, int missed)
+{
+	struct claim claim;
+
+	arrears_add(arrears, 900.0 * blocks);
+	claim = arrears_claim(arrears, 900);
+	assert_int_equal(claim.weighed_ns, weighed);
+	assert_int_equal(claim.missed_ns, missed);
+	arrears_settle(arrears, claim, share);
+}
+
+static void next_run_stands_for_what_was_skipped_or_cut_short(void **state G_GNUC_UNUSED)
+{
+	struct arrears arrears = {};
+
+	assert_claim(&arrears, 1, 1, 900, 0);
+	assert_claim(&arrears, 3, 1, 2700, 0);
+	assert_claim(&arrears, 1, 0.25, 900, 0);
+	assert_claim(&arrears, 1, 0, 1575, 0);
+	assert_claim(&arrears, 1, 1, 2475, 0);
+	assert_claim(&arrears, 10, 1, 3600, 5400);
+	assert_claim(&arrears, 1, 1.25, 900, 0);
+	assert_claim(&arrears, 1, 1, 675, 0);
+
+	/* An old block of 100 times the length was counted whole, and then given up. */
+	assert_claim(&arrears, -99, 1, 450, 0);
+	assert_claim(&arrears, 1, 1, 675, 0);
+	assert_claim(&arrears, 1, 1, 900, 0);
+}
+
+static void time_that_no_run_stands_for_is_a_loss(void **state G_GNUC_UNUSED)
+{
+	const struct order order = { .name = "faults",
+				     .started_by = STARTED_BY_SCHEDULE,
+				     .flags = (char *[]){ NULL },
+				     .duration_ns = 5,
+				     .every_ns = 900,
+				     .claim = { 3600, 5400 } };
+	g_autoptr(Config) config = config_load(&(struct config_origin){ .path = "/dev/null" }, NULL);
+	g_autoptr(Run) run = run_create(&order, config, 0, NULL);
+	g_autoptr(Profile) batch = profile_create();
+	struct series *series = profile_add_series(batch, "faults", "page-faults", "events", "module");
+	const struct loss *loss;
+
+	series_add_entry(series, (struct entry){ .weight = 1000, .samples = 2 });
+	attribution_apply(config, &run->provenance, batch);
+
+	assert_int_equal(g_array_index(series->entries, struct entry, 0).weight, 720000);
+	assert_int_equal(series->losses->len, 1);
+	loss = &g_array_index(series->losses, struct loss, 0);
+	assert_string_equal(loss->cause, "not_run");
+	assert_int_equal(loss->samples, 12);
+	assert_int_equal(loss->weight, 1080000);
+}
+
 static void trigger_waits_for_its_time_and_cools_down(void **state G_GNUC_UNUSED)
 {
 	const struct trigger trigger = { .recipe.duration_ns = 2, .threshold = 5, .hold_ns = 3, .cool_down_ns = 4 };
@@ -159,6 +215,8 @@ int main(void)
 		cmocka_unit_test(small_runs_do_not_starve_a_large_one),
 		cmocka_unit_test(run_that_could_wait_for_ever_is_refused),
 		cmocka_unit_test(no_limit_is_passed_and_every_ticket_gets_its_turn),
+		cmocka_unit_test(next_run_stands_for_what_was_skipped_or_cut_short),
+		cmocka_unit_test(time_that_no_run_stands_for_is_a_loss),
 		cmocka_unit_test(trigger_waits_for_its_time_and_cools_down),
 		cmocka_unit_test(allowance_holds_to_its_rate_after_a_minutes_worth),
 	};

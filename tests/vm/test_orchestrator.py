@@ -76,6 +76,24 @@ def test_flight_recorder_has_the_last_minutes(guest):
     assert not list(guest.folder.glob("spool/pending/*"))
 
 
+@pytest.mark.guests("6.12-alone")
+def test_skipped_runs_are_made_up_for_or_shown_as_lost(guest):
+    """A request holds the only place for over ten blocks. A thread that sleeps throughout must still have them all."""
+    profiles = "profiles: {offcpu: {enabled: yes, every: 2s, duration: 1s}}"
+    run(guest, [NO_PROFILES, "budget: {runs: 1}", profiles], """
+        waits 600 long & until grep -qs long /proc/$!/task/*/comm; do sleep 0.1; done
+        start; kstrobe run -d 24s -F 1 -o held.out >/dev/null
+        wait_for metric 'profile_skipped_runs_total{profile="offcpu"}' '>=' 8
+        ended=$(kstrobe status -f prometheus | awk '/^kstrobe_profile_runs_total/ { print $2 }')
+        wait_for metric 'profile_runs_total{profile="offcpu"}' '>=' $((ended + 2)); stop""")
+
+    figures, summary = metrics_of(guest), spool(guest).summary()
+    blocks = sum(figures[f'profile_{kind}_total{{profile="offcpu"}}'] for kind in ("runs", "skipped_runs"))
+    assert summary["lost"]["not_run"]["weight"] > 0
+    with_lost = 1 + summary["lost"]["not_run"]["weight"] / summary["weight"]
+    assert spool(guest).weights("thread")["long"] * with_lost == approx(blocks * 2e9, rel=0.3)
+
+
 def test_equal_workloads_at_19_and_499_hz_weigh_the_same(guest):
     services = """services:
       slow: {cgroup: /one}
@@ -108,6 +126,16 @@ def test_service_is_followed_when_it_comes_and_restarts(guest):
 
     assert set(map(int, text_of(guest, "pids").split())) <= spool(guest).weights("pid").keys()
     assert spool(guest).weights("service").keys() == {"web"}
+
+
+def test_service_of_several_cgroups_needs_the_module(guest):
+    run(guest, [NO_PROFILES, "capture: {source: perf}", "services: {web: {cgroup: 'web*', profiles: {cpu: }}}"], """
+        mkdir /sys/fs/cgroup/web{1,2}; start
+        wait_for grep -q 'web/cpu' log; kstrobe run --service web 2>said && exit 1
+        stop; end_cgroups web1 web2""")
+
+    for name in "log", "status", "said":
+        assert "sampling several cgroups needs the module" in text_of(guest, name)
 
 
 def test_target_is_met_and_its_state_survives_a_restart(guest):

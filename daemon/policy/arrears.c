@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "daemon/policy/arrears.h"
+
+void arrears_add(struct arrears *arrears, double passed_ns)
+{
+	arrears->owed_ns += passed_ns;
+}
+
+struct claim arrears_claim(const struct arrears *arrears, guint64 every_ns)
+{
+	double weighed_ns = CLAMP(arrears->owed_ns, (double)every_ns / 2, (double)every_ns * ARREARS_MAX_BLOCKS);
+
+	return (struct claim){ weighed_ns, MAX(arrears->owed_ns - weighed_ns, 0) };
+}
+
+void arrears_settle(struct arrears *arrears, struct claim claim, double share)
+{
+	arrears->owed_ns -= (claim.weighed_ns + claim.missed_ns) * share;
+	/* A large surplus, as after `every` was shortened, is forgotten, so that weights are not low for long. */
+	arrears->owed_ns = MAX(arrears->owed_ns, -claim.weighed_ns / 2);
+}

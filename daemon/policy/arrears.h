@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The time that a profile on an interval has yet to stand for. A run that is skipped or cut short leaves its time to
+ * the next, so weights add up to all of the time. It is pure.
+ */
+#pragma once
+
+#include <glib.h>
+
+/* A run stands for at least half a block and at most this many, or one moment would speak for too long. */
+#define ARREARS_MAX_BLOCKS 4
+
+/* It begins as zero. */
+struct arrears {
+	double owed_ns; /* below zero if runs have stood for more than has passed */
+};
+
+/* What a whole run accounts for. */
+struct claim {
+	double weighed_ns; /* by its weights */
+	double missed_ns;  /* as a loss */
+};
+
+void arrears_add(struct arrears *arrears, double passed_ns);
+
+/* For a run that is about to be ordered, once its own block of @every_ns has been added. */
+struct claim arrears_claim(const struct arrears *arrears, guint64 every_ns);
+
+/* That run has ended, after @share of its planned duration. */
+void arrears_settle(struct arrears *arrears, struct claim claim, double share);
