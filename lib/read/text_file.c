@@ -7,6 +7,7 @@
 #include "lib/read/input.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE	"\xc2\xa0"
 
 static guint line_of(const char *text, const char *place)
 {
@@ -23,6 +24,7 @@ char *text_file_read(const char *path, GError **error)
 	gsize size = 0;
 	const char *bytes = input ? (const char *)input_peek(input, TEXT_FILE_MAX_BYTES + 1, &size) : NULL, *invalid;
 	g_autofree char *text = NULL;
+	g_auto(GStrv) parts = NULL;
 
 	if (!input || !input_check(input, error))
 		return NULL;
@@ -36,6 +38,9 @@ char *text_file_read(const char *path, GError **error)
 		return NULL;
 	}
 
+	/* Text that is pasted from a web page has no-break spaces, which would pass unseen as part of a name. */
 	text = g_strndup(size ? bytes : "", size);
-	return g_strdup(text + (g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0));
+	parts = g_strsplit(text + (g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0),
+			   NO_BREAK_SPACE, -1);
+	return g_strjoinv(" ", parts);
 }

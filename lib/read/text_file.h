@@ -6,5 +6,5 @@
 
 #define TEXT_FILE_MAX_BYTES (1U << 20)
 
-/* Its text, which is UTF-8, without a byte-order mark. */
+/* Its text, which is UTF-8, without a byte-order mark, and with plain spaces for no-break ones. */
 char *text_file_read(const char *path, GError **error);

@@ -9,6 +9,9 @@
 #define QUOTED "\"(?:[^\"\\\\]|\\\\.)*+\"|'(?:[^'\\\\]|\\\\.)*+'"
 #define WORD   "[^\\s\"'()=]++"
 
+/* Of a line that is no rule. */
+#define SHOWN_CHARACTERS 40
+
 /* The first are the roles. */
 enum clause {
 	CLAUSE_WHERE = ROLE_COUNT,
@@ -43,9 +46,12 @@ static gboolean split(struct rule_text *rule, const char *text, GError **error)
 		g_regex_match(tokens, text, 0, &match) ? g_match_info_fetch(match, 0) : g_strdup(text);
 
 	rule->action = g_str_has_prefix(text, action) ? find_word(actions, action) : -1;
-	if (rule->action < 0)
-		return error_usage(error, "%s: a rule begins with tag, remove, fold or rename, not '%.40s'",
-				   rule->place, text);
+	if (rule->action < 0) {
+		g_autofree char *shown = g_utf8_substring(text, 0, MIN(g_utf8_strlen(text, -1), SHOWN_CHARACTERS));
+
+		return error_usage(error, "%s: a rule begins with tag, remove, fold or rename, not '%s'", rule->place,
+				   shown);
+	}
 
 	for (first = (int)strlen(action); g_match_info_next(match, NULL);) {
 		g_autofree char *token = g_match_info_fetch(match, 0);

@@ -41,7 +41,7 @@ def check(tmp_path):
 @pytest.mark.parametrize("text", [
     GOOD, GOOD.replace("\n", "\r\n"), "\ufeff" + GOOD, GOOD.replace("\n", "  \n\n"), GOOD.replace(": ", ":\t"),
     GOOD.replace("\n", "\t\n"), GOOD.rstrip(), GOOD.replace("samples-per-hour: 30000", "Samples_Per_Hour: 30k"),
-    "---\n" + GOOD.replace("triggers:", "---\nspool:\ntriggers:"),
+    "---\n" + GOOD.replace("triggers:", "---\nspool:\ntriggers:"), GOOD.replace(" ", "\u00a0"),
 ])
 def test_file_as_people_save_it(check, text):
     result = check(text)

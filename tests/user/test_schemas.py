@@ -37,6 +37,7 @@ def report(kstrobe, tmp_path):
     ("rename hot or other to 'a # b'\nremove mid or wrap # why", "main;a # b;leaf 11"),
     ("remove wrap\nrename hot called-by mid to near", "main;mid;near;leaf 1, main;other;leaf 10"),
     ("\ufeff# one\r\n\r\nREMOVE\twrap  \r\n\tCalled-By mid\r\n  fold other", "main;mid;hot;leaf 1, main;other 10"),
+    ("remove\u00a0wrap\u00a0", "main;mid;hot;leaf 1, main;other;leaf 10"),
     ("", "main;mid;wrap;hot;leaf 1, main;other;leaf 10"),
 ])
 def test_frames_are_removed_folded_and_renamed(report, schema, stacks):
@@ -88,6 +89,7 @@ def test_rules_do_what_a_plain_reading_says(report, seed):
 
 @pytest.mark.parametrize("schema, message", [
     ("\ndrop x", "my.schema:2: a rule begins with tag, remove, fold or rename"),
+    ("x" + "é" * 50, f"not 'x{'é' * 39}'"),
     ("tag a = b", "my.schema:1: write `tag KEY = VALUE where CONDITION`"),
     ("tag function = b at x", "function is a key of the query language"),
     ("tag a = b under x where y == 1", "'under' needs a frame"),
