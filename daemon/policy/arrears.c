@@ -13,6 +13,16 @@ struct claim arrears_claim(const struct arrears *arrears, guint64 every_ns)
 	return (struct claim){ weighed_ns, MAX(arrears->owed_ns - weighed_ns, 0) };
 }
 
+double progress_add(struct progress *progress, guint64 batch_ns, guint64 planned_ns)
+{
+	double factor;
+
+	progress->sampled_ns += (double)batch_ns;
+	factor = (double)planned_ns / MAX(progress->sampled_ns, (double)planned_ns);
+	progress->share += factor * (double)batch_ns / (double)planned_ns;
+	return factor;
+}
+
 void arrears_settle(struct arrears *arrears, struct claim claim, double share)
 {
 	arrears->owed_ns -= (claim.weighed_ns + claim.missed_ns) * share;

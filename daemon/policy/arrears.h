@@ -26,5 +26,14 @@ void arrears_add(struct arrears *arrears, double passed_ns);
 /* For a run that is about to be ordered, once its own block of @every_ns has been added. */
 struct claim arrears_claim(const struct arrears *arrears, guint64 every_ns);
 
-/* That run has ended, after @share of its planned duration. */
+/* How far that run has come. It begins as zeros. */
+struct progress {
+	double sampled_ns;
+	double share; /* of its claim, in its batches so far */
+};
+
+/* What a batch's weights are multiplied by besides. It is below 1 once the run has outlasted @planned_ns. */
+double progress_add(struct progress *progress, guint64 batch_ns, guint64 planned_ns);
+
+/* The run has ended, with @share of its claim in its batches. */
 void arrears_settle(struct arrears *arrears, struct claim claim, double share);

@@ -59,7 +59,7 @@ static void take(void *data, Run *run, Profile *batch)
 {
 	g_autoptr(Config) config = current_config(data);
 
-	attribution_apply(config, &run->provenance, batch);
+	run_attribute(run, config, batch);
 	spool_add(spool_of(data, run), batch, run);
 }
 

@@ -186,6 +186,18 @@ void run_stop(Run *run)
 	g_cond_signal(&run->stopped);
 }
 
+void run_attribute(Run *run, const Config *config, Profile *batch)
+{
+	struct provenance provenance = run->provenance;
+	double factor =
+		run->claim.weighed_ns > 0 ? progress_add(&run->progress, batch->duration_ns, run->duration_ns) : 1;
+
+	provenance.scale *= factor;
+	provenance.missed_scale *= factor;
+	provenance.missed_runs *= factor;
+	attribution_apply(config, &provenance, batch);
+}
+
 struct pipeline_totals run_totals(Run *run)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->lock);

@@ -51,6 +51,8 @@ struct run {
 	struct run_handlers handlers;
 	GThread *thread;
 
+	struct progress progress; /* the batch thread's, until RUN_STOPPED */
+
 	GMutex lock; /* guards the rest */
 	GCond stopped;
 	gboolean must_stop;
@@ -71,6 +73,9 @@ struct needs run_most_needs(const Config *config, guint counters);
 /* Both return at once. */
 void run_start(Run *run, Knowledge *knowledge, struct run_handlers handlers);
 void run_stop(Run *run);
+
+/* For the handler that takes the run's batches: does attribution_apply(), and counts the batch's time. */
+void run_attribute(Run *run, const Config *config, Profile *batch);
 
 struct pipeline_totals run_totals(Run *run);
 

@@ -151,7 +151,7 @@ void schedule_note_end(Schedule *schedule, guint64 now_ns)
 	struct pipeline_totals totals = run_totals(run);
 
 	if (run->duration_ns)
-		arrears_settle(&schedule->arrears, run->claim, (double)totals.duration_ns / (double)run->duration_ns);
+		arrears_settle(&schedule->arrears, run->claim, run->progress.share);
 	schedule->runs += run->description != NULL;
 	schedule->past.samples += totals.samples;
 	schedule->past.lost += totals.lost;

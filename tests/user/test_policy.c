@@ -176,8 +176,11 @@ static void time_that_no_run_stands_for_is_a_loss(void **state G_GNUC_UNUSED)
 	struct series *series = profile_add_series(batch, "faults", "page-faults", "events", "module");
 	const struct loss *loss;
 
-	series_add_entry(series, (struct entry){ .weight = 1000, .samples = 2 });
-	attribution_apply(config, &run->provenance, batch);
+	/* It has outlasted its 5, as on a busy host, and must stand for no more because of that. */
+	batch->duration_ns = 10;
+	series_add_entry(series, (struct entry){ .weight = 2000, .samples = 4 });
+	run_attribute(run, config, batch);
+	assert_true(run->progress.share == 1);
 
 	assert_int_equal(g_array_index(series->entries, struct entry, 0).weight, 720000);
 	assert_int_equal(series->losses->len, 1);

@@ -72,7 +72,8 @@ def test_flight_recorder_has_the_last_minutes(guest):
 
     # A thread that sleeps throughout weighs the whole of each block, of which a third was sampled.
     runs = metrics_of(guest)['profile_runs_total{profile="offcpu"}']
-    assert 0.5 * runs * 3e9 < spool(guest, "offcpu").weights("thread")["long"] < 2 * (runs + 1) * 3e9
+    waits = spool(guest, "offcpu")
+    assert 0.5 * runs * 3e9 < waits.weights("thread")["long"] < 1.2 * waits.summary()["duration_ns"] + 6e9
     assert not list(guest.folder.glob("spool/pending/*"))
 
 
