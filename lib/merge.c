@@ -159,7 +159,7 @@ static gboolean measure_the_same(const struct series *a, const struct series *b)
 	       (g_str_equal(a->profiler, b->profiler) || !*a->profiler || !*b->profiler);
 }
 
-static struct series *series_like(Profile *into, const struct series *from)
+struct series *profile_series_like(Profile *into, const struct series *from)
 {
 	struct series *series;
 
@@ -182,7 +182,7 @@ static struct series *series_like(Profile *into, const struct series *from)
 
 static void merge_series(Profile *into, const struct series *from, const struct translation *ids)
 {
-	struct series *series = series_like(into, from);
+	struct series *series = profile_series_like(into, from);
 
 	sum_add(&series->throttled, from->throttled);
 	amount_add(&series->left_out, from->left_out);

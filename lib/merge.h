@@ -10,6 +10,9 @@
  */
 void profile_merge(Profile *into, const Profile *from);
 
+/* The series of @into to which @from would be added, made if need be. It takes on @from's source and rate. */
+struct series *profile_series_like(Profile *into, const struct series *from);
+
 /* Takes the numbers of @folded to be @into's weights or counts, adds them to it, and removes @folded. */
 void profile_merge_folded(Profile *profile, struct series *into, struct series *folded, enum measure measure);
 

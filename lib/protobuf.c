@@ -106,6 +106,13 @@ gsize varint_read(const guint8 *data, gsize size, guint64 *value)
 	return 0;
 }
 
+GBytes *message_pack(const ProtobufCMessage *message)
+{
+	guint8 *data = g_malloc(protobuf_c_message_get_packed_size(message) + 1);
+
+	return g_bytes_new_take(data, protobuf_c_message_pack(message, data));
+}
+
 GBytes *message_pack_delimited(const ProtobufCMessage *message)
 {
 	gsize message_size = protobuf_c_message_get_packed_size(message);

@@ -34,5 +34,7 @@ void *message_pool_unpack(MessagePool *pool, const ProtobufCMessageDescriptor *d
 gsize varint_write(guint8 *data, guint64 value);
 gsize varint_read(const guint8 *data, gsize size, guint64 *value);
 
+GBytes *message_pack(const ProtobufCMessage *message);
+
 /* The message after its length as a varint. */
 GBytes *message_pack_delimited(const ProtobufCMessage *message);

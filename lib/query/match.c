@@ -19,6 +19,9 @@ struct matcher {
 	Places *places;	 /* NULL until a test needs them */
 	struct pattern_budget budget;
 	GError *error; /* the first */
+
+	struct known_labels known;
+	gboolean is_negated; /* the node at hand */
 };
 
 /* Sets a byte for each thing that @node, a comparison or a stack, is about. */
@@ -41,7 +44,9 @@ static guint8 *evaluate(struct matcher *matcher, const struct query_node *node, 
 		return results;
 	}
 
+	matcher->is_negated ^= node->kind == QUERY_NOT;
 	results = evaluate(matcher, node->children->pdata[0], count, test);
+	matcher->is_negated ^= node->kind == QUERY_NOT;
 	for (gsize i = 0; node->kind == QUERY_NOT && i < count; i++)
 		results[i] = !results[i];
 	for (guint child = 1; child < node->children->len; child++) {
@@ -297,7 +302,9 @@ static void test_entries(struct matcher *matcher, const struct query_node *node,
 guint8 *match_entries(Query *query, const Profile *profile, gint64 start_unix_ns, GError **error)
 {
 	g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
-	struct matcher matcher = { query, profile, start_unix_ns, entries, NULL, { 0 }, NULL };
+	struct matcher matcher = {
+		.query = query, .profile = profile, .start_unix_ns = start_unix_ns, .entries = entries
+	};
 	g_autofree guint8 *results = NULL;
 
 	for (guint i = 0; i < profile->series->len; i++) {
@@ -308,6 +315,29 @@ guint8 *match_entries(Query *query, const Profile *profile, gint64 start_unix_ns
 
 	results = evaluate(&matcher, query->where, entries->len, test_entries);
 	g_clear_pointer(&matcher.places, places_destroy);
+	if (!matcher.error)
+		return g_steal_pointer(&results);
+	g_propagate_error(error, matcher.error);
+	return NULL;
+}
+
+/* What is not known turns out as suits the condition best. */
+static void test_hopefully(struct matcher *matcher, const struct query_node *node, guint8 *results)
+{
+	const struct query_comparison *comparison = &node->comparison;
+
+	if (node->kind == QUERY_COMPARISON && comparison->field == FIELD_LABEL &&
+	    matcher->known.has(comparison->key.text, matcher->known.data))
+		test_labels(matcher, comparison, results);
+	else
+		memset(results, !matcher->is_negated, matcher->entries->len);
+}
+
+guint8 *match_possible(Query *query, const Profile *profile, GArray *entries, struct known_labels known, GError **error)
+{
+	struct matcher matcher = { .query = query, .profile = profile, .entries = entries, .known = known };
+	g_autofree guint8 *results = evaluate(&matcher, query->where, entries->len, test_hopefully);
+
 	if (!matcher.error)
 		return g_steal_pointer(&results);
 	g_propagate_error(error, matcher.error);

@@ -17,6 +17,15 @@ gint64 match_time_bound(const struct query_comparison *comparison, gint64 start_
 /* For each entry of each series in turn, whether it meets the condition. Fails past a limit of regular expressions. */
 guint8 *match_entries(Query *query, const Profile *profile, gint64 start_unix_ns, GError **error);
 
+struct known_labels {
+	gboolean (*has)(const char *key, const void *data);
+	const void *data;
+};
+
+/* For each of @entries, whether it can meet the condition, if only these labels are known, and no frame or time. */
+guint8 *match_possible(Query *query, const Profile *profile, GArray *entries, struct known_labels known,
+		       GError **error);
+
 /* A location, as one of the functions that were inlined at it. */
 struct place {
 	const struct location *location;

@@ -11,23 +11,45 @@ static const struct shipped {
 #include "schemas.inc"
 };
 
+static const struct shipped *find_shipped(const char *name)
+{
+	for (gsize i = 0; i < G_N_ELEMENTS(shipped); i++)
+		if (!g_ascii_strcasecmp(name, shipped[i].name))
+			return &shipped[i];
+	return NULL;
+}
+
+static Schema *refuse(const char *name, const char *other_way, GError **error)
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+
+	for (gsize i = 0; i < G_N_ELEMENTS(shipped); i++)
+		g_string_append_printf(names, "%s%s", i ? ", " : "", shipped[i].name);
+	error_usage(error, "there is no schema %s; %s, or one of %s", name, other_way, names->str);
+	return NULL;
+}
+
+Schema *schema_load_inline(const char *text, GError **error)
+{
+	const struct shipped *found = find_shipped(text);
+
+	if (found)
+		return schema_parse(found->name, (const char *)found->text, error);
+	if (!g_utf8_validate(text, -1, NULL) || !strchr(text, ' '))
+		return refuse(text, "give its rules in UTF-8", error);
+	return schema_parse("schema", text, error);
+}
+
 Schema *schema_load(const char *name, const char *folder, GError **error)
 {
 	g_autofree char *path =
 		folder && !g_path_is_absolute(name) ? g_build_filename(folder, name, NULL) : g_strdup(name);
-	g_autoptr(GString) names = g_string_new(NULL);
 	g_autofree char *text = NULL;
 
-	for (gsize i = 0; i < G_N_ELEMENTS(shipped); i++) {
-		if (!g_ascii_strcasecmp(name, shipped[i].name))
-			return schema_parse(shipped[i].name, (const char *)shipped[i].text, error);
-		g_string_append_printf(names, "%s%s", i ? ", " : "", shipped[i].name);
-	}
-
-	if (!g_str_equal(name, "-") && !g_file_test(path, G_FILE_TEST_EXISTS)) {
-		error_usage(error, "there is no schema %s; name a file, or one of %s", path, names->str);
-		return NULL;
-	}
+	if (find_shipped(name))
+		return schema_load_inline(name, error);
+	if (!g_str_equal(name, "-") && !g_file_test(path, G_FILE_TEST_EXISTS))
+		return refuse(path, "name a file", error);
 	text = text_file_read(path, error);
 	return text ? schema_parse(path, text, error) : NULL;
 }

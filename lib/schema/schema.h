@@ -44,6 +44,9 @@ Schema *schema_parse(const char *name, const char *text, GError **error);
 /* One that kstrobe ships, by its name, or else a file. A relative path counts from @folder, unless that is NULL. */
 Schema *schema_load(const char *name, const char *folder, GError **error);
 
+/* One that kstrobe ships, by its name, or else its rules themselves. No file is read. */
+Schema *schema_load_inline(const char *text, GError **error);
+
 void schema_destroy(Schema *schema);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Schema, schema_destroy)
 

@@ -2,12 +2,18 @@
 #include "tools/collector/collector.h"
 
 #include "tools/collector/chore.h"
+#include "tools/collector/upkeep.h"
+
+#define QUERIES_AT_ONCE 8
 
 Collector *collector_create(const Settings *settings, GError **error G_GNUC_UNUSED)
 {
 	g_autoptr(Collector) collector = g_new0(Collector, 1);
 
 	collector->settings = settings;
+	collector->decoding = turnstile_create(g_get_num_processors());
+	collector->querying = turnstile_create(QUERIES_AT_ONCE);
+	collector->upkeep = turnstile_create(1);
 	collector->chores = g_ptr_array_new_with_free_func((GDestroyNotify)chore_destroy);
 	return g_steal_pointer(&collector);
 }
@@ -18,12 +24,18 @@ gboolean collector_start(Collector *collector, GError **error)
 	if (!collector->store)
 		return FALSE;
 
+	collector->writer = writer_create(collector->store);
+	upkeep_start(collector);
 	return TRUE;
 }
 
 void collector_destroy(Collector *collector)
 {
 	g_ptr_array_unref(collector->chores);
+	g_async_queue_unref(collector->decoding);
+	g_async_queue_unref(collector->querying);
+	g_async_queue_unref(collector->upkeep);
+	g_clear_pointer(&collector->writer, writer_destroy);
 	g_clear_pointer(&collector->store, store_destroy);
 	g_free(collector);
 }

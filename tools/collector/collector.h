@@ -2,11 +2,15 @@
 /* The collector's parts. Each is for any thread, and keeps in memory only what it can read from the store again. */
 #pragma once
 
+#include "tools/collector/ingest/writer.h"
 #include "tools/collector/settings.h"
+#include "tools/collector/turnstile.h"
 
 typedef struct collector {
 	const Settings *settings;
 	Store *store;
+	Writer *writer;
+	Turnstile *decoding, *querying, *upkeep;
 
 	GPtrArray *chores;
 } Collector;

@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "lib/query/wish.h"
+
+#include "lib/batch.h"
+#include "lib/schema/schema.h"
+
+#define NS_PER_MILLISECOND G_GINT64_CONSTANT(1000000)
+
+static gboolean is_among(char **keys, gsize count, const char *key)
+{
+	for (gsize i = 0; i < count; i++)
+		if (g_str_equal(keys[i], key))
+			return TRUE;
+	return FALSE;
+}
+
+static void append(MessagePool *pool, char ***keys, gsize *count, const char *key)
+{
+	char **longer;
+
+	if (is_among(*keys, *count, key))
+		return;
+	longer = message_pool_array(pool, *count + 1, sizeof(*longer));
+	for (gsize i = 0; i < *count; i++)
+		longer[i] = (*keys)[i];
+	longer[(*count)++] = (char *)key;
+	*keys = longer;
+}
+
+void wish_add_key(MessagePool *pool, Wish *wish, const char *key)
+{
+	append(pool, &wish->keys, &wish->n_keys, key);
+}
+
+gboolean wish_keeps(const Wish *wish, const char *key)
+{
+	return wish->keeps_all_labels || is_among(wish->keys, wish->n_keys, key);
+}
+
+gboolean wish_tags(const Wish *wish, const char *key)
+{
+	return is_among(wish->tagged_keys, wish->n_tagged_keys, key);
+}
+
+gboolean wish_takes_run(const Wish *wish, const char *run, const char *started_by)
+{
+	if (*wish->run)
+		return !g_ascii_strcasecmp(wish->run, run) || !g_ascii_strcasecmp(wish->run, started_by);
+	return !g_str_equal(started_by, STARTED_BY_REQUEST) && !g_str_equal(started_by, STARTED_BY_TRIGGER);
+}
+
+static void add_compared_keys(MessagePool *pool, Wish *wish, const Query *query)
+{
+	for (guint i = 0; query && i < query->comparisons->len; i++) {
+		const struct query_comparison *comparison = query->comparisons->pdata[i];
+
+		if (comparison->field == FIELD_LABEL)
+			wish_add_key(pool, wish, comparison->key.text);
+	}
+}
+
+void wish_add_schemas(MessagePool *pool, Wish *wish, const GPtrArray *schemas)
+{
+	for (guint i = 0; schemas && i < schemas->len; i++) {
+		const GArray *rules = ((const Schema *)schemas->pdata[i])->rules;
+
+		for (guint j = 0; j < rules->len; j++) {
+			const struct schema_rule *rule = &g_array_index(rules, struct schema_rule, j);
+
+			add_compared_keys(pool, wish, rule->where);
+			if (rule->action == RULE_TAG)
+				append(pool, &wish->tagged_keys, &wish->n_tagged_keys, rule->key);
+		}
+	}
+}
+
+static gint64 round_up_to_ms(gint64 ns)
+{
+	return ns / NS_PER_MILLISECOND + (ns % NS_PER_MILLISECOND > 0);
+}
+
+static gint64 greatest_divisor(gint64 a, gint64 b)
+{
+	return b ? greatest_divisor(b, a % b) : a;
+}
+
+/* Each cut is the first millisecond at which a comparison has its other result. */
+static void add_times(MessagePool *pool, Wish *wish, const Query *query, gint64 start_unix_ns)
+{
+	wish->cuts_unix_ms = message_pool_array(pool, query->comparisons->len, sizeof(*wish->cuts_unix_ms));
+	for (guint i = 0; i < query->comparisons->len; i++) {
+		const struct query_comparison *comparison = query->comparisons->pdata[i];
+		gint64 bound = match_time_bound(comparison, start_unix_ns);
+
+		if (comparison->field != FIELD_TIME)
+			continue;
+		if (comparison->test == TEST_GREATER || comparison->test == TEST_LESS_OR_EQUAL)
+			bound += bound < G_MAXINT64;
+		wish->cuts_unix_ms[wish->n_cuts_unix_ms++] = round_up_to_ms(bound);
+	}
+	for (guint i = 0; i < query->keys->len; i++) {
+		const struct query_key *key = &g_array_index(query->keys, struct query_key, i);
+
+		if (key->field == FIELD_TIME)
+			wish->bucket_ms = greatest_divisor(
+				wish->bucket_ms, key->width % NS_PER_MILLISECOND ? 1 : key->width / NS_PER_MILLISECOND);
+	}
+}
+
+Wish *wish_of_selection(MessagePool *pool, Selection *selection, struct time_range range, const char *run)
+{
+	Wish *wish = message_pool_message(pool, &kstrobe__v1__wish__descriptor);
+	const Query *query = selection->query;
+
+	selection->windows.start_unix_ns = range.since_unix_ns;
+	wish->since_unix_ms = round_up_to_ms(range.since_unix_ns);
+	wish->until_unix_ms = round_up_to_ms(range.until_unix_ns);
+	wish->run = (char *)(run ?: "");
+	wish->where = query->where ? query->where_text->str : "";
+
+	add_compared_keys(pool, wish, query);
+	for (guint i = 0; i < query->keys->len; i++)
+		if (g_array_index(query->keys, struct query_key, i).field == FIELD_LABEL)
+			wish_add_key(pool, wish, g_array_index(query->keys, struct query_key, i).key.text);
+	wish_add_schemas(pool, wish, selection->schemas);
+	add_times(pool, wish, query, range.since_unix_ns);
+	return wish;
+}
+
+Wish *wish_of_presenter(MessagePool *pool, const Presenter *presenter, struct time_range range, const char *run)
+{
+	Wish *wish = wish_of_selection(pool, presenter->selection, range, run);
+	const struct format *format = presenter->format;
+
+	wish->event = presenter->event ?: "";
+	wish->profiler = presenter->profiler ?: "";
+	wish->wants_timelines = format->write == format_trace;
+	wish->keeps_all_labels = format->write == format_pprof;
+	if (presenter_root_label(presenter))
+		wish_add_key(pool, wish, presenter_root_label(presenter));
+	if (format->write == format_latency) {
+		wish->profiler = presenter->profiler ?: PROFILER_REQUESTS;
+		wish_add_key(pool, wish, LABEL_ENDPOINT);
+		wish_add_key(pool, wish, LABEL_SPAN);
+		wish_add_key(pool, wish, LABEL_LATENCY);
+	}
+	return wish;
+}
+
+void wish_finish(const Wish *wish, Selection *selection, Profile *sum)
+{
+	if (wish->wants_timelines)
+		selection_mark(selection, sum);
+}
+
+const char *wish_explain_nothing(const Wish *wish, const Profile *sum)
+{
+	if (sum->notices->len)
+		return sum->notices->pdata[0];
+	if (wish->wants_timelines)
+		return "the collector has no timeline of that time and run; `kstrobe run --timeline` takes one";
+	return *wish->run ? "the collector has no batch of that time and run"
+			  : "the collector has no batch of that time";
+}
+
+GBytes *wish_pack_sum(const Profile *sum)
+{
+	g_autoptr(MessagePool) pool = message_pool_create();
+	g_autoptr(GBytes) batch = batch_encode(sum);
+	Kstrobe__V1__Sum message = KSTROBE__V1__SUM__INIT;
+	gsize size;
+	const guint8 *data = g_bytes_get_data(batch, &size);
+	guint64 length;
+
+	message.batch.data = (guint8 *)data + varint_read(data, size, &length);
+	message.batch.len = length;
+	MESSAGE_ALLOCATE(pool, &message, left_out_weight, sum->series->len);
+	MESSAGE_ALLOCATE(pool, &message, left_out_samples, sum->series->len);
+	for (guint i = 0; i < sum->series->len; i++) {
+		message.left_out_weight[i] = ((const struct series *)sum->series->pdata[i])->left_out.weight;
+		message.left_out_samples[i] = ((const struct series *)sum->series->pdata[i])->left_out.samples;
+	}
+	return message_pack(&message.base);
+}
+
+Profile *wish_unpack_sum(GBytes *bytes, GError **error)
+{
+	g_autoptr(MessagePool) pool = message_pool_create();
+	const Kstrobe__V1__Sum *message = message_pool_unpack(
+		pool, &kstrobe__v1__sum__descriptor, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), error);
+	Profile *sum = message ? batch_decode(message->batch.data, message->batch.len, error) : NULL;
+
+	for (guint i = 0;
+	     sum && i < MIN(sum->series->len, MIN(message->n_left_out_weight, message->n_left_out_samples)); i++)
+		series_leave_out(sum->series->pdata[i], (struct entry){ .weight = message->left_out_weight[i],
+									.samples = message->left_out_samples[i] });
+	return sum;
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The routes that answer queries. */
+#pragma once
+
+#include "tools/collector/routes.h"
+
+#define QUERY_PARAMETERS     "since until run where by schema format event profiler value lines full-names rows"
+#define QUERY_MAX_WISH_BYTES (1U << 20)
+
+/* A report, with parameters that are named as `kstrobe query` names its flags. */
+gboolean query_serve_report(Collector *collector, Request *request, GError **error);
+
+/* A Sum for a Wish. */
+gboolean query_serve_sum(Collector *collector, Request *request, GError **error);

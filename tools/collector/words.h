@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A profile's parts as the store's words, and back. An id hashes all that its word says, so collectors agree on ids
+ * without talking. The hashes are a part of the stored format.
+ */
+#pragma once
+
+#include "kstrobe/store/words.pb-c.h"
+#include "lib/profile.h"
+#include "lib/protobuf.h"
+
+/* A series, or with labels alone a set of them. */
+typedef Kstrobe__Store__Series SeriesWord;
+
+/* A label of a series is the same for many samples. All others, such as a thread's, belong to entries. */
+gboolean words_is_series_key(const char *key);
+
+/* Rollups keep only some of those. */
+gboolean words_is_rollup_key(const char *key);
+
+/* Sorts its labels, and gives its value. */
+GBytes *words_pack_series(SeriesWord *word);
+guint64 words_id_of_series(GBytes *value);
+guint64 words_id_of_service(const SeriesWord *word);
+
+/* The text of its label with this key, or "". */
+const char *words_label_text(const SeriesWord *word, const char *key);
+
+/* It lies in @pool, and points into @profile. */
+Kstrobe__Store__Label *words_label_of(MessagePool *pool, const Profile *profile, const struct label *label);
+
+/* The set of those labels of @word that @keeps, or of all if that is NULL. */
+guint32 words_add_labels(Profile *profile, const SeriesWord *word, gboolean (*keeps)(const char *key, const void *data),
+			 const void *data);
+
+/* The ids of a profile's locations and stacks, by its own. Stack 0 has id 0. */
+struct word_ids {
+	guint64 *locations, *stacks;
+	guint32 *depths; /* of the stacks */
+};
+
+struct word_ids words_identify(MessagePool *pool, const Profile *profile);
+
+GBytes *words_pack_stack(const Profile *profile, const struct word_ids *ids, guint32 stack);
+GBytes *words_pack_location(const Profile *profile, guint32 location);
+
+/* The location's id in @profile, or 0 if the value is damaged. */
+guint32 words_add_location(Profile *profile, const guint8 *value, gsize size);
