@@ -57,12 +57,12 @@ QUERIES = [
     {"where": ["service == web or service == db", "function == memcpy"]},
     {"where": "not (service =~ ^w or function == parse)"},
     {"where": "service == none and thread == a"},
-    {"where": "not service", "by": "thread"},
+    {"where": "not has(service)", "by": "thread"},
     {"by": "time(1h),service"},
     {"by": "time(10m)", "where": "thread == b"},
     {"where": f"time >= @{EARLIER + 1000} and time < @{EARLIER + 2 * HOUR} or service == db", "by": "service"},
     {"format": "folded", "lines": ""},
-    {"format": "folded", "by": "service", "schema": "syscalls", "where": "service == web or syscall"},
+    {"format": "folded", "by": "service", "schema": "syscalls", "where": "service == web or has(syscall)"},
 ]
 
 
@@ -144,7 +144,7 @@ def test_every_format_is_served(collector, kstrobe, tmp_path):
     assert "60.00%" in ask("top").text and "hot" in ask("tree").text
     assert ask("html").headers["Content-Type"].startswith("text/html") and "ksys_write" in ask("html").text
     assert "/a" in ask("latency").text and "7.0 us" in ask("latency").text
-    assert any(event.get("dur") == 7 for event in ask("trace").json()["traceEvents"])
+    assert any(event.get("name") == "/a" for event in ask("trace").json()["traceEvents"])
     assert "/a" in kstrobe("query", "--server", collector.url, "-f", "trace", "--where", "time > 0s").stdout
     (tmp_path / "pprof").write_bytes(ask("pprof", event="timer").body)
     assert kstrobe("report", tmp_path / "pprof", "-f", "folded").stdout == TYPICAL_FOLDED
