@@ -139,8 +139,7 @@ const struct frame *function_table_cell(const FunctionTable *table, const struct
 	return table->labels->pdata[label];
 }
 
-/* For no row, the column's heading. */
-static char *cell_text(const FunctionTable *table, const struct function_row *row, guint column)
+char *function_table_cell_text(const FunctionTable *table, const struct function_row *row, guint column)
 {
 	const char *key = view_keys(&table->view)[column];
 	const struct frame *frame;
@@ -185,7 +184,8 @@ void function_table_print(const FunctionTable *table, FILE *out, guint max_rows,
 	/* Line 0 has the headings. The last column is not padded. */
 	for (guint column = 0; column + 1 < columns; column++) {
 		for (guint i = 0; i <= rows; i++) {
-			g_autofree char *text = cell_text(table, i ? row_at(table, i - 1) : NULL, column);
+			g_autofree char *text =
+				function_table_cell_text(table, i ? row_at(table, i - 1) : NULL, column);
 
 			widths[column] = CLAMP(text_width(text), widths[column], MAX_COLUMN_WIDTH);
 		}
@@ -196,7 +196,7 @@ void function_table_print(const FunctionTable *table, FILE *out, guint max_rows,
 
 		append_numbers(table, row, line);
 		for (guint column = 0; column < columns; column++) {
-			g_autofree char *text = cell_text(table, row, column);
+			g_autofree char *text = function_table_cell_text(table, row, column);
 			gsize padding = widths[column] - MIN(text_width(text), widths[column]);
 
 			g_string_append_printf(line, "  %s%*s", text, (int)padding, "");

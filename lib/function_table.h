@@ -32,5 +32,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(FunctionTable, function_table_destroy)
 /* The frame that holds a row's value for the view's key number @column. */
 const struct frame *function_table_cell(const FunctionTable *table, const struct function_row *row, guint column);
 
+/* That value, fit for a terminal. For no row, the column's heading. */
+char *function_table_cell_text(const FunctionTable *table, const struct function_row *row, guint column);
+
 /* A line of headings, and at most @max_rows more, each cut to @width columns. 0 is no limit. */
 void function_table_print(const FunctionTable *table, FILE *out, guint max_rows, guint width);

@@ -31,6 +31,7 @@ void presenter_deinit(Presenter *presenter)
 	g_free(presenter->output);
 	g_free(presenter->event);
 	g_free(presenter->profiler);
+	g_free(presenter->function);
 	g_free(presenter->format_list);
 	g_clear_pointer(&presenter->selection, selection_destroy);
 }
@@ -44,14 +45,28 @@ static char *join_names(const GPtrArray *names)
 	return g_string_free(list, FALSE);
 }
 
+static gboolean check_function(const Presenter *presenter, GError **error)
+{
+	if (!presenter->function)
+		return presenter->format->write != format_callers ||
+		       error_usage(error, "--format callers needs --function NAME");
+	if (!(presenter->format->flags & FORMAT_TAKES_FUNCTION))
+		return error_usage(error, "--function goes with --format callers or json; --where 'function == NAME' "
+					  "keeps its stacks in any format");
+	return !presenter->by || error_usage(error, "--function takes no --by; --where narrows it, and --lines "
+						    "tells the places of calls apart");
+}
+
 gboolean presenter_prepare(Presenter *presenter, GError **error)
 {
 	g_autofree char *formats = presenter_list_formats(presenter);
-	const char *format = presenter->format_name ? presenter->format_name : "top";
+	const char *format = presenter->format_name ?: presenter->function ? "callers" : "top";
 
 	presenter->format = format_find(format, excluded_formats(presenter));
 	if (!presenter->format)
 		return error_usage(error, "--format takes %s, not '%s'", formats, format);
+	if (!check_function(presenter, error))
+		return FALSE;
 
 	if (presenter->value && !g_ascii_strcasecmp(presenter->value, "samples"))
 		presenter->measure = MEASURE_SAMPLES;
@@ -243,6 +258,7 @@ gboolean presenter_show(const Presenter *presenter, Profile *profile, FILE *out,
 		tell(presenter, profile->notices->pdata[i]);
 
 	report.series = series;
+	report.function = presenter->function;
 	if (presenter->rows >= 0)
 		report.max_rows = presenter->rows;
 	else if (isatty(fileno(out)))

@@ -18,6 +18,7 @@ typedef struct presenter {
 	char *output;
 	char *event;
 	char *profiler;
+	char *function;
 	gboolean lines;
 	gboolean full_names;
 	int rows; /* G_MININT if not given */

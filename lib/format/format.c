@@ -4,8 +4,10 @@
 static const struct format formats[] = {
 	{ "top", format_top, FORMAT_KEYS_ROWS, FORMAT_ALL_SERIES | FORMAT_SHOWS_LOSSES | FORMAT_FOR_PEOPLE },
 	{ "tree", format_tree, FORMAT_KEYS_ROOTS, FORMAT_ALL_SERIES | FORMAT_FOR_PEOPLE },
+	{ "callers", format_callers, FORMAT_KEYS_ROWS,
+	  FORMAT_SHOWS_LOSSES | FORMAT_FOR_PEOPLE | FORMAT_TAKES_FUNCTION },
 	{ "folded", format_folded, FORMAT_KEYS_ROOTS, FORMAT_NO_SUMMARY },
-	{ "json", format_json, FORMAT_KEYS_ROWS, 0 },
+	{ "json", format_json, FORMAT_KEYS_ROWS, FORMAT_TAKES_FUNCTION },
 	{ "pprof", format_pprof, FORMAT_KEYS_NONE,
 	  FORMAT_ALL_SERIES | FORMAT_BINARY | FORMAT_WHOLE_FILE | FORMAT_NO_SUMMARY },
 	{ "html", format_html, FORMAT_KEYS_ROOTS, FORMAT_WHOLE_FILE | FORMAT_FOR_PEOPLE },

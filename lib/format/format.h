@@ -13,6 +13,7 @@ struct report {
 	struct view view;
 	guint max_rows;		 /* of a table; 0 is no limit */
 	gboolean is_one_of_many; /* more reports will follow on the same output */
+	const char *function;	 /* whose callers and callees are asked for, or NULL */
 };
 
 enum format_flags {
@@ -22,6 +23,7 @@ enum format_flags {
 	FORMAT_WHOLE_FILE = 1 << 3, /* two reports cannot follow each other */
 	FORMAT_FOR_PEOPLE = 1 << 4, /* it shortens names, unless told not to */
 	FORMAT_NO_SUMMARY = 1 << 5,
+	FORMAT_TAKES_FUNCTION = 1 << 6,
 };
 
 /* What a format does with the view's keys. */
@@ -45,6 +47,7 @@ const struct format *format_find(const char *name, guint excluded_flags);
 /* Their names, joined by "|". */
 char *format_list(guint excluded_flags);
 
+gboolean format_callers(const struct report *report, FILE *out, GError **error);
 gboolean format_folded(const struct report *report, FILE *out, GError **error);
 gboolean format_html(const struct report *report, FILE *out, GError **error);
 gboolean format_json(const struct report *report, FILE *out, GError **error);

@@ -3,8 +3,6 @@
 #include "lib/format/json.h"
 
 #include "lib/error.h"
-#include "lib/format/format.h"
-#include "lib/function_table.h"
 #include "lib/summary.h"
 
 static const char *const row_fields[] = { "self", "total", "samples", "weight", NULL };
@@ -33,25 +31,48 @@ static json_t *cell_value(const struct frame *frame, const char *key)
 	return json_string(frame_text(frame, key));
 }
 
-static json_t *rows_of(const FunctionTable *table)
+gboolean json_check_keys(const struct view *view, const char *const *fields, GError **error)
+{
+	for (const char *const *key = view_keys(view); *key; key++)
+		if (g_strv_contains(fields, *key))
+			return error_usage(error, "rows in JSON have a field '%s' of their own; use --format top",
+					   *key);
+	return TRUE;
+}
+
+json_t *json_of_keys(const FunctionTable *table, const struct function_row *row)
 {
 	const char *const *keys = view_keys(&table->view);
-	json_t *rows = json_array();
+	json_t *object = json_object();
 
+	for (guint column = 0; keys[column]; column++)
+		json_object_set_new(object, keys[column],
+				    cell_value(function_table_cell(table, row, column), keys[column]));
+	if (row->frame)
+		json_object_set_new(object, KEY_KIND, json_string(frame_kind_name(row->frame)));
+	return object;
+}
+
+static gboolean add_rows(json_t *report_object, const struct report *report, GError **error)
+{
+	g_autoptr(FunctionTable) table =
+		function_table_create(report->profile, report->series->pdata[0], &report->view, error);
+	json_t *rows;
+
+	if (!table)
+		return FALSE;
+
+	rows = json_array();
 	for (guint i = 0; i < table->rows->len; i++) {
 		const struct function_row *row = &g_array_index(table->rows, struct function_row, i);
-		json_t *object = json_object();
+		json_t *object = json_of_keys(table, row);
 
-		for (guint column = 0; keys[column]; column++)
-			json_object_set_new(object, keys[column],
-					    cell_value(function_table_cell(table, row, column), keys[column]));
-		if (row->frame)
-			json_object_set_new(object, KEY_KIND, json_string(frame_kind_name(row->frame)));
 		set_sum(object, "self", view_value(&table->view, row->self));
 		set_sum(object, "total", row->total);
 		json_array_append_new(rows, set_amount(object, row->self));
 	}
-	return rows;
+	json_object_set_new(report_object, "rows", rows);
+	return TRUE;
 }
 
 json_t *json_of_losses(const struct series *series)
@@ -67,7 +88,7 @@ json_t *json_of_losses(const struct series *series)
 	return losses;
 }
 
-static json_t *summary_object(const Profile *profile, const struct series *series)
+json_t *json_of_summary(const Profile *profile, const struct series *series)
 {
 	struct summary summary = summary_of(profile, series);
 	json_t *object = json_pack("{ss ss ss ss}", "profiler", series->profiler, "event", series->event, "source",
@@ -94,21 +115,12 @@ static json_t *summary_object(const Profile *profile, const struct series *serie
 
 gboolean format_json(const struct report *report, FILE *out, GError **error)
 {
-	const struct series *series = report->series->pdata[0];
-	g_autoptr(FunctionTable) table = NULL;
-	json_auto_t *object = NULL;
+	json_auto_t *object = json_of_summary(report->profile, report->series->pdata[0]);
 
-	for (const char *const *key = view_keys(&report->view); *key; key++)
-		if (g_strv_contains(row_fields, *key))
-			return error_usage(error, "rows in JSON have a field '%s' of their own; use --format top",
-					   *key);
-
-	table = function_table_create(report->profile, series, &report->view, error);
-	if (!table)
+	if (!json_check_keys(&report->view, row_fields, error) ||
+	    !(report->function ? json_add_callers : add_rows)(object, report, error))
 		return FALSE;
 
-	object = summary_object(report->profile, series);
-	json_object_set_new(object, "rows", rows_of(table));
 	json_dumpf(object, out, JSON_ENSURE_ASCII | (report->is_one_of_many ? JSON_COMPACT : JSON_INDENT(2)));
 	fputc('\n', out);
 	return TRUE;

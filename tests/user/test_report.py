@@ -198,7 +198,7 @@ def test_a_million_distinct_stacks_stay_distinct(kstrobe, tmp_path):
 
 
 @pytest.mark.parametrize("options, message", [
-    (["--format", "svg"], "--format takes top|tree|folded|json|pprof|html|latency|trace, not 'svg'"),
+    (["--format", "svg"], "--format takes top|tree|callers|folded|json|pprof|html|latency|trace, not 'svg'"),
     (["--value", "time"], "--value takes weight|samples"),
     (["--by", "colour"], "are function, file, line, binary, kind, time, host, thread, pid, cpu"),
     (["--by", ","], "--by needs a key"),

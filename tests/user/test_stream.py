@@ -83,7 +83,7 @@ def test_no_daemon(kstrobe, tmp_path):
 
 
 @pytest.mark.parametrize("options, message", [
-    (["--format", "html"], "top|tree|folded|json|latency|batch"),
+    (["--format", "html"], "top|tree|callers|folded|json|latency|batch"),
     (["--format", "batch", "--by", "pid"], "passes batches on whole"),
     (["--count", "-1"], "--count takes"),
     (["extra"], "takes no argument"),

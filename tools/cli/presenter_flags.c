@@ -32,6 +32,8 @@ void presenter_add_options(Presenter *presenter, GOptionContext *context)
 		{ "format", 'f', 0, G_OPTION_ARG_FILENAME, &presenter->format_name, "The default is top", formats },
 		{ "by", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &presenter->by,
 		  "Group by function, file, line, binary, time(1m), or labels such as thread and pid", "KEY,..." },
+		{ "function", 0, 0, G_OPTION_ARG_FILENAME, &presenter->function,
+		  "Show this function's callers and callees", "NAME" },
 		{ "schema", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &presenter->schemas,
 		  "Tag, fold or rename frames by this file, or by a shipped schema; may be repeated", "FILE" },
 		{ "lines", 0, 0, G_OPTION_ARG_NONE, &presenter->lines, "Add (file:line) to frames that have them",
