@@ -9,6 +9,7 @@
 #include "daemon/control.h"
 #include "daemon/metrics_server.h"
 #include "daemon/policy/document.h"
+#include "daemon/policy/fleet/link.h"
 #include "daemon/symbolize/indexer/main.h"
 #include "lib/error.h"
 #include "lib/unix_socket.h"
@@ -51,7 +52,8 @@ static gboolean on_reload(void *data)
 	struct daemon *daemon = data;
 	Orchestrator *orchestrator = daemon->orchestrator;
 	g_autoptr(GError) error = NULL;
-	g_autoptr(Config) config = config_load(daemon->origin, &error);
+	g_autoptr(Config) own = config_load(daemon->origin, &error);
+	g_autoptr(Config) config = own ? config_with_handout(own, orchestrator->runs->config->handout, &error) : NULL;
 
 	g_clear_pointer(&orchestrator->config_error, g_free);
 	if (config && open_doors(daemon, config, orchestrator->runs->config, &error)) {
@@ -65,8 +67,9 @@ static gboolean on_reload(void *data)
 	return G_SOURCE_CONTINUE;
 }
 
-static gboolean serve(const struct config_origin *origin, Config *config, GError **error)
+static gboolean serve(const struct config_origin *origin, Config *own, GError **error)
 {
+	g_autoptr(Config) config = fleet_link_restore(own);
 	g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
 	g_autofree char *control_path = g_build_filename(config->control.folder, CONTROL_SOCKET, NULL);
 	g_autoptr(Orchestrator) orchestrator = NULL;

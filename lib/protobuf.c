@@ -52,6 +52,13 @@ void *message_pool_array(MessagePool *pool, gsize count, gsize size)
 	return array;
 }
 
+char *message_pool_text(MessagePool *pool, const char *any)
+{
+	g_autofree char *valid = g_utf8_make_valid(any ?: "", -1);
+
+	return memcpy(message_pool_array(pool, strlen(valid) + 1, 1), valid, strlen(valid));
+}
+
 void *message_pool_message(MessagePool *pool, const ProtobufCMessageDescriptor *descriptor)
 {
 	void *message = message_pool_array(pool, 1, descriptor->sizeof_message);
@@ -83,6 +90,12 @@ void *message_pool_unpack(MessagePool *pool, const ProtobufCMessageDescriptor *d
 	else if (!message)
 		error_failed(error, "it is not a whole %s message", descriptor->name);
 	return message;
+}
+
+void *message_pool_unpack_bytes(MessagePool *pool, const ProtobufCMessageDescriptor *descriptor, GBytes *bytes,
+				GError **error)
+{
+	return message_pool_unpack(pool, descriptor, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), error);
 }
 
 gsize varint_write(guint8 *data, guint64 value)

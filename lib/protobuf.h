@@ -24,11 +24,16 @@ void *message_pool_array(MessagePool *pool, gsize count, gsize size);
 #define MESSAGE_ALLOCATE(pool, message, field, count) \
 	((message)->field = message_pool_array(pool, (message)->n_##field = (count), sizeof(typeof(*(message)->field))))
 
+/* A copy in which what is not UTF-8 is replaced. NULL gives an empty one. */
+char *message_pool_text(MessagePool *pool, const char *any);
+
 /* An empty message. */
 void *message_pool_message(MessagePool *pool, const ProtobufCMessageDescriptor *descriptor);
 
 void *message_pool_unpack(MessagePool *pool, const ProtobufCMessageDescriptor *descriptor, const guint8 *data,
 			  gsize size, GError **error);
+void *message_pool_unpack_bytes(MessagePool *pool, const ProtobufCMessageDescriptor *descriptor, GBytes *bytes,
+				GError **error);
 
 /* Both return the varint's length. varint_read() returns 0 if @data does not begin with a whole one. */
 gsize varint_write(guint8 *data, guint64 value);

@@ -17,10 +17,14 @@ static const struct service *find_service(const Config *config, const Profile *b
 	return NULL;
 }
 
-static gboolean belongs_to_run(const Config *config, const struct provenance *provenance, const struct service *service)
+/* A service that the config lacks is known by the label that its samples have anyway. */
+static gboolean belongs_to_run(const Config *config, const struct provenance *provenance, const struct service *service,
+			       const char *label)
 {
 	g_autofree char *override = service ? g_strconcat(service->name, "/", provenance->name, NULL) : NULL;
 
+	if (provenance->service && !service && !config_find_service(config, provenance->service))
+		return g_str_equal(label, provenance->service);
 	if (provenance->service)
 		return service && g_str_equal(service->name, provenance->service);
 	return !override || !g_str_equal(provenance->started_by, STARTED_BY_SCHEDULE) ||
@@ -42,7 +46,7 @@ static guint32 *attribute_label_sets(const Config *config, const struct provenan
 	for (guint32 id = 0; id <= count; id++) {
 		const struct service *service = find_service(config, batch, id);
 
-		if (!belongs_to_run(config, provenance, service))
+		if (!belongs_to_run(config, provenance, service, profile_label_text(batch, id, LABEL_SERVICE)))
 			outcomes[id] = LEFT_OUT;
 		else
 			outcomes[id] = service ? set_text(batch, id, LABEL_SERVICE, service->name) : id;
@@ -86,4 +90,6 @@ void attribution_apply(const Config *config, const struct provenance *provenance
 		attribute_series(batch->series->pdata[i], label_sets, provenance);
 	batch->labels = set_text(batch, batch->labels, LABEL_RUN, provenance->name);
 	batch->labels = set_text(batch, batch->labels, LABEL_STARTED_BY, provenance->started_by);
+	if (config->host)
+		batch->labels = set_text(batch, batch->labels, "host", config->host);
 }

@@ -7,6 +7,7 @@
 #include <sys/sysinfo.h>
 
 #include "daemon/policy/fields.h"
+#include "daemon/policy/fleet/handout.h"
 #include "daemon/policy/recipes.h"
 #include "lib/unix_socket.h"
 #include "lib/text.h"
@@ -55,6 +56,8 @@ static const struct section {
 	{ "collector", (const struct field[]){ { "url", FIELD_TYPE_TEXT, AT(collector.url), 0, 0 },
 					       { "token-file", FIELD_TYPE_PATH, AT(collector.token_file), 0, 0 },
 					       { "ca-file", FIELD_TYPE_PATH, AT(collector.ca_file), 0, 0 },
+					       { "take-config", FIELD_TYPE_BOOLEAN, AT(collector.takes_config), 0, 0 },
+					       { "take-runs", FIELD_TYPE_BOOLEAN, AT(collector.takes_runs), 0, 0 },
 					       {} } },
 	{ "capture", (const struct field[]){ { "source", FIELD_TYPE_TEXT, AT(capture.source), 0, 0 }, {} } },
 };
@@ -72,22 +75,31 @@ static const struct field top_fields[] = {
 	{ .key = "tuning" },
 	{ .key = "capture" },
 	{ .key = "collector" },
+	{ "host", FIELD_TYPE_TEXT, AT(host), 0, 0 },
 	{},
 };
 
-static gboolean overlay_file(Config *config, Node *top, const char *path, GError **error)
+static Node *mark_as_own(Node *node)
 {
-	g_autoptr(Node) file = document_read(path, error);
+	node->mapping |= HOSTS_OWN_MAPPING;
+	for (guint i = 0; i < node->children->len; i++)
+		mark_as_own(node->children->pdata[i]);
+	return node;
+}
+
+static gboolean add_file(Config *config, const char *path, GError **error)
+{
+	Node *file = document_read(path, error);
 
 	if (!file)
 		return FALSE;
-	node_overlay(top, file);
+	g_ptr_array_add(config->layers, mark_as_own(file));
 	g_ptr_array_add(config->files, g_strdup(path));
 	return TRUE;
 }
 
 /* Editors and dpkg leave files of other names there. */
-static gboolean overlay_folder(Config *config, Node *top, const char *folder, GError **error)
+static gboolean add_folder(Config *config, const char *folder, GError **error)
 {
 	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GDir) listing = NULL;
@@ -101,23 +113,36 @@ static gboolean overlay_folder(Config *config, Node *top, const char *folder, GE
 
 	g_ptr_array_sort(paths, text_compare_pointers);
 	for (guint i = 0; i < paths->len; i++)
-		if (!overlay_file(config, top, paths->pdata[i], error))
+		if (!add_file(config, paths->pdata[i], error))
 			return FALSE;
 	return listing != NULL;
 }
 
-static Node *read_layers(Config *config, const struct config_origin *origin, GError **error)
+static gboolean read_layers(Config *config, const struct config_origin *origin, GError **error)
 {
 	const char *path = origin->path ?: DEFAULT_CONFIG;
 	g_autofree char *parent = g_path_get_dirname(path), *folder = g_build_filename(parent, "conf.d", NULL);
-	g_autoptr(Node) top = document_parse("the defaults", defaults, error);
 
-	if ((origin->path || g_file_test(path, G_FILE_TEST_EXISTS)) && !overlay_file(config, top, path, error))
-		return NULL;
-	if (!overlay_folder(config, top, folder, error))
-		return NULL;
+	if ((origin->path || g_file_test(path, G_FILE_TEST_EXISTS)) && !add_file(config, path, error))
+		return FALSE;
+	if (!add_folder(config, folder, error))
+		return FALSE;
 	for (guint i = 0; origin->overrides && i < origin->overrides->len; i++)
-		node_overlay(top, origin->overrides->pdata[i]);
+		g_ptr_array_add(config->layers, node_copy(origin->overrides->pdata[i]));
+	return TRUE;
+}
+
+static Node *merge_layers(const Config *config, GError **error)
+{
+	g_autoptr(Node) top = document_parse("the defaults", defaults, error);
+	g_autoptr(Node) handed = config->handout ? handout_read(config->handout, error) : NULL;
+
+	if (config->handout && !handed)
+		return NULL;
+	if (handed)
+		node_overlay(top, handed);
+	for (guint i = 0; i < config->layers->len; i++)
+		node_overlay(top, config->layers->pdata[i]);
 	return g_steal_pointer(&top);
 }
 
@@ -136,6 +161,8 @@ static gboolean check_settings(Config *config, const Node *top, GError **error)
 		       !g_hostname_is_ip_address(g_network_address_get_hostname(G_NETWORK_ADDRESS(address)))))
 		return node_fail(node_find(node_find(top, "metrics"), "listen"), error,
 				 "takes an address and a port, such as 127.0.0.1:7471, not '%s'", listen);
+	if (config->host && strlen(config->host) > MAX_HOST_BYTES)
+		return node_fail(node_find(top, "host"), error, "takes a name of up to %d bytes", MAX_HOST_BYTES);
 	if (source && g_ascii_strcasecmp(source, SOURCE_MODULE) != 0 && g_ascii_strcasecmp(source, SOURCE_PERF) != 0)
 		return node_fail(node_find(node_find(top, "capture"), "source"), error,
 				 "takes module or perf, not '%s'", source);
@@ -157,30 +184,56 @@ static gboolean check_collector(Config *config, const Node *map, GError **error)
 	return !collector->token_file || collector->token;
 }
 
-Config *config_load(const struct config_origin *origin, GError **error)
+static Config *create(const Config *base)
 {
-	g_autoptr(Config) config = g_atomic_rc_box_new0(Config);
-	g_autoptr(Node) top = NULL;
+	Config *config = g_atomic_rc_box_new0(Config);
 
-	config->files = g_ptr_array_new_with_free_func(g_free);
+	config->files = base ? g_ptr_array_ref(base->files) : g_ptr_array_new_with_free_func(g_free);
+	config->layers =
+		base ? g_ptr_array_ref(base->layers) : g_ptr_array_new_with_free_func((GDestroyNotify)node_destroy);
+	config->flags = base ? g_strdupv(base->flags) : NULL;
+	return config;
+}
+
+static gboolean read_settings(Config *config, GError **error)
+{
+	g_autoptr(Node) top = merge_layers(config, error);
+
+	config->collector.takes_config = config->collector.takes_runs = TRUE;
 	config->budget.counters = COUNTERS_AS_PROBED;
 	config->budget.memory_bytes = (256 + 8 * (guint64)get_nprocs()) * KIB * KIB;
-	top = read_layers(config, origin, error);
 	if (!top || !fields_read(top, (const struct field *[]){ top_fields, NULL }, config, error))
-		return NULL;
+		return FALSE;
 
 	for (gsize i = 0; i < G_N_ELEMENTS(sections); i++) {
 		const Node *map = node_find(top, sections[i].key);
 
 		if (map && !fields_read(map, (const struct field *[]){ sections[i].fields, NULL }, config, error))
-			return NULL;
+			return FALSE;
 	}
 	if (!check_settings(config, top, error) || !check_collector(config, node_find(top, "collector"), error) ||
 	    !recipes_read(config, top, error))
-		return NULL;
-	if (origin->flags)
-		recipes_replace(config, origin->flags);
-	return g_steal_pointer(&config);
+		return FALSE;
+	if (config->flags)
+		recipes_replace(config, config->flags);
+	return TRUE;
+}
+
+Config *config_load(const struct config_origin *origin, GError **error)
+{
+	g_autoptr(Config) config = create(NULL);
+
+	config->flags = g_strdupv(origin->flags);
+	return read_layers(config, origin, error) && read_settings(config, error) ? g_steal_pointer(&config) : NULL;
+}
+
+Config *config_with_handout(const Config *base, GBytes *handout, GError **error)
+{
+	g_autoptr(Config) config = create(base);
+
+	if (handout && (!base || (base->collector.url && base->collector.takes_config)))
+		config->handout = g_bytes_ref(handout);
+	return read_settings(config, error) ? g_steal_pointer(&config) : NULL;
 }
 
 Config *config_ref(Config *config)
@@ -200,6 +253,9 @@ static void clear_config(void *data)
 	g_clear_pointer(&config->recipes, g_ptr_array_unref);
 	g_clear_pointer(&config->triggers, g_ptr_array_unref);
 	g_ptr_array_unref(config->files);
+	g_ptr_array_unref(config->layers);
+	g_bytes_unref(config->handout);
+	g_strfreev(config->flags);
 }
 
 void config_unref(Config *config)

@@ -9,6 +9,7 @@
 #define DEFAULT_CONFIG	   "/etc/kstrobe/kstrobed.yaml"
 #define DEFAULT_SPOOL	   "/var/lib/kstrobe"
 #define COUNTERS_AS_PROBED G_MAXUINT64
+#define MAX_HOST_BYTES	   255
 #define MAX_PRIORITY	   100
 #define REQUEST_PRIORITY   50
 #define ENDLESS_PRIORITY   55 /* of a profile without a pause, so that only root can make it give way */
@@ -24,9 +25,10 @@ struct recipe {
 	gboolean is_from_flags; /* the command line's, which no budget holds back */
 	guint64 priority;
 	guint64 duration_ns;
-	guint64 every_ns;	  /* 0: without a pause */
-	guint64 samples_per_hour; /* if set, it decides that, and the rate */
-	GPtrArray *schemas;	  /* or NULL, as for all schemas here */
+	guint64 every_ns;	   /* 0: without a pause */
+	guint64 samples_per_hour;  /* if set, it decides that, and the rate */
+	gboolean target_is_fleets; /* a collector set that, for all hosts together */
+	GPtrArray *schemas;	   /* or NULL, as for all schemas here */
 };
 
 enum trigger_kind {
@@ -48,6 +50,7 @@ struct collector_settings {
 	char *url; /* NULL if there is none */
 	char *token_file, *ca_file, *token;
 	struct http_peer peer;
+	gboolean takes_config, takes_runs;
 };
 
 typedef struct config {
@@ -77,7 +80,13 @@ typedef struct config {
 	} capture;
 	GPtrArray *schemas;
 	GPtrArray *services, *recipes, *triggers;
+	char *host;	  /* in place of the kernel's name for it, or NULL */
 	GPtrArray *files; /* the paths that were read */
+
+	/* What it was made of. */
+	GBytes *handout;   /* the collector's config, or NULL */
+	GPtrArray *layers; /* of Node: the files and the command line */
+	GStrv flags;
 } Config;
 
 /* What the command line says. */
@@ -89,6 +98,13 @@ struct config_origin {
 
 /* The defaults, the file, those in conf.d beside it, and the command line, each over the last. */
 Config *config_load(const struct config_origin *origin, GError **error);
+
+/*
+ * @base's own layers, as they were when it was loaded, over @handout in place of any that it had. Either may be NULL.
+ * The handout is left out if those layers take none.
+ */
+Config *config_with_handout(const Config *base, GBytes *handout, GError **error);
+
 Config *config_ref(Config *config);
 void config_unref(Config *config);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_unref)

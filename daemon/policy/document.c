@@ -25,13 +25,15 @@ static Node *node_create(enum node_kind kind, const char *key, const char *text,
 			g_strdup(name),
 			g_strdup(folder),
 			0,
-			g_ptr_array_new_with_free_func((GDestroyNotify)node_destroy) };
+			g_ptr_array_new_with_free_func((GDestroyNotify)node_destroy),
+			NULL };
 	return node;
 }
 
 void node_destroy(Node *node)
 {
 	g_ptr_array_unref(node->children);
+	g_clear_pointer(&node->enclosures, g_hash_table_unref);
 	g_free(node->key);
 	g_free(node->text);
 	g_free(node->name);
@@ -44,6 +46,7 @@ Node *node_copy(const Node *node)
 	Node *copy = node_create(node->kind, node->key, node->text, node->name, node->folder);
 
 	copy->mapping = node->mapping;
+	copy->enclosures = node->enclosures ? g_hash_table_ref(node->enclosures) : NULL;
 	for (guint i = 0; i < node->children->len; i++)
 		g_ptr_array_add(copy->children, node_copy(node->children->pdata[i]));
 	return copy;
@@ -142,7 +145,7 @@ static gboolean read_pair(struct reader *reader, Node *map, const char *keys, gu
 static gboolean read_children(struct reader *reader, Node *node, const char *keys, GError **error)
 {
 	static guint last_mapping;
-	guint mapping = ++last_mapping;
+	guint mapping = g_atomic_int_add(&last_mapping, 1) + 1;
 
 	if (++reader->depth > DOCUMENT_MAX_DEPTH)
 		return node_fail(node, error, "is nested deeper than the limit of %d levels", DOCUMENT_MAX_DEPTH);

@@ -22,6 +22,8 @@ typedef struct node {
 	char *folder;  /* of its file, or NULL */
 	guint mapping; /* the same for the keys that were written together */
 	GPtrArray *children;
+	/* Only of a collector's config, which may open no file here: the texts of those that it names, by name. */
+	GHashTable *enclosures;
 } Node;
 
 /* Both give a mapping. @path names the text in messages. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "daemon/policy/fields.h"
 
+#include "lib/error.h"
 #include "lib/quantity.h"
 #include "lib/schema/schema.h"
 
@@ -29,13 +30,24 @@ gboolean fields_read_boolean(const Node *node, gboolean *value, GError **error)
 	       node_fail(node, error, "takes true or false, not '%s'", node->text);
 }
 
+static Schema *load_schema(const Node *node, const char *name, GError **error)
+{
+	const char *text = node->enclosures ? g_hash_table_lookup(node->enclosures, name) : NULL;
+
+	if (!node->enclosures || schema_is_shipped(name))
+		return schema_load(name, node->folder, error);
+	if (!text)
+		error_usage(error, "%s is not a shipped schema, and did not come with the collector's config", name);
+	return text ? schema_parse(name, text, error) : NULL;
+}
+
 static gboolean read_schemas(const Node *node, GPtrArray **schemas, GError **error)
 {
 	g_auto(GStrv) names = fields_read_texts(node, error);
 
 	*schemas = g_ptr_array_new_with_free_func((GDestroyNotify)schema_destroy);
 	for (char **name = names; name && *name; name++) {
-		Schema *schema = schema_load(*name, node->folder, error);
+		Schema *schema = load_schema(node, *name, error);
 
 		if (!schema) {
 			g_prefix_error(error, "%s: ", node->name);

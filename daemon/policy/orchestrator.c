@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "daemon/policy/orchestrator.h"
 
+#include "daemon/policy/fleet/link.h"
 #include "lib/error.h"
 
 #define RATES_FILE "rates.json"
@@ -121,6 +122,7 @@ static void on_news(void *data, const struct news *news)
 	const Run *run = news->run;
 
 	log_run(run, news->event);
+	fleet_link_note(orchestrator->link, news);
 	if (news->event == RUN_BATCH && run->ticket.is_scheduled &&
 	    tuner_find(orchestrator->tuner, run->provenance.name)) {
 		tuner_count(orchestrator->tuner, run->provenance.name, run->flags.options.capture.period, news->samples,
@@ -188,6 +190,12 @@ void orchestrator_configure(Orchestrator *orchestrator, Config *config)
 	tuner_configure(orchestrator->tuner, config);
 	configure_schedules(orchestrator, config);
 	configure_gauges(orchestrator, config);
+	fleet_link_configure(orchestrator->link);
+	tick_at(orchestrator, 0);
+}
+
+void orchestrator_wake(Orchestrator *orchestrator)
+{
 	tick_at(orchestrator, 0);
 }
 
@@ -203,6 +211,7 @@ Orchestrator *orchestrator_create(Config *config, GMainLoop *loop, GError **erro
 	orchestrator->loop = loop;
 	orchestrator->started_ns = orchestrator->ticked_ns = clock_now_ns();
 	orchestrator->tuner = tuner_create(rates_path);
+	orchestrator->link = fleet_link_create(orchestrator);
 	orchestrator->schedules = g_ptr_array_new();
 	orchestrator->gauges = g_hash_table_new(g_str_hash, g_str_equal);
 	orchestrator_configure(orchestrator, config);
@@ -213,6 +222,7 @@ void orchestrator_close(Orchestrator *orchestrator)
 {
 	g_clear_handle_id(&orchestrator->timer, g_source_remove);
 	runs_close(orchestrator->runs);
+	fleet_link_close(orchestrator->link);
 	tuner_advance(orchestrator->tuner, clock_now_ns() - orchestrator->ticked_ns);
 	while (g_main_context_iteration(NULL, FALSE))
 		continue;
@@ -223,6 +233,7 @@ void orchestrator_destroy(Orchestrator *orchestrator)
 	g_clear_handle_id(&orchestrator->timer, g_source_remove);
 	tuner_destroy(orchestrator->tuner);
 	runs_destroy(orchestrator->runs);
+	fleet_link_destroy(orchestrator->link);
 	g_ptr_array_unref(orchestrator->schedules);
 	g_hash_table_unref(orchestrator->gauges);
 	g_clear_error(&orchestrator->error);

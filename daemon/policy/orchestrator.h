@@ -5,9 +5,12 @@
 #include "daemon/policy/gauge.h"
 #include "daemon/policy/schedule.h"
 
+typedef struct fleet_link FleetLink;
+
 typedef struct orchestrator {
 	Runs *runs; /* which has the config */
 	Tuner *tuner;
+	FleetLink *link;
 	GPtrArray *schedules;
 	GHashTable *gauges; /* by the trigger's name */
 	guint64 started_ns, ticked_ns, gauged_ns;
@@ -22,6 +25,9 @@ Orchestrator *orchestrator_create(Config *config, GMainLoop *loop, GError **erro
 
 /* Runs that it leaves as they are go on without a gap. */
 void orchestrator_configure(Orchestrator *orchestrator, Config *config);
+
+/* After the tuner has been given a plan. */
+void orchestrator_wake(Orchestrator *orchestrator);
 
 /* Returns when every run has finished. */
 void orchestrator_close(Orchestrator *orchestrator);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "daemon/folder_lock.h"
+#include "daemon/policy/fleet/presence.h"
 #include "daemon/policy/schema_plan.h"
 #include "lib/error.h"
 #include "lib/unix_socket.h"
@@ -38,6 +39,7 @@ static void on_posting(void *data)
 {
 	g_autofree struct posting *posting = data;
 	g_autoptr(GBytes) encoded = posting->news.encoded;
+	g_auto(GStrv) services G_GNUC_UNUSED = posting->news.services;
 
 	if (encoded)
 		broadcast(posting->outlets, encoded);
@@ -116,6 +118,7 @@ static void deliver(void *data, void *owner, const Profile *batch, GBytes *encod
 			news.samples += g_array_index(entries, struct entry, j).samples;
 	}
 	news.duration_ns = batch ? batch->duration_ns : 0;
+	news.services = batch ? presence_list_shown(batch) : NULL;
 	news.encoded = batch ? g_bytes_ref(encoded) : NULL;
 	post(data, news);
 }

@@ -7,12 +7,13 @@
 #include "daemon/sinks/spool.h"
 #include "daemon/symbolize/offline.h"
 
-/* What has happened to a run. The last three are of a RUN_BATCH. */
+/* What has happened to a run. The last four are of a RUN_BATCH. */
 struct news {
 	Run *run;
 	enum run_event event;
 	GBytes *encoded;
 	guint64 samples, duration_ns;
+	GStrv services; /* that its samples' labels show */
 };
 
 typedef void (*news_handler)(void *data, const struct news *news);

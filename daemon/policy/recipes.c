@@ -161,7 +161,7 @@ static gboolean read_profile(Config *config, const Node *map, const struct servi
 {
 	const struct field *const tables[] = { recipe_fields, schedule_fields, sampling_fields, NULL };
 	struct recipe *recipe = g_new(struct recipe, 1);
-	const Node *overridden;
+	const Node *overridden, *priority = node_find(map, "priority");
 
 	*recipe =
 		(struct recipe){ .name = service ? g_strconcat(service->name, "/", map->key, NULL) : g_strdup(map->key),
@@ -182,8 +182,12 @@ static gboolean read_profile(Config *config, const Node *map, const struct servi
 				 "is shorter than the duration, which is 10s unless it is set");
 	if (recipe->samples_per_hour || recipe->every_ns == recipe->duration_ns)
 		recipe->every_ns = 0;
-	if (!node_find(map, "priority") && !recipe->every_ns && !recipe->samples_per_hour)
+	if (!priority && !recipe->every_ns && !recipe->samples_per_hour)
 		recipe->priority = ENDLESS_PRIORITY;
+	/* Only the host's own files can put a profile that a collector adds above a request. */
+	if (map->enclosures && !(priority && priority->mapping & HOSTS_OWN_MAPPING))
+		recipe->priority = MIN(recipe->priority, REQUEST_PRIORITY);
+	recipe->target_is_fleets = recipe->samples_per_hour && node_find(map, "samples-per-hour")->enclosures;
 	return TRUE;
 }
 
@@ -209,6 +213,7 @@ static gboolean read_override(Config *config, const Node *map, const Node *base,
 	node_overlay(merged, own);
 	g_free(merged->name);
 	merged->name = g_strdup(map->name);
+	merged->enclosures = merged->enclosures ?: g_steal_pointer(&own->enclosures);
 	return read_profile(config, merged, service, error);
 }
 

@@ -5,6 +5,9 @@
 #include "daemon/policy/config.h"
 #include "daemon/policy/document.h"
 
+/* In a node's mapping, if it is from the host's files. They then count above a handout, which is read later. */
+#define HOSTS_OWN_MAPPING (1U << 30)
+
 /* Sets the three arrays of @config, even if it fails. */
 gboolean recipes_read(Config *config, const Node *top, GError **error);
 

@@ -1,17 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "daemon/policy/status.h"
 
-#include <string.h>
 #include <unistd.h>
 
 #include "daemon/capture/pmu.h"
-
-static char *text(MessagePool *pool, const char *any)
-{
-	g_autofree char *valid = g_utf8_make_valid(any ?: "", -1);
-
-	return memcpy(message_pool_array(pool, strlen(valid) + 1, 1), valid, strlen(valid));
-}
+#include "daemon/policy/fleet/link.h"
 
 Kstrobe__V1__Run *status_describe_run(Run *run, MessagePool *pool)
 {
@@ -19,7 +12,7 @@ Kstrobe__V1__Run *status_describe_run(Run *run, MessagePool *pool)
 	struct pipeline_totals totals = run_totals(run);
 
 	g_mutex_lock(&run->lock);
-	message->description = text(pool, run->description);
+	message->description = message_pool_text(pool, run->description);
 	g_mutex_unlock(&run->lock);
 	message->duration_ns = totals.duration_ns;
 	message->samples = totals.samples;
@@ -31,7 +24,7 @@ Kstrobe__V1__Run *status_describe_run(Run *run, MessagePool *pool)
 	message->started_by = (char *)run->provenance.started_by;
 	message->priority = run->ticket.priority;
 	message->waits = run->ticket.state == TICKET_WAITING;
-	message->why = text(pool, run->ticket.why);
+	message->why = message_pool_text(pool, run->ticket.why);
 	message->planned_ns = run->duration_ns;
 	return message;
 }
@@ -60,7 +53,7 @@ static void add_runs(Kstrobe__V1__Status *status, Runs *runs, MessagePool *pool)
 	status->forced_runs = runs->forced;
 	status->shed_runs = runs->shed;
 	status->pmu_counters = runs_counters(runs) == PMU_COUNTERS_UNKNOWN ? 0 : runs_counters(runs);
-	status->overload = text(pool, runs->guard.overload);
+	status->overload = message_pool_text(pool, runs->guard.overload);
 }
 
 static Kstrobe__V1__Profile *describe_profile(const Schedule *schedule, const struct tuning *tuning, MessagePool *pool)
@@ -76,12 +69,13 @@ static Kstrobe__V1__Profile *describe_profile(const Schedule *schedule, const st
 	message->skipped_runs = schedule->skipped;
 	message->samples = schedule->past.samples + now.samples;
 	message->lost = schedule->past.lost + now.lost;
-	message->problem = text(pool, schedule->problem);
+	message->problem = message_pool_text(pool, schedule->problem);
 	message->probability = schedule->every_ns ? (double)schedule->duration_ns / (double)schedule->every_ns : 1;
 	if (tuning) {
 		message->target_per_hour = tuning->goal.samples_per_hour;
 		message->measured_per_hour = tuning->measured_per_hour;
 		message->period = schedule->period;
+		message->target_is_fleets = tuning->is_fleets;
 		message->rounds = tuning->plan.rounds;
 		message->unreachable = !tuning->plan.is_reachable;
 	}
@@ -108,7 +102,7 @@ static void add_triggers(Kstrobe__V1__Status *status, const Orchestrator *orches
 		message->threshold = (double)trigger->threshold / unit;
 		message->firings = gauge->firings;
 		message->quiet_ns = gauge->quiet_until_ns - MIN(clock_now_ns(), gauge->quiet_until_ns);
-		message->problem = text(pool, gauge->problem);
+		message->problem = message_pool_text(pool, gauge->problem);
 	}
 }
 
@@ -138,7 +132,7 @@ static void add_sinks(Kstrobe__V1__Status *status, Outlets *outlets, MessagePool
 		status->folder_bytes += status->sinks[i]->stored_bytes;
 		status->unwritten_batches += status->sinks[i]->failed + status->sinks[i]->over_rate;
 	}
-	status->folder = text(pool, folder);
+	status->folder = message_pool_text(pool, folder);
 	status->stream_readers = server_client_count(outlets->stream);
 	status->dropped_readers = server_dropped_count(outlets->stream);
 }
@@ -155,7 +149,8 @@ Kstrobe__V1__Status *status_describe(Orchestrator *orchestrator, MessagePool *po
 	status->module_cpu_ns = cost.module_cpu_ns;
 	status->memory_bytes = cost.own_bytes + cost.buffer_bytes;
 	status->peak_memory_bytes = cost.peak_bytes;
-	status->config_error = text(pool, orchestrator->config_error);
+	status->config_error = message_pool_text(pool, orchestrator->config_error);
+	status->fleet = fleet_link_describe(orchestrator->link, pool);
 
 	add_runs(status, orchestrator->runs, pool);
 	status->profiles = message_pool_array(pool, status->n_profiles = orchestrator->schedules->len, sizeof(void *));

@@ -33,6 +33,7 @@ static const struct {
 	{ "samples", offsetof(struct tuning, samples) },
 	{ "sampled_ns", offsetof(struct tuning, sampled_ns) },
 	{ "elapsed_ns", offsetof(struct tuning, elapsed_ns) },
+	{ "plan_id", offsetof(struct tuning, plan_id) },
 };
 
 static void destroy_tuning(void *data)
@@ -124,7 +125,7 @@ void tuner_destroy(Tuner *tuner)
 }
 
 /* The controller measures, so it does not matter that a frequency of events is taken for one of nanoseconds. */
-static double base_period_of(const struct recipe *recipe)
+double tuner_base_period(const struct recipe *recipe)
 {
 	g_auto(SamplingFlags) flags;
 	const struct capture_options *capture = &flags.options.capture;
@@ -148,20 +149,22 @@ static void begin_round(struct tuning *tuning)
 static void configure(Tuner *tuner, const struct recipe *recipe)
 {
 	struct tuning *tuning = g_hash_table_lookup(tuner->tunings, recipe->name);
-	struct rate_goal goal = { (double)recipe->samples_per_hour, base_period_of(recipe),
+	struct rate_goal goal = { (double)recipe->samples_per_hour, tuner_base_period(recipe),
 				  (double)tuner->interval_ns / (double)recipe->duration_ns };
-	g_autofree char *basis = g_strjoinv(" ", recipe->flags);
+	g_autofree char *flags = g_strjoinv(" ", recipe->flags);
+	g_autofree char *basis = g_strconcat(recipe->target_is_fleets ? "fleet " : "", flags, NULL);
 
 	if (!tuning || !g_str_equal(tuning->basis, basis)) {
 		tuning = g_new(struct tuning, 1);
 		*tuning = (struct tuning){ .basis = g_steal_pointer(&basis), .plan = rate_first_plan(goal) };
 		g_hash_table_insert(tuner->tunings, g_strdup(recipe->name), tuning);
-	} else if (tuning->goal.samples_per_hour != goal.samples_per_hour) {
+	} else if (tuning->goal.samples_per_hour != goal.samples_per_hour && !recipe->target_is_fleets) {
 		tuning->plan = rate_replan(goal, tuning->plan);
 		begin_round(tuning);
 	}
 	tuning->goal = goal;
 	tuning->is_used = TRUE;
+	tuning->is_fleets = recipe->target_is_fleets;
 }
 
 static gboolean is_unused(void *name G_GNUC_UNUSED, void *data, void *unused G_GNUC_UNUSED)
@@ -197,6 +200,24 @@ void tuner_count(Tuner *tuner, const char *name, guint64 period, guint64 samples
 	tuning->sampled_ns += (double)duration_ns;
 }
 
+gboolean tuner_take_plan(Tuner *tuner, const Kstrobe__V1__Plan *plan)
+{
+	struct tuning *tuning = g_hash_table_lookup(tuner->tunings, plan->profile);
+	double factor = CLAMP(plan->period_factor, RATE_MIN_PERIOD_FACTOR, RATE_MAX_PERIOD_FACTOR);
+
+	if (!tuning || !tuning->is_fleets || tuning->plan_id == plan->id || !(plan->probability > 0) || isnan(factor))
+		return FALSE;
+	tuning->plan_id = plan->id;
+	tuning->plan.probability = CLAMP(plan->probability, 1e-12, 1);
+	tuning->plan.period = MAX(round(tuning->goal.base_period * factor), 1);
+	tuning->plan.rounds = plan->rounds;
+	tuning->plan.is_reachable = !plan->unreachable;
+	tuning->measured_per_hour = plan->measured_per_hour;
+	begin_round(tuning);
+	save(tuner);
+	return TRUE;
+}
+
 static void end_round(struct tuning *tuning)
 {
 	struct rate_round round = { tuning->samples, tuning->sampled_ns / NS_PER_HOUR, 1 };
@@ -215,6 +236,8 @@ guint64 tuner_advance(Tuner *tuner, guint64 elapsed_ns)
 
 	g_hash_table_iter_init(&iterator, tuner->tunings);
 	while (g_hash_table_iter_next(&iterator, NULL, (void **)&tuning)) {
+		if (tuning->is_fleets)
+			continue;
 		tuning->elapsed_ns += (double)elapsed_ns;
 		/* A round goes on until it has had a run. */
 		if (tuning->elapsed_ns >= (double)tuner->interval_ns && tuning->sampled_ns > 0) {

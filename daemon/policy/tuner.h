@@ -4,6 +4,7 @@
 
 #include "daemon/policy/config.h"
 #include "daemon/policy/rates.h"
+#include "kstrobe/v1/fleet.pb-c.h"
 
 struct tuning {
 	char *basis; /* the flags that the plan's figures hold for */
@@ -12,6 +13,8 @@ struct tuning {
 	double measured_per_hour;		/* in the last round */
 	double samples, sampled_ns, elapsed_ns; /* of this one */
 	gboolean is_used;
+	gboolean is_fleets; /* a collector makes the plans, and ends the rounds */
+	double plan_id;	    /* the collector's, or 0 */
 };
 
 typedef struct tuner Tuner;
@@ -28,6 +31,12 @@ const struct tuning *tuner_find(const Tuner *tuner, const char *name);
 
 /* Of a batch that was taken at @period. */
 void tuner_count(Tuner *tuner, const char *name, guint64 period, guint64 samples, guint64 duration_ns);
+
+/* For a target that is the fleet's. A plan with a new id begins a round. Returns whether it did. */
+gboolean tuner_take_plan(Tuner *tuner, const Kstrobe__V1__Plan *plan);
+
+/* The period that the recipe's flags come to. */
+double tuner_base_period(const struct recipe *recipe);
 
 /* Lets time pass, and makes new plans where a round is over. Returns how long it is until the next is. */
 guint64 tuner_advance(Tuner *tuner, guint64 elapsed_ns);

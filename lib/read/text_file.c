@@ -22,12 +22,17 @@ char *text_file_read(const char *path, GError **error)
 {
 	g_autoptr(Input) input = input_open(path, error);
 	gsize size = 0;
-	const char *bytes = input ? (const char *)input_peek(input, TEXT_FILE_MAX_BYTES + 1, &size) : NULL, *invalid;
+	const char *bytes = input ? (const char *)input_peek(input, TEXT_FILE_MAX_BYTES + 1, &size) : NULL;
+
+	return input && input_check(input, error) ? text_file_decode(path, bytes, size, error) : NULL;
+}
+
+char *text_file_decode(const char *path, const char *bytes, gsize size, GError **error)
+{
 	g_autofree char *text = NULL;
 	g_auto(GStrv) parts = NULL;
+	const char *invalid;
 
-	if (!input || !input_check(input, error))
-		return NULL;
 	if (size > TEXT_FILE_MAX_BYTES) {
 		error_usage(error, "%s is larger than the limit of %u MiB", path, TEXT_FILE_MAX_BYTES >> 20);
 		return NULL;

@@ -40,6 +40,14 @@ Schema *schema_load_inline(const char *text, GError **error)
 	return schema_parse("schema", text, error);
 }
 
+gboolean schema_is_shipped(const char *name)
+{
+	for (gsize i = 0; i < G_N_ELEMENTS(shipped); i++)
+		if (!g_ascii_strcasecmp(name, shipped[i].name))
+			return TRUE;
+	return FALSE;
+}
+
 Schema *schema_load(const char *name, const char *folder, GError **error)
 {
 	g_autofree char *path =

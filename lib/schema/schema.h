@@ -47,6 +47,8 @@ Schema *schema_load(const char *name, const char *folder, GError **error);
 /* One that kstrobe ships, by its name, or else its rules themselves. No file is read. */
 Schema *schema_load_inline(const char *text, GError **error);
 
+gboolean schema_is_shipped(const char *name);
+
 void schema_destroy(Schema *schema);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Schema, schema_destroy)
 

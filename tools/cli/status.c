@@ -77,10 +77,11 @@ static void show_profile(const Kstrobe__V1__Profile *profile)
 		profile->name, when, profile->runs, profile->skipped_runs, profile->samples, profile->lost);
 	if (profile->target_per_hour > 0)
 		print_row("",
-			  "%.0f samples an hour wanted%s, %.0f measured after " COUNT
+			  "%.0f samples an hour wanted%s%s, %.0f measured after " COUNT
 			  " rounds; now a probability of %.3g and a period of " COUNT,
-			  profile->target_per_hour, profile->unreachable ? " and out of reach" : "",
-			  profile->measured_per_hour, profile->rounds, profile->probability, profile->period);
+			  profile->target_per_hour, profile->target_is_fleets ? " of the fleet" : "",
+			  profile->unreachable ? " and out of reach" : "", profile->measured_per_hour, profile->rounds,
+			  profile->probability, profile->period);
 	if (*profile->problem)
 		print_row("", "it cannot run: %s", profile->problem);
 }
@@ -111,6 +112,20 @@ static void show_sinks(const Kstrobe__V1__Status *status)
 	}
 }
 
+static void show_fleet(const Kstrobe__V1__Fleet *fleet)
+{
+	print_row("Fleet:", "as %s; polls answered: " COUNT "; the collector's config: %s; its runs: %s", fleet->host,
+		  fleet->polls,
+		  !fleet->takes_config	  ? "off"
+		  : *fleet->config_digest ? fleet->config_digest
+					  : "none",
+		  fleet->takes_runs ? "on" : "off");
+	if (*fleet->config_error)
+		print_row("", "its newest config is refused: %s", fleet->config_error);
+	if (*fleet->poll_error)
+		print_row("", "the last poll failed: %s", fleet->poll_error);
+}
+
 static void show_daemon(const Kstrobe__V1__Status *status)
 {
 	g_autofree char *memory = g_format_size(status->memory_bytes);
@@ -118,6 +133,8 @@ static void show_daemon(const Kstrobe__V1__Status *status)
 	print_row("Daemon:", "%s, pid %u, up for %s", status->version, status->pid, span(status->uptime_ns));
 	if (*status->config_error)
 		print_row("Config:", "the last reload failed: %s", status->config_error);
+	if (status->fleet)
+		show_fleet(status->fleet);
 	for (gsize i = 0; i < status->n_runs; i++)
 		show_run(status->runs[i]);
 	print_row("Queue:",

@@ -2,11 +2,12 @@
 #include "tools/collector/collector.h"
 
 #include "tools/collector/chore.h"
+#include "tools/collector/fleet/fleet.h"
 #include "tools/collector/upkeep.h"
 
 #define QUERIES_AT_ONCE 8
 
-Collector *collector_create(const Settings *settings, GError **error G_GNUC_UNUSED)
+Collector *collector_create(const Settings *settings, GError **error)
 {
 	g_autoptr(Collector) collector = g_new0(Collector, 1);
 
@@ -15,7 +16,8 @@ Collector *collector_create(const Settings *settings, GError **error G_GNUC_UNUS
 	collector->querying = turnstile_create(QUERIES_AT_ONCE);
 	collector->upkeep = turnstile_create(1);
 	collector->chores = g_ptr_array_new_with_free_func((GDestroyNotify)chore_destroy);
-	return g_steal_pointer(&collector);
+	collector->fleet = fleet_create(settings, error);
+	return collector->fleet ? g_steal_pointer(&collector) : NULL;
 }
 
 gboolean collector_start(Collector *collector, GError **error)
@@ -26,7 +28,7 @@ gboolean collector_start(Collector *collector, GError **error)
 
 	collector->writer = writer_create(collector->store);
 	upkeep_start(collector);
-	return TRUE;
+	return fleet_start(collector, error);
 }
 
 void collector_destroy(Collector *collector)
@@ -35,6 +37,7 @@ void collector_destroy(Collector *collector)
 	g_async_queue_unref(collector->decoding);
 	g_async_queue_unref(collector->querying);
 	g_async_queue_unref(collector->upkeep);
+	g_clear_pointer(&collector->fleet, fleet_destroy);
 	g_clear_pointer(&collector->writer, writer_destroy);
 	g_clear_pointer(&collector->store, store_destroy);
 	g_free(collector);

@@ -9,6 +9,7 @@
 typedef struct collector {
 	const Settings *settings;
 	Store *store;
+	struct fleet *fleet;
 	Writer *writer;
 	Turnstile *decoding, *querying, *upkeep;
 

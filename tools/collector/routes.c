@@ -1,4 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "daemon/policy/fleet/handout.h"
+#include "lib/read/text_file.h"
+#include "tools/collector/fleet/config.h"
+#include "tools/collector/fleet/hosts.h"
+#include "tools/collector/fleet/run_routes.h"
+#include "tools/collector/fleet/targets.h"
 #include "tools/collector/routes.h"
 
 #include "tools/collector/ingest/serve.h"
@@ -13,6 +19,15 @@ static const struct route routes[] = {
 	{ "POST", "/v1/sum", RIGHT_READ, query_serve_sum, NULL, QUERY_MAX_WISH_BYTES, FALSE },
 	{ "POST", "/v1/upkeep", RIGHT_CONTROL, upkeep_serve, NULL, 0, FALSE },
 	{ "GET", "/v1/status", RIGHT_READ, status_serve, NULL, 0, FALSE },
+	{ "POST", POLL_PATH, RIGHT_SEND, fleet_serve_poll, NULL, POLL_MAX_BYTES, FALSE },
+	{ "GET", "/v1/fleet/hosts", RIGHT_READ, hosts_serve, "service after limit", 0, FALSE },
+	{ "GET", "/v1/fleet/targets", RIGHT_READ, targets_serve, NULL, 0, FALSE },
+	{ "GET", "/v1/fleet/config", RIGHT_READ, fleet_config_serve, NULL, 0, FALSE },
+	{ "PUT", "/v1/fleet/config", RIGHT_CONTROL, fleet_config_serve_put, NULL, TEXT_FILE_MAX_BYTES, FALSE },
+	{ "GET", "/v1/fleet/runs", RIGHT_READ, run_routes_list, "since", 0, FALSE },
+	{ "POST", "/v1/fleet/runs", RIGHT_CONTROL, run_routes_start, NULL, 16 << 10, FALSE },
+	{ "GET", "/v1/fleet/runs/", RIGHT_READ, run_routes_show, NULL, 0, FALSE },
+	{ "DELETE", "/v1/fleet/runs/", RIGHT_CONTROL, run_routes_cancel, NULL, 0, FALSE },
 };
 
 static gboolean leads_to(const char *path, const struct route *route)

@@ -45,6 +45,7 @@ static const struct field top_fields[] = {
 	{ .key = "token-files" },
 	{ .key = "store" },
 	{ .key = "retention" },
+	{ .key = "fleet" },
 	{ "schemas", FIELD_TYPE_SCHEMAS, AT(schemas), 0, 0 },
 	{},
 };

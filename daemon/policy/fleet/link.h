@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Polls the config's collector, if it has one, and acts on its config, plans and runs. For the main thread. */
+#pragma once
+
+#include "daemon/policy/orchestrator.h"
+#include "kstrobe/v1/control.pb-c.h"
+#include "lib/protobuf.h"
+
+/* @own over the last good config of its collector, or else @own itself; a new reference. */
+Config *fleet_link_restore(Config *own);
+
+FleetLink *fleet_link_create(Orchestrator *orchestrator);
+void fleet_link_destroy(FleetLink *link);
+
+/* The orchestrator has a new config. */
+void fleet_link_configure(FleetLink *link);
+void fleet_link_note(FleetLink *link, const struct news *news);
+
+/* Once every run has finished: tells the collector so, which takes at most two seconds. */
+void fleet_link_close(FleetLink *link);
+
+/* NULL without a collector. */
+Kstrobe__V1__Fleet *fleet_link_describe(const FleetLink *link, MessagePool *pool);
