@@ -115,8 +115,7 @@ static CURLcode perform(const struct http_peer *peer, struct transfer *transfer,
 	return result;
 }
 
-/* Without its password. */
-static char *name_of(const struct http_peer *peer)
+char *http_peer_name(const struct http_peer *peer)
 {
 	g_autoptr(GUri) uri = g_uri_parse(peer->url, G_URI_FLAGS_ENCODED, NULL);
 
@@ -127,7 +126,7 @@ GBytes *http_request(const struct http_peer *peer, const struct http_call *call,
 {
 	g_autoptr(GString) reply = g_string_new(NULL);
 	struct transfer transfer = { .call = call, .reply = reply };
-	g_autofree char *name = name_of(peer), *quoted = NULL;
+	g_autofree char *name = http_peer_name(peer), *quoted = NULL;
 	long status = 0;
 	CURLcode result;
 

@@ -31,6 +31,9 @@ struct http_call {
 /* The body of a 2xx answer, with a NUL after it. Any other status is an HTTP_ERROR, and no answer a KSTROBE_ERROR. */
 GBytes *http_request(const struct http_peer *peer, const struct http_call *call, GError **error);
 
+/* Its URL, without a user or a password. */
+char *http_peer_name(const struct http_peer *peer);
+
 /* Appends "?name=value" or "&name=value" to @path, unless @value is NULL. */
 void http_add_parameter(GString *path, const char *name, const char *value);
 

@@ -64,6 +64,19 @@ static const struct metric of_sinks[] = {
 	{},
 };
 
+static const struct metric of_pushes[] = {
+	{ "sent", "push_sent_batches_total", "Batches that the server has acknowledged." },
+	{ "refused", "push_refused_batches_total", "Batches that were refused for good, and skipped." },
+	{ "evicted", "push_evicted_batches_total", "Batches that the spool deleted before they were sent." },
+	{ "backlog", "push_backlog_batches", "Batches that wait to be sent." },
+	{ "backlog_bytes", "push_backlog_bytes", "Their size in the spool." },
+	{ "sent_bytes", "push_sent_bytes_total", "The size of the requests that were acknowledged." },
+	{ "failed_attempts", "push_failed_attempts_total", "Attempts that failed, and were to be repeated." },
+	{ "problem", "push_failing", "Whether the last attempt failed." },
+	{ "over_rate", "push_over_rate", "Whether it waits for the limit on its write rate." },
+	{},
+};
+
 static const void *field_of(const ProtobufCMessage *message, const char *name, ProtobufCType *type)
 {
 	const ProtobufCFieldDescriptor *field =
@@ -117,5 +130,6 @@ char *metrics_of_status(const Kstrobe__V1__Status *status)
 	append(text, of_profiles, "profile", status->profiles, status->n_profiles);
 	append(text, of_triggers, "trigger", status->triggers, status->n_triggers);
 	append(text, of_sinks, "sink", status->sinks, status->n_sinks);
+	append(text, of_pushes, "sink", status->pushes, status->n_pushes);
 	return g_string_free(text, FALSE);
 }

@@ -53,12 +53,14 @@ static const struct section {
 				  {} } },
 	{ "tuning",
 	  (const struct field[]){ { "interval", FIELD_TYPE_DURATION, AT(tuning.interval_ns), NS_PER_SECOND, 0 }, {} } },
-	{ "collector", (const struct field[]){ { "url", FIELD_TYPE_TEXT, AT(collector.url), 0, 0 },
-					       { "token-file", FIELD_TYPE_PATH, AT(collector.token_file), 0, 0 },
-					       { "ca-file", FIELD_TYPE_PATH, AT(collector.ca_file), 0, 0 },
-					       { "take-config", FIELD_TYPE_BOOLEAN, AT(collector.takes_config), 0, 0 },
-					       { "take-runs", FIELD_TYPE_BOOLEAN, AT(collector.takes_runs), 0, 0 },
-					       {} } },
+	{ "collector",
+	  (const struct field[]){ { "url", FIELD_TYPE_TEXT, AT(collector.url), 0, 0 },
+				  { "token-file", FIELD_TYPE_PATH, AT(collector.token_file), 0, 0 },
+				  { "ca-file", FIELD_TYPE_PATH, AT(collector.ca_file), 0, 0 },
+				  { "take-config", FIELD_TYPE_BOOLEAN, AT(collector.takes_config), 0, 0 },
+				  { "take-runs", FIELD_TYPE_BOOLEAN, AT(collector.takes_runs), 0, 0 },
+				  { "write-rate", FIELD_TYPE_BYTES, AT(collector.bytes_per_second), 1, TIB },
+				  {} } },
 	{ "capture", (const struct field[]){ { "source", FIELD_TYPE_TEXT, AT(capture.source), 0, 0 }, {} } },
 };
 
@@ -200,6 +202,7 @@ static gboolean read_settings(Config *config, GError **error)
 	g_autoptr(Node) top = merge_layers(config, error);
 
 	config->collector.takes_config = config->collector.takes_runs = TRUE;
+	config->collector.bytes_per_second = 4 * KIB * KIB;
 	config->budget.counters = COUNTERS_AS_PROBED;
 	config->budget.memory_bytes = (256 + 8 * (guint64)get_nprocs()) * KIB * KIB;
 	if (!top || !fields_read(top, (const struct field *[]){ top_fields, NULL }, config, error))

@@ -51,6 +51,7 @@ struct collector_settings {
 	char *token_file, *ca_file, *token;
 	struct http_peer peer;
 	gboolean takes_config, takes_runs;
+	guint64 bytes_per_second;
 };
 
 typedef struct config {

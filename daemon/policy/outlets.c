@@ -107,6 +107,24 @@ static void name(void *data, void *owner, Profile *batch)
 	schema_plan_apply(schemas, batch);
 }
 
+static void stored(void *data, const char *folder, const struct batch_place *place)
+{
+	const Outlets *outlets = data;
+
+	for (guint i = 0; i < outlets->couriers->len; i++)
+		courier_tell(outlets->couriers->pdata[i], folder, place);
+}
+
+static void direct_couriers(Outlets *outlets, const Config *config)
+{
+	const struct collector_settings *settings = &config->collector;
+
+	courier_set_destination(outlets->couriers->pdata[0],
+				settings->url ? destination_create(&settings->peer, protocol_collector.headers, NULL,
+								   settings->bytes_per_second)
+					      : NULL);
+}
+
 static void deliver(void *data, void *owner, const Profile *batch, GBytes *encoded)
 {
 	struct news news = { .run = owner, .event = batch ? RUN_BATCH : RUN_FINISHED };
@@ -143,7 +161,7 @@ static void save_schemas(const Outlets *outlets, const Config *config)
 
 static gboolean open_spools(Outlets *outlets, const Config *config, GError **error)
 {
-	const struct spool_handlers handlers = { name, deliver, outlets };
+	const struct spool_handlers handlers = { name, stored, deliver, outlets };
 	g_autofree char *others = g_build_filename(outlets->folder, SPOOL_RUNS, NULL);
 	/* So that a second daemon's message names the folder itself. */
 	int lock = folder_lock(outlets->folder, 0700, "--dir", error);
@@ -151,6 +169,8 @@ static gboolean open_spools(Outlets *outlets, const Config *config, GError **err
 	if (lock < 0)
 		return FALSE;
 	close(lock);
+	g_ptr_array_add(outlets->couriers,
+			courier_create(&protocol_collector, (const char *const[]){ outlets->folder, others, NULL }));
 	outlets->others = spool_create(others, limits_of(config, FALSE), NULL, handlers, error);
 	if (outlets->others)
 		outlets->schedule =
@@ -167,6 +187,7 @@ Outlets *outlets_create(Config *config, news_handler handler, void *data, GError
 
 	*outlets = (Outlets){ .knowledge = knowledge_create(TRUE),
 			      .folder = g_strdup(config->spool.folder),
+			      .couriers = g_ptr_array_new(),
 			      .handler = handler,
 			      .handler_data = data,
 			      .config = config_ref(config) };
@@ -177,7 +198,9 @@ Outlets *outlets_create(Config *config, news_handler handler, void *data, GError
 	if (open_spools(outlets, config, error) && (g_str_equal(config->control.folder, outlets->folder) ||
 						    folder_lock(config->control.folder, 0755, "--run-dir", error) >= 0))
 		outlets->stream = server_create(stream_path, NULL, NULL, error);
-	if (!outlets->stream)
+	if (outlets->stream)
+		direct_couriers(outlets, config);
+	else
 		g_clear_pointer(&outlets, outlets_destroy);
 	return outlets;
 }
@@ -186,6 +209,7 @@ void outlets_destroy(Outlets *outlets)
 {
 	g_clear_pointer(&outlets->schedule, spool_destroy);
 	g_clear_pointer(&outlets->others, spool_destroy);
+	courier_finish_all(outlets->couriers);
 	g_clear_pointer(&outlets->stream, server_destroy);
 	knowledge_destroy(outlets->knowledge);
 	config_unref(outlets->config);
@@ -207,6 +231,7 @@ void outlets_configure(Outlets *outlets, Config *config)
 		save_schemas(outlets, config);
 	spool_set_limits(outlets->schedule, limits_of(config, TRUE));
 	spool_set_limits(outlets->others, limits_of(config, FALSE));
+	direct_couriers(outlets, config);
 }
 
 void outlets_start_run(Outlets *outlets, Run *run)

@@ -4,6 +4,7 @@
 
 #include "daemon/policy/run.h"
 #include "daemon/server.h"
+#include "daemon/sinks/push/courier.h"
 #include "daemon/sinks/spool.h"
 #include "daemon/symbolize/offline.h"
 
@@ -22,6 +23,7 @@ typedef struct outlets {
 	Knowledge *knowledge;
 	char *folder;
 	Spool *schedule, *others;
+	GPtrArray *couriers; /* one for each protocol */
 	Server *stream;
 	struct allowance stream_allowance;
 	struct sink_figures stream_figures;

@@ -137,6 +137,32 @@ static void add_sinks(Kstrobe__V1__Status *status, Outlets *outlets, MessagePool
 	status->dropped_readers = server_dropped_count(outlets->stream);
 }
 
+static void add_pushes(Kstrobe__V1__Status *status, const GPtrArray *couriers, MessagePool *pool)
+{
+	status->pushes = message_pool_array(pool, couriers->len, sizeof(void *));
+	for (guint i = 0; i < couriers->len; i++) {
+		g_auto(CourierFigures) figures = {};
+		Kstrobe__V1__Push *message;
+
+		if (!courier_figures(couriers->pdata[i], &figures))
+			continue;
+		message = status->pushes[status->n_pushes++] =
+			message_pool_message(pool, &kstrobe__v1__push__descriptor);
+		message->name = (char *)figures.name;
+		message->url = message_pool_text(pool, figures.url);
+		message->sent = figures.sent;
+		message->refused = figures.refused;
+		message->evicted = figures.evicted;
+		message->backlog = figures.backlog;
+		message->backlog_bytes = figures.backlog_bytes;
+		message->sent_bytes = figures.sent_bytes;
+		message->failed_attempts = figures.failed_attempts;
+		message->over_rate = figures.is_over_rate;
+		message->problem = message_pool_text(pool, figures.problem);
+		message->last_refusal = message_pool_text(pool, figures.last_refusal);
+	}
+}
+
 Kstrobe__V1__Status *status_describe(Orchestrator *orchestrator, MessagePool *pool)
 {
 	Kstrobe__V1__Status *status = message_pool_message(pool, &kstrobe__v1__status__descriptor);
@@ -161,5 +187,6 @@ Kstrobe__V1__Status *status_describe(Orchestrator *orchestrator, MessagePool *po
 	}
 	add_triggers(status, orchestrator, pool);
 	add_sinks(status, orchestrator->runs->outlets, pool);
+	add_pushes(status, orchestrator->runs->outlets->couriers, pool);
 	return status;
 }

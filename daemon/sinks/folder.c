@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
@@ -46,11 +47,32 @@ static void destroy_file(void *data)
 	g_free(file);
 }
 
-static int compare_files(const void *left, const void *right, void *data G_GNUC_UNUSED)
+guint64 batch_folder_number_of(const char *file_path)
 {
-	const struct batch_file *a = left, *b = right;
+	return g_ascii_strtoull(strrchr(file_path, '/') + 1, NULL, 10);
+}
 
-	return (a->number > b->number) - (a->number < b->number);
+static int compare_paths(const void *left, const void *right)
+{
+	guint64 a = batch_folder_number_of(*(char *const *)left), b = batch_folder_number_of(*(char *const *)right);
+
+	return (a > b) - (a < b);
+}
+
+/* Files of other names are not ours to count or delete. */
+GPtrArray *batch_folder_list(const char *path, GError **error)
+{
+	g_autoptr(GDir) listing = g_dir_open(path, 0, error);
+	GPtrArray *paths;
+
+	if (!listing)
+		return NULL;
+	paths = g_ptr_array_new_with_free_func(g_free);
+	for (const char *name; (name = g_dir_read_name(listing));)
+		if (g_regex_match_simple(NAME_PATTERN, name, G_REGEX_RAW, 0))
+			g_ptr_array_add(paths, g_build_filename(path, name, NULL));
+	g_ptr_array_sort(paths, compare_paths);
+	return paths;
 }
 
 static void add_file(BatchFolder *folder, guint64 number, guint64 bytes, gint64 written_unix_us, const char *path)
@@ -63,22 +85,16 @@ static void add_file(BatchFolder *folder, guint64 number, guint64 bytes, gint64 
 	folder->last_number = MAX(folder->last_number, number);
 }
 
-/* Files of other names are not ours to count or delete. */
 static gboolean adopt_files(BatchFolder *folder, GError **error)
 {
-	g_autoptr(GDir) listing = g_dir_open(folder->path, 0, error);
-	const char *name;
+	g_autoptr(GPtrArray) paths = batch_folder_list(folder->path, error);
+	struct stat status;
 
-	while (listing && (name = g_dir_read_name(listing))) {
-		g_autofree char *path = g_build_filename(folder->path, name, NULL);
-		struct stat status;
-
-		if (g_regex_match_simple(NAME_PATTERN, name, G_REGEX_RAW, 0) && !lstat(path, &status))
-			add_file(folder, g_ascii_strtoull(name, NULL, 10), status.st_size,
-				 status.st_mtime * G_USEC_PER_SEC, path);
-	}
-	g_queue_sort(&folder->files, compare_files, NULL);
-	return listing != NULL;
+	for (guint i = 0; paths && i < paths->len; i++)
+		if (!lstat(paths->pdata[i], &status))
+			add_file(folder, batch_folder_number_of(paths->pdata[i]), status.st_size,
+				 status.st_mtime * G_USEC_PER_SEC, paths->pdata[i]);
+	return paths != NULL;
 }
 
 static void delete_file(BatchFolder *folder, struct batch_file *file)
@@ -201,13 +217,18 @@ void batch_folder_trim(BatchFolder *folder, struct folder_limits limits)
 		continue;
 }
 
-void batch_folder_write(BatchFolder *folder, GBytes *frame, struct folder_limits limits)
+gboolean batch_folder_write(BatchFolder *folder, GBytes *frame, struct folder_limits limits, struct batch_place *place)
 {
 	int code = append(folder, frame, limits);
 
 	for (int i = 0; i < MAX_DELETIONS_FOR_ROOM && (code == ENOSPC || code == EDQUOT) && make_room(folder); i++)
 		code = append(folder, frame, limits);
-	batch_folder_trim(folder, limits);
+	if (!code) {
+		const struct batch_file *file = g_queue_peek_tail(&folder->files);
+		gsize bytes = g_bytes_get_size(frame);
+
+		*place = (struct batch_place){ file->path, file->number, file->bytes - bytes, bytes };
+	}
 
 	folder->figures.failed += code != 0;
 	folder->figures.written += !code;
@@ -217,6 +238,7 @@ void batch_folder_write(BatchFolder *folder, GBytes *frame, struct folder_limits
 	else if (!code && folder->failing)
 		notice("writing in %s again", folder->path);
 	folder->failing = code != 0;
+	return !code;
 }
 
 BatchFolder *batch_folder_create(const char *path, GError **error)

@@ -23,7 +23,7 @@ struct job {
 };
 
 struct spool {
-	char *pending;
+	char *path, *pending;
 	Spool *inner;
 	struct spool_handlers handlers;
 	BatchFolder *folder; /* the thread's */
@@ -78,6 +78,15 @@ static struct folder_limits folder_limits(Spool *spool)
 	return limits;
 }
 
+static void store(Spool *spool, GBytes *frame)
+{
+	struct batch_place place;
+
+	if (batch_folder_write(spool->folder, frame, folder_limits(spool), &place))
+		spool->handlers.stored(spool->handlers.data, spool->path, &place);
+	batch_folder_trim(spool->folder, folder_limits(spool));
+}
+
 static void serve(Spool *spool, struct job *job)
 {
 	g_autoptr(GBytes) encoded = NULL, frame = NULL;
@@ -97,7 +106,7 @@ static void serve(Spool *spool, struct job *job)
 		frame = batch_compress(encoded);
 	}
 	if (frame && may_write(spool, frame))
-		batch_folder_write(spool->folder, frame, folder_limits(spool));
+		store(spool, frame);
 	else if (frame && __atomic_add_fetch(&spool->over_rate, 1, __ATOMIC_RELAXED) == 1)
 		notice("batches come faster than spool.write-rate, so some are not stored; `kstrobe status` counts "
 		       "them");
@@ -161,7 +170,8 @@ Spool *spool_create(const char *path, struct spool_limits limits, Spool *inner, 
 {
 	Spool *spool = g_new(Spool, 1);
 
-	*spool = (Spool){ .pending = g_build_filename(path, SPOOL_PENDING, NULL),
+	*spool = (Spool){ .path = g_strdup(path),
+			  .pending = g_build_filename(path, SPOOL_PENDING, NULL),
 			  .inner = inner,
 			  .handlers = handlers,
 			  .folder = batch_folder_create(path, error),
@@ -189,6 +199,7 @@ void spool_destroy(Spool *spool)
 	g_cond_clear(&spool->has_news);
 	g_mutex_clear(&spool->lock);
 	g_free(spool->pending);
+	g_free(spool->path);
 	g_free(spool);
 }
 

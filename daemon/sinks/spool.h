@@ -19,7 +19,8 @@ struct spool_limits {
 /* They are called on the spool's thread. @owner is NULL for a batch that an earlier daemon has left. */
 struct spool_handlers {
 	void (*name)(void *data, void *owner, Profile *batch);
-	/* Once it is stored. For spool_mark_end(), @batch and @encoded are NULL. */
+	void (*stored)(void *data, const char *folder, const struct batch_place *place);
+	/* After that, or its failure. For spool_mark_end(), @batch and @encoded are NULL. */
 	void (*deliver)(void *data, void *owner, const Profile *batch, GBytes *encoded);
 	void *data;
 };

@@ -126,6 +126,21 @@ static void show_fleet(const Kstrobe__V1__Fleet *fleet)
 		print_row("", "the last poll failed: %s", fleet->poll_error);
 }
 
+static void show_push(const Kstrobe__V1__Push *push)
+{
+	g_autofree char *backlog = g_format_size(push->backlog_bytes);
+
+	print_row("Push:",
+		  "%s at %s: " COUNT " sent, " COUNT " waiting (%s)%s; lost: " COUNT " refused, " COUNT
+		  " deleted unsent",
+		  push->name, push->url, push->sent, push->backlog, backlog,
+		  push->over_rate ? " for its write rate" : "", push->refused, push->evicted);
+	if (*push->problem)
+		print_row("", "it cannot send: %s", push->problem);
+	if (*push->last_refusal)
+		print_row("", "the last refusal: %s", push->last_refusal);
+}
+
 static void show_daemon(const Kstrobe__V1__Status *status)
 {
 	g_autofree char *memory = g_format_size(status->memory_bytes);
@@ -152,6 +167,8 @@ static void show_daemon(const Kstrobe__V1__Status *status)
 		  amount_percent(status->module_cpu_ns, status->uptime_ns),
 		  amount_percent(status->cpu_ns, status->uptime_ns), memory);
 	show_sinks(status);
+	for (gsize i = 0; i < status->n_pushes; i++)
+		show_push(status->pushes[i]);
 }
 
 static int show_metrics(const char *path, MessagePool *pool, GError **error)
