@@ -15,8 +15,8 @@
 #define MAX_CONNECTIONS 900U
 #define IDLE_TIMEOUT_S	30U
 /* For a connection's headers, and for those of its answer. */
-#define CONNECTION_BYTES ((size_t)256 << 10)
-#define MAX_NOTICES	 32
+#define CONNECTION_BYTES ((size_t)64 << 10)
+#define MAX_NOTICES	 12
 #define MAX_NOTICE_BYTES 1024
 /* Of all bodies in memory together. */
 #define MAX_HELD_BYTES ((gssize)1 << 30)

@@ -4,10 +4,13 @@
 #include "tools/collector/id_map.h"
 
 #define MAX_KNOWN_WORDS (4U << 20)
+/* Once senders have begun to meet, an insert waits this long for more of them. */
+#define LINGER_US 50000
 
 /* The batches of one insert. Each thread that has added some holds a reference. */
 struct group {
 	GPtrArray *batches;
+	guint senders;
 	gboolean is_done;
 	GError *error;
 };
@@ -15,9 +18,9 @@ struct group {
 struct writer {
 	Store *store;
 
-	GMutex lock; /* guards the next two, and all groups */
+	GMutex lock; /* guards the next three, and all groups */
 	struct group *open;
-	gboolean is_inserting;
+	gboolean is_inserting, is_crowded;
 	GCond has_finished;
 
 	GRWLock known_lock;
@@ -76,11 +79,20 @@ static void learn_words(Writer *writer, const struct store_batch *batch)
 /* With the lock held, which it gives up meanwhile. */
 static void insert_open_group(Writer *writer)
 {
-	struct group *group = g_steal_pointer(&writer->open);
-	const struct store_batch *const *batches = (const struct store_batch *const *)group->batches->pdata;
+	struct group *group = writer->open;
+	const struct store_batch *const *batches;
 
 	writer->is_inserting = TRUE;
+	if (writer->is_crowded) {
+		g_mutex_unlock(&writer->lock);
+		g_usleep(LINGER_US);
+		g_mutex_lock(&writer->lock);
+	}
+	writer->open = NULL;
+	writer->is_crowded = group->senders > 1;
 	g_mutex_unlock(&writer->lock);
+
+	batches = (const struct store_batch *const *)group->batches->pdata;
 	if (writer->store->insert(writer->store, batches, group->batches->len, &group->error))
 		for (guint i = 0; i < group->batches->len; i++)
 			learn_words(writer, batches[i]);
@@ -106,6 +118,7 @@ gboolean writer_write(Writer *writer, const GPtrArray *batches, GError **error)
 	gboolean is_stored;
 
 	writer->open = group;
+	group->senders++;
 	group->batches = group->batches ?: g_ptr_array_new();
 	g_ptr_array_extend(group->batches, (GPtrArray *)batches, NULL, NULL);
 	while (!group->is_done && writer->is_inserting)
