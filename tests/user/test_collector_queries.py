@@ -142,6 +142,8 @@ def test_every_format_is_served(collector, kstrobe, tmp_path):
 
     assert ask("folded").text == TYPICAL_FOLDED
     assert "60.00%" in ask("top").text and "hot" in ask("tree").text
+    assert "mid" in ask("callers", function="hot").text
+    assert [row["function"] for row in ask("json", function="hot").json()["callers"]] == ["mid"]
     assert ask("html").headers["Content-Type"].startswith("text/html") and "ksys_write" in ask("html").text
     assert "/a" in ask("latency").text and "7.0 us" in ask("latency").text
     assert any(event.get("name") == "/a" for event in ask("trace").json()["traceEvents"])

@@ -44,6 +44,7 @@ static gboolean prepare(Presenter *presenter, Request *request, GError **error)
 				  .value = g_strdup(request_parameter(request, "value")),
 				  .where = g_strdupv(request_parameters(request, "where")),
 				  .by = g_strdupv(request_parameters(request, "by")),
+				  .function = g_strdup(request_parameter(request, "function")),
 				  .event = g_strdup(request_parameter(request, "event")),
 				  .profiler = g_strdup(request_parameter(request, "profiler")),
 				  .is_of_fleet = TRUE,

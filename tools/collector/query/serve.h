@@ -4,7 +4,7 @@
 
 #include "tools/collector/routes.h"
 
-#define QUERY_PARAMETERS     "since until run where by schema format event profiler value lines full-names rows"
+#define QUERY_PARAMETERS     "since until run where by function schema format event profiler value lines full-names rows"
 #define QUERY_MAX_WISH_BYTES (1U << 20)
 
 /* A report, with parameters that are named as `kstrobe query` names its flags. */
