@@ -1,18 +1,42 @@
 # SPDX-License-Identifier: GPL-2.0
-"""A pytest plugin: the fixtures `store`, `start_collector` and `collector`."""
+"""A pytest plugin: fixtures for collectors and their stores."""
 
 from contextlib import ExitStack
 
 import pytest
 
 from checkout import make
+from clickhouse import Cluster
 from collectors import PROGRAM, Collector
+from stores import DRIVER, Store
 
 
-@pytest.fixture(params=["sqlite"])
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory):
+    """ClickHouse with two shards, for all tests. One that kills or freezes a shard revives it."""
+    with Cluster(tmp_path_factory.mktemp("clickhouse")) as started:
+        yield started
+
+
+@pytest.fixture(params=["sqlite", "clickhouse"])
 def store(request, tmp_path):
     """The config's section for an empty store of each kind."""
+    if request.param == "clickhouse":
+        return request.getfixturevalue("cluster").new_store()
     return {"place": str(tmp_path / "store")}
+
+
+@pytest.fixture(scope="session")
+def open_store(tmp_path_factory):
+    """`with open_store(section)` gives a Store of stores.py, without a collector."""
+    make(DRIVER)
+    return lambda section: Store(tmp_path_factory.mktemp("driver"), section)
+
+
+@pytest.fixture
+def opened(open_store, store):
+    with open_store(store) as driver:
+        yield driver
 
 
 @pytest.fixture(scope="session")

@@ -30,6 +30,7 @@ static const struct section {
 	{ "token-files", token_fields },
 	{ "store", (const struct field[]){ { "place", FIELD_TYPE_TEXT, AT(store.place), 0, 0 },
 					   { "cluster", FIELD_TYPE_TEXT, AT(store.cluster), 0, 0 },
+					   { "shards", FIELD_TYPE_TEXTS, AT(store.shards), 0, 0 },
 					   { "database", FIELD_TYPE_TEXT, AT(store.database), 0, 0 },
 					   { "ca-file", FIELD_TYPE_PATH, AT(store.ca_file), 0, 0 },
 					   { "timeout", FIELD_TYPE_DURATION, AT(store.timeout_ns), NS_PER_SECOND, 0 },

@@ -5,7 +5,7 @@
 
 Store *store_open(const struct store_settings *settings, GError **error)
 {
-	return sqlite_store_open(settings, error);
+	return (strstr(settings->place, "://") ? clickhouse_store_open : sqlite_store_open)(settings, error);
 }
 
 void store_destroy(Store *store)

@@ -145,6 +145,7 @@ struct store {
 struct store_settings {
 	char *place; /* a folder for SQLite, or the URL of a ClickHouse server */
 	char *cluster, *database, *ca_file;
+	GStrv shards; /* the URLs of the cluster's servers, or NULL */
 	guint64 timeout_ns;
 };
 
@@ -166,3 +167,4 @@ void store_batch_destroy(struct store_batch *batch);
 GArray *store_records_create(void);
 gboolean store_fail_too_many(GError **error);
 Store *sqlite_store_open(const struct store_settings *settings, GError **error);
+Store *clickhouse_store_open(const struct store_settings *settings, GError **error);
