@@ -83,6 +83,7 @@ static CURLcode perform(const struct http_peer *peer, struct transfer *transfer,
 	typeof(&curl_easy_setopt) set = FUNCTION(curl_easy_setopt);
 	struct curl_slist *headers = list_headers(peer, call);
 	CURL *curl = FUNCTION(curl_easy_init)();
+	curl_off_t retry_after_s = 0;
 	CURLcode result;
 
 	set(curl, CURLOPT_URL, url);
@@ -110,6 +111,9 @@ static CURLcode perform(const struct http_peer *peer, struct transfer *transfer,
 
 	result = FUNCTION(curl_easy_perform)(curl);
 	FUNCTION(curl_easy_getinfo)(curl, CURLINFO_RESPONSE_CODE, status);
+	FUNCTION(curl_easy_getinfo)(curl, CURLINFO_RETRY_AFTER, &retry_after_s);
+	if (call->retry_after_s)
+		*call->retry_after_s = CLAMP(retry_after_s, 0, G_MAXINT);
 	FUNCTION(curl_easy_cleanup)(curl);
 	FUNCTION(curl_slist_free_all)(headers);
 	return result;

@@ -53,14 +53,6 @@ static const struct section {
 				  {} } },
 	{ "tuning",
 	  (const struct field[]){ { "interval", FIELD_TYPE_DURATION, AT(tuning.interval_ns), NS_PER_SECOND, 0 }, {} } },
-	{ "collector",
-	  (const struct field[]){ { "url", FIELD_TYPE_TEXT, AT(collector.url), 0, 0 },
-				  { "token-file", FIELD_TYPE_PATH, AT(collector.token_file), 0, 0 },
-				  { "ca-file", FIELD_TYPE_PATH, AT(collector.ca_file), 0, 0 },
-				  { "take-config", FIELD_TYPE_BOOLEAN, AT(collector.takes_config), 0, 0 },
-				  { "take-runs", FIELD_TYPE_BOOLEAN, AT(collector.takes_runs), 0, 0 },
-				  { "write-rate", FIELD_TYPE_BYTES, AT(collector.bytes_per_second), 1, TIB },
-				  {} } },
 	{ "capture", (const struct field[]){ { "source", FIELD_TYPE_TEXT, AT(capture.source), 0, 0 }, {} } },
 };
 
@@ -77,6 +69,8 @@ static const struct field top_fields[] = {
 	{ .key = "tuning" },
 	{ .key = "capture" },
 	{ .key = "collector" },
+	{ .key = "otlp" },
+	{ .key = "pyroscope" },
 	{ "host", FIELD_TYPE_TEXT, AT(host), 0, 0 },
 	{},
 };
@@ -171,19 +165,11 @@ static gboolean check_settings(Config *config, const Node *top, GError **error)
 	return TRUE;
 }
 
-static gboolean check_collector(Config *config, const Node *map, GError **error)
+static gboolean read_servers(Config *config, const Node *top, GError **error)
 {
-	struct collector_settings *collector = &config->collector;
-
-	if (!collector->url)
-		return !map || !map->children->len || node_fail(map, error, "needs a url");
-	if (!http_check_url(node_find(map, "url")->name, collector->url, error))
-		return FALSE;
-	collector->token = collector->token_file ? http_read_token(collector->token_file, error) : NULL;
-	collector->peer = (struct http_peer){ collector->url, collector->token, collector->ca_file };
-	if (collector->token_file && !collector->token)
-		g_prefix_error(error, "%s: ", node_find(map, "token-file")->name);
-	return !collector->token_file || collector->token;
+	return server_settings_read_collector(&config->collector, node_find(top, "collector"), error) &&
+	       server_settings_read_export(&config->otlp, node_find(top, "otlp"), error) &&
+	       server_settings_read_export(&config->pyroscope, node_find(top, "pyroscope"), error);
 }
 
 static Config *create(const Config *base)
@@ -201,8 +187,6 @@ static gboolean read_settings(Config *config, GError **error)
 {
 	g_autoptr(Node) top = merge_layers(config, error);
 
-	config->collector.takes_config = config->collector.takes_runs = TRUE;
-	config->collector.bytes_per_second = 4 * KIB * KIB;
 	config->budget.counters = COUNTERS_AS_PROBED;
 	config->budget.memory_bytes = (256 + 8 * (guint64)get_nprocs()) * KIB * KIB;
 	if (!top || !fields_read(top, (const struct field *[]){ top_fields, NULL }, config, error))
@@ -214,7 +198,7 @@ static gboolean read_settings(Config *config, GError **error)
 		if (map && !fields_read(map, (const struct field *[]){ sections[i].fields, NULL }, config, error))
 			return FALSE;
 	}
-	if (!check_settings(config, top, error) || !check_collector(config, node_find(top, "collector"), error) ||
+	if (!check_settings(config, top, error) || !read_servers(config, top, error) ||
 	    !recipes_read(config, top, error))
 		return FALSE;
 	if (config->flags)
@@ -251,7 +235,9 @@ static void clear_config(void *data)
 	for (gsize i = 0; i < G_N_ELEMENTS(sections); i++)
 		fields_clear(sections[i].fields, config);
 	fields_clear(top_fields, config);
-	g_free(config->collector.token);
+	server_settings_clear(&config->collector);
+	server_settings_clear(&config->otlp);
+	server_settings_clear(&config->pyroscope);
 	g_clear_pointer(&config->services, g_ptr_array_unref);
 	g_clear_pointer(&config->recipes, g_ptr_array_unref);
 	g_clear_pointer(&config->triggers, g_ptr_array_unref);

@@ -2,9 +2,9 @@
 /* kstrobed's settings, which docs/config.md describes. Once loaded they never change, so threads may share them. */
 #pragma once
 
+#include "daemon/policy/server_settings.h"
 #include "daemon/policy/service.h"
 #include "daemon/sampling_flags.h"
-#include "lib/http.h"
 
 #define DEFAULT_CONFIG	   "/etc/kstrobe/kstrobed.yaml"
 #define DEFAULT_SPOOL	   "/var/lib/kstrobe"
@@ -46,14 +46,6 @@ struct trigger {
 	guint64 hold_ns, cool_down_ns;
 };
 
-struct collector_settings {
-	char *url; /* NULL if there is none */
-	char *token_file, *ca_file, *token;
-	struct http_peer peer;
-	gboolean takes_config, takes_runs;
-	guint64 bytes_per_second;
-};
-
 typedef struct config {
 	struct spool_settings {
 		char *folder;
@@ -62,7 +54,7 @@ typedef struct config {
 	struct {
 		guint64 bytes_per_second;
 	} stream;
-	struct collector_settings collector;
+	struct server_settings collector, otlp, pyroscope;
 	struct {
 		char *folder, *group;
 		gid_t gid;

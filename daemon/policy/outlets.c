@@ -9,6 +9,16 @@
 #include "lib/error.h"
 #include "lib/unix_socket.h"
 
+/* In the order of the couriers. */
+static const struct push {
+	const struct protocol *protocol;
+	gsize settings; /* their offset in the config */
+} pushes[] = {
+	{ &protocol_collector, offsetof(Config, collector) },
+	{ &protocol_otlp, offsetof(Config, otlp) },
+	{ &protocol_pyroscope, offsetof(Config, pyroscope) },
+};
+
 struct posting {
 	Outlets *outlets;
 	struct news news;
@@ -117,12 +127,15 @@ static void stored(void *data, const char *folder, const struct batch_place *pla
 
 static void direct_couriers(Outlets *outlets, const Config *config)
 {
-	const struct collector_settings *settings = &config->collector;
+	for (gsize i = 0; i < G_N_ELEMENTS(pushes); i++) {
+		const struct server_settings *server = G_STRUCT_MEMBER_P(config, pushes[i].settings);
+		Destination *destination = NULL;
 
-	courier_set_destination(outlets->couriers->pdata[0],
-				settings->url ? destination_create(&settings->peer, protocol_collector.headers, NULL,
-								   settings->bytes_per_second)
-					      : NULL);
+		if (server->url)
+			destination = destination_create(&server->peer, pushes[i].protocol->headers, server->headers,
+							 server->labels, server->bytes_per_second);
+		courier_set_destination(outlets->couriers->pdata[i], destination);
+	}
 }
 
 static void deliver(void *data, void *owner, const Profile *batch, GBytes *encoded)
@@ -169,8 +182,12 @@ static gboolean open_spools(Outlets *outlets, const Config *config, GError **err
 	if (lock < 0)
 		return FALSE;
 	close(lock);
-	g_ptr_array_add(outlets->couriers,
-			courier_create(&protocol_collector, (const char *const[]){ outlets->folder, others, NULL }));
+	for (gsize i = 0; i < G_N_ELEMENTS(pushes); i++) {
+		const char *const folders[] = { outlets->folder, pushes[i].protocol->takes_all_runs ? others : NULL,
+						NULL };
+
+		g_ptr_array_add(outlets->couriers, courier_create(pushes[i].protocol, folders));
+	}
 	outlets->others = spool_create(others, limits_of(config, FALSE), NULL, handlers, error);
 	if (outlets->others)
 		outlets->schedule =

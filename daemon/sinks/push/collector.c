@@ -6,7 +6,8 @@
 /* The collector's limit. It may hang up on more, which would look like an outage. */
 #define MAX_BODY_BYTES (16U << 20)
 
-static gboolean pack(GBytes *const *frames, guint count, GPtrArray *parcels, GError **error)
+static gboolean pack(const Destination *destination G_GNUC_UNUSED, GBytes *const *frames, guint count,
+		     GPtrArray *parcels, GError **error)
 {
 	g_autoptr(GByteArray) body = g_byte_array_new();
 
@@ -23,5 +24,7 @@ const struct protocol protocol_collector = {
 	.name = "collector",
 	.headers = (const char *const[]){ "Content-Type: application/zstd", NULL },
 	.max_batches = 256,
+	.takes_all_runs = TRUE,
+	.refusals = { 400, 413, 422 },
 	.pack = pack,
 };

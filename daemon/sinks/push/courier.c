@@ -10,7 +10,8 @@
 #include "lib/error.h"
 
 #define FIRST_PAUSE_US	  (G_USEC_PER_SEC / 2)
-#define LONGEST_PAUSE_US  (30 * (gint64)G_USEC_PER_SEC)
+#define LONGEST_PAUSE_US  (15 * (gint64)G_USEC_PER_SEC)
+#define LONGEST_ASKED_S	  300
 #define RATE_PAUSE_US	  (G_USEC_PER_SEC / 4)
 #define FLUSH_US	  (2 * (gint64)G_USEC_PER_SEC)
 #define CANCEL_US	  (2 * (gint64)G_USEC_PER_SEC)
@@ -127,9 +128,11 @@ static void set_text(Courier *courier, char **text, const GError *error)
 	*text = valid ? g_utf8_substring(valid, 0, MIN(g_utf8_strlen(valid, -1), MAX_PROBLEM_CHARS)) : NULL;
 }
 
-/* The jitter keeps a fleet from coming back all at once. */
-static gboolean back_off(Courier *courier, const GError *error)
+/* The jitter keeps a fleet from coming back all at once. @asked_s is the server's Retry-After, or 0. */
+static gboolean back_off(Courier *courier, const GError *error, guint asked_s)
 {
+	gint64 asked_us = MIN(asked_s, LONGEST_ASKED_S) * (gint64)G_USEC_PER_SEC;
+
 	if (!g_atomic_int_get(&courier->is_cancelled)) {
 		courier->tally.failed_attempts++;
 		set_text(courier, &courier->problem, error);
@@ -138,7 +141,7 @@ static gboolean back_off(Courier *courier, const GError *error)
 		courier->is_failing = TRUE;
 	}
 	courier->pause_us = CLAMP(2 * courier->pause_us, FIRST_PAUSE_US, LONGEST_PAUSE_US);
-	return pause_for(courier, (gint64)((double)courier->pause_us * g_random_double_range(0.5, 1)));
+	return pause_for(courier, asked_us + (gint64)((double)courier->pause_us * g_random_double_range(0.5, 1)));
 }
 
 static void recover(Courier *courier)
@@ -151,22 +154,31 @@ static void recover(Courier *courier)
 }
 
 /* Any other answer may be mended by time or by the config, so the batch is kept. */
-static gboolean is_refusal(const GError *error)
+static gboolean is_refusal(const struct protocol *protocol, const GError *error)
 {
-	return error->domain == HTTP_ERROR && (error->code == 400 || error->code == 413 || error->code == 422);
+	for (const int *status = protocol->refusals; *status; status++)
+		if (g_error_matches(error, HTTP_ERROR, *status))
+			return TRUE;
+	return FALSE;
 }
 
-static gboolean post(Courier *courier, const Destination *destination, const struct parcel *parcel, GError **error)
+/* Whether the server has had its last word on the parcel. If so, and @error is set, that was a refusal. */
+static gboolean post(Courier *courier, const Destination *destination, const struct parcel *parcel, guint *asked_s,
+		     GError **error)
 {
 	const struct http_call call = { .path = parcel->path,
 					.headers = (const char *const *)destination->headers,
 					.body = parcel->body,
 					.max_reply_bytes = 1 << 20,
-					.cancelled = &courier->is_cancelled };
+					.cancelled = &courier->is_cancelled,
+					.retry_after_s = asked_s };
 	g_autoptr(GBytes) reply = http_request(&destination->peer, &call, error);
 
-	courier->tally.sent_bytes += reply ? g_bytes_get_size(parcel->body) : 0;
-	return reply != NULL;
+	if (!reply)
+		return is_refusal(courier->protocol, *error);
+	if (!courier->protocol->check_reply || courier->protocol->check_reply(reply, error))
+		courier->tally.sent_bytes += g_bytes_get_size(parcel->body);
+	return TRUE;
 }
 
 /* Tries until it has an answer. */
@@ -175,6 +187,7 @@ static enum outcome deliver(Courier *courier, const struct parcel *parcel, GErro
 	for (;;) {
 		g_autoptr(Destination) destination = current_destination(courier);
 		g_autoptr(GError) error = NULL;
+		guint asked_s = 0;
 
 		if (!destination)
 			return ABANDONED;
@@ -187,12 +200,12 @@ static enum outcome deliver(Courier *courier, const struct parcel *parcel, GErro
 		}
 
 		catch_up(courier);
-		if (post(courier, destination, parcel, &error) || is_refusal(error)) {
+		if (post(courier, destination, parcel, &asked_s, &error)) {
 			recover(courier);
 			*refusal = g_steal_pointer(&error);
 			return *refusal ? REFUSED : ACCEPTED;
 		}
-		if (!back_off(courier, error))
+		if (!back_off(courier, error, asked_s))
 			return ABANDONED;
 	}
 }
@@ -200,9 +213,12 @@ static enum outcome deliver(Courier *courier, const struct parcel *parcel, GErro
 /* A parcel that is refused does not keep the others back. */
 static enum outcome deliver_all(Courier *courier, GBytes *const *frames, guint count, GError **refusal)
 {
+	g_autoptr(Destination) destination = current_destination(courier);
 	g_autoptr(GPtrArray) parcels = protocol_create_parcels();
 
-	if (!courier->protocol->pack(frames, count, parcels, refusal))
+	if (!destination)
+		return ABANDONED;
+	if (!courier->protocol->pack(destination, frames, count, parcels, refusal))
 		return REFUSED;
 	for (guint i = 0; i < parcels->len; i++) {
 		g_autoptr(GError) error = NULL;
@@ -263,7 +279,7 @@ static gboolean serve_backlog(Courier *courier, Backlog *backlog)
 		return FALSE;
 	if (!backlog_take(backlog, courier->protocol->max_batches, MIN(LOAD_BYTES, destination->bytes_per_second),
 			  frames, &error))
-		return back_off(courier, error);
+		return back_off(courier, error, 0);
 
 	courier->tally.held = frames->len;
 	for (guint i = 0; i < frames->len; i++)
@@ -285,7 +301,7 @@ static gboolean open_backlogs(Courier *courier)
 			continue;
 		}
 		g_ptr_array_set_size(courier->backlogs, 0);
-		if (!destination || !back_off(courier, error))
+		if (!destination || !back_off(courier, error, 0))
 			return FALSE;
 	}
 	return TRUE;
@@ -375,7 +391,7 @@ void courier_tell(Courier *courier, const char *folder, const struct batch_place
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&courier->lock);
 	struct news news = { 0, *place };
 
-	if (!courier->thread)
+	if (!courier->thread || !g_strv_contains((const char *const *)courier->folders, folder))
 		return;
 	while (!g_str_equal(courier->folders[news.folder], folder))
 		news.folder++;

@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Pushes the batches of the spools to one server, oldest first, on a thread of its own. No call waits for that thread.
- */
+/* Pushes the spools' batches to one server, oldest first, on a thread of its own. No call waits for that thread. */
 #pragma once
 
 #include "daemon/sinks/folder.h"
-#include "daemon/sinks/push/destination.h"
 #include "daemon/sinks/push/protocol.h"
 
 typedef struct courier Courier;
@@ -26,7 +24,7 @@ Courier *courier_create(const struct protocol *protocol, const char *const *fold
 /* Takes @destination over, and tries it at once. With NULL, it rests again, and the cursors stay. */
 void courier_set_destination(Courier *courier, Destination *destination);
 
-/* A batch has been stored in one of those folders. For any thread. */
+/* A batch has been stored in @folder, which need not be one of those. For any thread. */
 void courier_tell(Courier *courier, const char *folder, const struct batch_place *place);
 
 /* FALSE while it has no destination. */

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "daemon/sinks/push/destination.h"
 
-Destination *destination_create(const struct http_peer *peer, const char *const *headers,
-				const char *const *more_headers, guint64 bytes_per_second)
+Destination *destination_create(const struct http_peer *peer, const char *const *headers, GStrv more_headers,
+				GStrv labels, guint64 bytes_per_second)
 {
 	Destination *destination = g_atomic_rc_box_new(Destination);
 	g_autoptr(GStrvBuilder) all = g_strv_builder_new();
@@ -13,6 +13,7 @@ Destination *destination_create(const struct http_peer *peer, const char *const 
 		g_strv_builder_add(all, *more_headers);
 	*destination = (Destination){ .peer = { g_strdup(peer->url), g_strdup(peer->token), g_strdup(peer->ca_file) },
 				      .headers = g_strv_builder_end(all),
+				      .labels = g_strdupv(labels),
 				      .shown = http_peer_name(peer),
 				      .bytes_per_second = bytes_per_second };
 	return destination;
@@ -31,6 +32,7 @@ static void clear_destination(void *data)
 	g_free((char *)destination->peer.token);
 	g_free((char *)destination->peer.ca_file);
 	g_strfreev(destination->headers);
+	g_strfreev(destination->labels);
 	g_free(destination->shown);
 }
 
