@@ -1,13 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0
 # What the tests run, and `make test`. docs/testing.md explains both.
 
-.PHONY: test guest-programs arm64
+.PHONY: test test-chdb guest-programs arm64
 
 # The tests build what they use as they come to it. T holds arguments for pytest.
 test:
 	$(Q)scripts/deps.sh test
 	$(Q)$(MAKE) $(JOBS) all
 	$(Q)$(PYTHON) -m pytest $(T)
+
+# The tests of the stores, on a current ClickHouse.
+test-chdb:
+	$(Q)scripts/deps.sh test
+	$(Q)$(PYTHON) -m pytest tests/user --chdb -k chdb $(T)
 
 cmocka_programs := $(patsubst tests/user/%.c,$(O)/tests/%,$(wildcard tests/user/test_*.c))
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all

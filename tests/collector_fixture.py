@@ -6,9 +6,26 @@ from contextlib import ExitStack
 import pytest
 
 from checkout import make
+from chdb import Chdb
 from clickhouse import Cluster
 from collectors import PROGRAM, Collector
 from stores import DRIVER, Store
+
+
+def pytest_addoption(parser):
+    parser.addoption("--chdb", action="store_true", help="the stores are those of a current ClickHouse, npm's chdb")
+
+
+def pytest_generate_tests(metafunc):
+    if "store" in metafunc.fixturenames:
+        kinds = ["chdb", "chdb-distributed"] if metafunc.config.option.chdb else ["sqlite", "clickhouse"]
+        metafunc.parametrize("store", kinds, indirect=True)
+
+
+@pytest.fixture(scope="session")
+def chdb(tmp_path_factory):
+    with Chdb(tmp_path_factory.mktemp("chdb")) as started:
+        yield started
 
 
 @pytest.fixture(scope="session")
@@ -18,11 +35,13 @@ def cluster(tmp_path_factory):
         yield started
 
 
-@pytest.fixture(params=["sqlite", "clickhouse"])
+@pytest.fixture
 def store(request, tmp_path):
     """The config's section for an empty store of each kind."""
     if request.param == "clickhouse":
         return request.getfixturevalue("cluster").new_store()
+    if request.param.startswith("chdb"):
+        return request.getfixturevalue("chdb").new_store(request.param == "chdb-distributed")
     return {"place": str(tmp_path / "store")}
 
 

@@ -14,7 +14,8 @@ from stores import (DAY, HOUR, HOURLY, LAST_KEY, RAW, SUM_MAX, WEEK, Batch, Choi
 
 START = 2900 * WEEK
 HOSTILE = ["", " ", "'", "''", "\\", "\\'", "'; DROP TABLE records; --", "' OR '1'='1", "`", '"', "%s%n", "%", "_", "?",
-           "a\nb", "a\r\n--", "a\tb", "{a:String}", "&query=SELECT 1", "a", "A", "a ", "ä", "日本", "\U0001f600", "k" * 5000]
+           "a\nb", "a\r\n--", "a\tb", "{a:String}", "&query=SELECT 1", "a", "A", "a ", "ä", "日本", "\U0001f600",
+           "k" * 5000]
 
 # As bytes, these are line ends, the dashes of a MIME boundary, and the ends of both ranges of 64 bits.
 ODD_IDS = [1, 2**63 - 1, 2**63, 2**64 - 1, 0x0d0a0d0a0d0a0d0a, 0x0a0d0a0d0a0d0a0d, 0x2d2d0a0d2d2d0a0d]
