@@ -3,6 +3,7 @@
 
 #include <curl/curl.h>
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include "lib/error.h"
 #include "lib/read/text_file.h"
@@ -22,6 +23,7 @@ struct transfer {
 	const struct http_call *call;
 	GString *reply;
 	gboolean is_too_large;
+	guint64 sent_bytes; /* of a file */
 	char problem[CURL_ERROR_SIZE];
 };
 
@@ -57,6 +59,17 @@ static size_t on_data(const char *data, size_t size G_GNUC_UNUSED, size_t count,
 		return 0;
 	g_string_append_len(transfer->reply, data, (gssize)count);
 	return count;
+}
+
+static size_t on_room(char *room, size_t size G_GNUC_UNUSED, size_t count, void *context)
+{
+	struct transfer *transfer = context;
+	size_t wanted = MIN(count, transfer->call->file->bytes - transfer->sent_bytes);
+
+	if (pread(transfer->call->file->fd, room, wanted, (off_t)transfer->sent_bytes) != (ssize_t)wanted)
+		return CURL_READFUNC_ABORT;
+	transfer->sent_bytes += wanted;
+	return wanted;
 }
 
 static int on_progress(void *cancelled, curl_off_t expected G_GNUC_UNUSED, curl_off_t got G_GNUC_UNUSED,
@@ -107,6 +120,12 @@ static CURLcode perform(const struct http_peer *peer, struct transfer *transfer,
 	if (call->body) {
 		set(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)g_bytes_get_size(call->body));
 		set(curl, CURLOPT_POSTFIELDS, g_bytes_get_data(call->body, NULL) ?: "");
+	}
+	if (call->file) {
+		set(curl, CURLOPT_POST, 1L);
+		set(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)call->file->bytes);
+		set(curl, CURLOPT_READFUNCTION, on_room);
+		set(curl, CURLOPT_READDATA, transfer);
 	}
 
 	result = FUNCTION(curl_easy_perform)(curl);

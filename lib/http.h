@@ -18,11 +18,18 @@ struct http_peer {
 	const char *ca_file; /* in place of the system's authorities, or NULL */
 };
 
+/* The first bytes of a file, which are read as they are sent. */
+struct http_file {
+	int fd;
+	guint64 bytes;
+};
+
 struct http_call {
 	const char *method;	    /* NULL is POST with a body, and GET without */
 	const char *path;	    /* with its query, escaped */
 	const char *const *headers; /* "Name: value", up to a NULL; or NULL */
 	GBytes *body;
+	const struct http_file *file; /* in place of a body, or NULL */
 	guint timeout_ms;      /* for all of it; 0 is 30 s */
 	gsize max_reply_bytes; /* 0 is 64 MiB */
 	const gint *cancelled; /* optional and atomic; once it is set, the call fails within a second */

@@ -101,19 +101,37 @@ static void forget_leftovers(Outlets *outlets)
 	g_mutex_unlock(&outlets->leftovers_lock);
 }
 
+/* NULL if the names are this host's to find. */
+static const struct http_peer *symbol_service_of(const Config *config)
+{
+	return config->collector.has_remote_symbols ? &config->collector.peer : NULL;
+}
+
+/* Without a @run, the batch is a leftover. */
+static void find_names(Outlets *outlets, const Config *config, const Run *run, Profile *batch)
+{
+	const Knowledge *knowledge = outlets->knowledge;
+
+	if (run)
+		forget_leftovers(outlets);
+	if (run && run->flags.options.raw)
+		return;
+
+	if (symbol_service_of(config))
+		remote_name(outlets->remote, symbol_service_of(config), knowledge->kernel, batch);
+	else if (run)
+		symbolizer_name(knowledge->symbolizer, knowledge->kernel, batch);
+	else
+		name_leftover(outlets, batch);
+}
+
 static void name(void *data, void *owner, Profile *batch)
 {
 	Outlets *outlets = data;
 	g_autoptr(Config) config = current_config(outlets);
 	g_autoptr(SchemaPlan) schemas = schema_plan_create(config);
-	const Run *run = owner;
 
-	if (run)
-		forget_leftovers(outlets);
-	else
-		name_leftover(outlets, batch);
-	if (run && !run->flags.options.raw)
-		symbolizer_name(outlets->knowledge->symbolizer, outlets->knowledge->kernel, batch);
+	find_names(outlets, config, owner, batch);
 	schema_plan_apply(schemas, batch);
 }
 
@@ -210,6 +228,8 @@ Outlets *outlets_create(Config *config, news_handler handler, void *data, GError
 			      .config = config_ref(config) };
 	g_mutex_init(&outlets->lock);
 	g_mutex_init(&outlets->leftovers_lock);
+	outlets->remote = remote_create(outlets->knowledge->symbolizer);
+	remote_configure(outlets->remote, symbol_service_of(config), config->collector.sends_binaries);
 
 	/* The lock of the sockets' folder lasts as long as we do. */
 	if (open_spools(outlets, config, error) && (g_str_equal(config->control.folder, outlets->folder) ||
@@ -228,6 +248,7 @@ void outlets_destroy(Outlets *outlets)
 	g_clear_pointer(&outlets->others, spool_destroy);
 	courier_finish_all(outlets->couriers);
 	g_clear_pointer(&outlets->stream, server_destroy);
+	remote_destroy(outlets->remote);
 	knowledge_destroy(outlets->knowledge);
 	config_unref(outlets->config);
 	forget_leftovers(outlets);
@@ -246,6 +267,7 @@ void outlets_configure(Outlets *outlets, Config *config)
 	g_mutex_unlock(&outlets->lock);
 	if (config != old)
 		save_schemas(outlets, config);
+	remote_configure(outlets->remote, symbol_service_of(config), config->collector.sends_binaries);
 	spool_set_limits(outlets->schedule, limits_of(config, TRUE));
 	spool_set_limits(outlets->others, limits_of(config, FALSE));
 	direct_couriers(outlets, config);

@@ -7,6 +7,7 @@
 #include "daemon/sinks/push/courier.h"
 #include "daemon/sinks/spool.h"
 #include "daemon/symbolize/offline.h"
+#include "daemon/symbolize/remote.h"
 
 /* What has happened to a run. The last four are of a RUN_BATCH. */
 struct news {
@@ -21,6 +22,7 @@ typedef void (*news_handler)(void *data, const struct news *news);
 
 typedef struct outlets {
 	Knowledge *knowledge;
+	Remote *remote;
 	char *folder;
 	Spool *schedule, *others;
 	GPtrArray *couriers; /* one for each protocol */

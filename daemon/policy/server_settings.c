@@ -18,6 +18,8 @@ static const struct field common_fields[] = {
 static const struct field collector_fields[] = {
 	{ "take-config", FIELD_TYPE_BOOLEAN, AT(takes_config), 0, 0 },
 	{ "take-runs", FIELD_TYPE_BOOLEAN, AT(takes_runs), 0, 0 },
+	{ "remote-symbols", FIELD_TYPE_BOOLEAN, AT(has_remote_symbols), 0, 0 },
+	{ "send-binaries", FIELD_TYPE_BOOLEAN, AT(sends_binaries), 0, 0 },
 	{},
 };
 
@@ -67,7 +69,11 @@ static gboolean read_headers(struct server_settings *server, const Node *map, GE
 gboolean server_settings_read_collector(struct server_settings *server, const Node *map, GError **error)
 {
 	server->takes_config = server->takes_runs = TRUE;
-	return read_server(server, map, collector_fields, error);
+	if (!read_server(server, map, collector_fields, error))
+		return FALSE;
+	if (server->sends_binaries && !server->has_remote_symbols)
+		return node_fail(node_find(map, "send-binaries"), error, "needs remote-symbols: true");
+	return TRUE;
 }
 
 gboolean server_settings_read_export(struct server_settings *server, const Node *map, GError **error)

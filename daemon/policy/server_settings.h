@@ -13,6 +13,7 @@ struct server_settings {
 
 	/* The collector's alone. */
 	gboolean takes_config, takes_runs;
+	gboolean has_remote_symbols, sends_binaries;
 
 	/* An export's alone. Each may be NULL. */
 	GStrv headers; /* "Name: value" */

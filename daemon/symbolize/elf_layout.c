@@ -18,7 +18,8 @@ static Elf64_Phdr widen_segment(const Elf32_Phdr *segment)
 			     .p_flags = segment->p_flags,
 			     .p_offset = segment->p_offset,
 			     .p_vaddr = segment->p_vaddr,
-			     .p_filesz = segment->p_filesz };
+			     .p_filesz = segment->p_filesz,
+			     .p_memsz = segment->p_memsz };
 }
 
 static Elf64_Shdr widen_section(const Elf32_Shdr *section)

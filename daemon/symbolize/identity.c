@@ -21,6 +21,19 @@ static void write_hex(char *text, const guint8 *bytes, gsize count)
 		g_snprintf(text + 2 * i, 3, "%02x", bytes[i]);
 }
 
+static gboolean copy_hex(char *to, gsize room, const char *text)
+{
+	return !text[strspn(text, "0123456789abcdef")] && g_strlcpy(to, text, room) < room;
+}
+
+gboolean identity_parse(const char *file_id, const char *build_id, struct identity *identity)
+{
+	*identity = (struct identity){};
+	return (*file_id ? strlen(file_id) == sizeof(identity->file_id) - 1 : *build_id) &&
+	       copy_hex(identity->file_id, sizeof(identity->file_id), file_id) &&
+	       copy_hex(identity->build_id, sizeof(identity->build_id), build_id);
+}
+
 void identity_find_build_id(struct identity *identity, const guint8 *notes, gsize size)
 {
 	Elf64_Nhdr note;

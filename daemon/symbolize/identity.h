@@ -16,5 +16,8 @@ struct identity {
 /* The file id is XXH3-128 of the first and last 8 MiB (so of all of a smaller file), seeded with the file's size. */
 gboolean identity_read(int fd, struct identity *identity);
 
+/* From untrusted text. FALSE unless each is empty or well-formed, and one is not empty. */
+gboolean identity_parse(const char *file_id, const char *build_id, struct identity *identity);
+
 /* Sets the build id from ELF notes in this machine's byte order, if one of them has it. */
 void identity_find_build_id(struct identity *identity, const guint8 *notes, gsize size);

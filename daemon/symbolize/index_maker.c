@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "daemon/symbolize/index_cache.h"
-#include "daemon/symbolize/indexer_process.h"
+#include "lib/error.h"
 
 #define DEFAULT_ROOTS	  "/usr/lib/debug"
 #define QUICK_DWARF_BYTES (1U << 20)
@@ -77,18 +77,36 @@ static int open_path(struct attempt *attempt, const char *path, gboolean is_in_c
 	return -1;
 }
 
+static struct job_outcome run_fetch(IndexMaker *maker, const char *servers, const struct identity *identity)
+{
+	struct job job = { .kind = JOB_FETCH, .cpu_seconds = FETCH_MAX_SECONDS, .identity = *identity };
+
+	g_strlcpy(job.servers, servers, sizeof(job.servers));
+	return indexer_process_run(&maker->fetcher, &job, -1, 2 * FETCH_MAX_SECONDS, NULL, NULL);
+}
+
+int index_maker_fetch(IndexMaker *maker, const char *servers, const struct identity *identity, GError **error)
+{
+	struct job_outcome outcome = run_fetch(maker, servers, identity);
+
+	if (outcome.fd < 0 && outcome.status == W_EXITCODE(WORKER_NO_CLIENT, 0))
+		error_failed(error, "debuginfod needs libdebuginfod, and a folder in /var/tmp");
+	else if (outcome.fd < 0 && outcome.status != W_EXITCODE(WORKER_NOT_ON_SERVER, 0))
+		error_failed(error, "debuginfod failed or timed out");
+	return outcome.fd;
+}
+
 static int fetch(struct attempt *attempt, const char *build_id)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fetch_pause.lock);
-	struct job job = { .kind = JOB_FETCH, .cpu_seconds = FETCH_MAX_SECONDS };
 	struct job_outcome outcome;
+	struct identity identity;
 
-	if (build_id[strspn(build_id, "0123456789abcdef")] ||
-	    g_strlcpy(job.identity.build_id, build_id, sizeof(job.identity.build_id)) >= sizeof(job.identity.build_id))
+	if (!identity_parse("", build_id, &identity))
 		return -1;
 
 	if (g_get_monotonic_time() >= fetch_pause.until_us) {
-		outcome = indexer_process_run(&attempt->maker->fetcher, &job, -1, 2 * FETCH_MAX_SECONDS, NULL, NULL);
+		outcome = run_fetch(attempt->maker, "", &identity);
 		if (outcome.fd >= 0 || outcome.status == W_EXITCODE(WORKER_NOT_ON_SERVER, 0))
 			return outcome.fd;
 		fetch_pause.until_us = g_get_monotonic_time() + FETCH_PAUSE_US;
@@ -211,4 +229,27 @@ SymbolIndex *index_maker_full(IndexMaker *maker, HeldFile *file, char **problem)
 	struct job job = { .kind = JOB_FULL, .cpu_seconds = FULL_CPU_SECONDS, .dwarf_limit_bytes = G_MAXUINT64 };
 
 	return make(maker, file, &job, held_file_take(file), problem);
+}
+
+SymbolIndex *index_maker_apart(IndexMaker *maker, const struct identity *identity, int fd, request_handler handler,
+			       void *data, char **problem, GError **error)
+{
+	struct job job = { .kind = JOB_FULL,
+			   .cpu_seconds = FULL_CPU_SECONDS,
+			   .dwarf_limit_bytes = G_MAXUINT64,
+			   .identity = *identity };
+
+	for (;; job.dwarf_limit_bytes = 0) {
+		struct job_outcome outcome = indexer_process_run(&maker->indexer, &job, fcntl(fd, F_DUPFD_CLOEXEC, 0),
+								 CLOCK_FACTOR * job.cpu_seconds, handler, data);
+		SymbolIndex *index = map_result(outcome.fd);
+
+		if (index)
+			return index;
+		*problem = *problem ?: describe_failure(&job, outcome.status);
+		if (outcome.status == W_EXITCODE(WORKER_UNCONFINED, 0))
+			error_failed(error, "%s", *problem);
+		if (!job.dwarf_limit_bytes || outcome.status == W_EXITCODE(WORKER_UNCONFINED, 0))
+			return NULL;
+	}
 }

@@ -5,6 +5,7 @@
 #include "daemon/symbolize/catalogue.h"
 #include "daemon/symbolize/held_file.h"
 #include "daemon/symbolize/index.h"
+#include "daemon/symbolize/indexer_process.h"
 
 typedef struct index_maker IndexMaker;
 
@@ -19,3 +20,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(IndexMaker, index_maker_destroy)
  */
 SymbolIndex *index_maker_quick(IndexMaker *maker, HeldFile *file, char **problem);
 SymbolIndex *index_maker_full(IndexMaker *maker, HeldFile *file, char **problem);
+
+/*
+ * For a file from another machine: no cache is used, and only @handler gives further files. If its DWARF is too much,
+ * its symbols alone are read. @problem is set as above, and @error too if the fault is not the file's.
+ */
+SymbolIndex *index_maker_apart(IndexMaker *maker, const struct identity *identity, int fd, request_handler handler,
+			       void *data, char **problem, GError **error);
+
+/* The debug file with a build id, from debuginfod's @servers. -1 without an error if they do not have it. */
+int index_maker_fetch(IndexMaker *maker, const char *servers, const struct identity *identity, GError **error);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "daemon/symbolize/naming.h"
 
-static guint32 add_frames(Profile *profile, const struct symbol_frame *frames, guint count)
+guint32 naming_add_frames(Profile *profile, const struct symbol_frame *frames, guint count)
 {
 	guint32 line = 0;
 
@@ -16,14 +16,20 @@ static guint32 add_frames(Profile *profile, const struct symbol_frame *frames, g
 	return line;
 }
 
+guint naming_find(const SymbolIndex *index, const struct location *location,
+		  struct symbol_frame frames[static INDEX_MAX_FRAMES])
+{
+	guint32 base = location->kind == FRAME_KERNEL ? symbol_index_header(index)->kernel_text : 0;
+
+	return location->kind == FRAME_KERNEL && !base ? 0 : symbol_index_find(index, base + location->offset, frames);
+}
+
 static guint32 line_from_index(Profile *profile, const SymbolIndex *index, const struct location *location)
 {
 	struct symbol_frame frames[INDEX_MAX_FRAMES];
-	guint32 base = location->kind == FRAME_KERNEL ? symbol_index_header(index)->kernel_text : 0;
-	guint count =
-		location->kind == FRAME_KERNEL && !base ? 0 : symbol_index_find(index, base + location->offset, frames);
+	guint count = naming_find(index, location, frames);
 
-	return count && (!location->line || *frames->file) ? add_frames(profile, frames, count) : location->line;
+	return count && (!location->line || *frames->file) ? naming_add_frames(profile, frames, count) : location->line;
 }
 
 static guint32 line_from_kernel(Profile *profile, KernelSymbols *kernel, const struct location *location)

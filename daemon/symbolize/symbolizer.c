@@ -53,6 +53,7 @@ struct symbolizer {
 	gboolean has_overflowed;
 	GCond finished;
 	struct lane quick, slow;
+	RemoteFiles *remote;
 };
 
 static void destroy_file(void *data)
@@ -72,6 +73,7 @@ static void clear_symbolizer(void *data)
 	g_queue_clear(&symbolizer->quick.files);
 	g_queue_clear(&symbolizer->slow.files);
 	g_hash_table_unref(symbolizer->files);
+	g_clear_pointer(&symbolizer->remote, remote_files_unref);
 	g_cond_clear(&symbolizer->quick.has_work);
 	g_cond_clear(&symbolizer->slow.has_work);
 	g_cond_clear(&symbolizer->finished);
@@ -255,6 +257,21 @@ void symbolizer_unref(Symbolizer *symbolizer)
 	g_atomic_rc_box_release_full(symbolizer, clear_symbolizer);
 }
 
+void symbolizer_divert(Symbolizer *symbolizer, RemoteFiles *remote)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbolizer->lock);
+
+	g_clear_pointer(&symbolizer->remote, remote_files_unref);
+	symbolizer->remote = remote ? remote_files_ref(remote) : NULL;
+}
+
+static RemoteFiles *diversion(Symbolizer *symbolizer)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbolizer->lock);
+
+	return symbolizer->remote ? remote_files_ref(symbolizer->remote) : NULL;
+}
+
 static struct known_file *use_file(Symbolizer *symbolizer, const char *file_id)
 {
 	struct known_file *file = g_hash_table_lookup(symbolizer->files, file_id);
@@ -275,7 +292,7 @@ gboolean symbolizer_keep_file(Symbolizer *symbolizer, const struct identity *ide
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbolizer->lock);
 
-	return is_up_to_date(use_file(symbolizer, identity->file_id));
+	return symbolizer->remote ? remote_files_keep(symbolizer->remote, identity) : is_up_to_date(use_file(symbolizer, identity->file_id));
 }
 
 static HeldFile *hold(const struct identity *identity, int fd, const pid_t *tasks, gsize count)
@@ -287,7 +304,7 @@ static HeldFile *hold(const struct identity *identity, int fd, const pid_t *task
 	return held;
 }
 
-void symbolizer_add_file(Symbolizer *symbolizer, const struct identity *identity, int fd, const pid_t *tasks,
+static void queue_file(Symbolizer *symbolizer, const struct identity *identity, int fd, const pid_t *tasks,
 			 gsize count)
 {
 	g_autoptr(HeldFile) held = symbolizer_keep_file(symbolizer, identity) ? NULL : hold(identity, fd, tasks, count);
@@ -311,6 +328,17 @@ void symbolizer_add_file(Symbolizer *symbolizer, const struct identity *identity
 	file->held = g_steal_pointer(&held);
 	enqueue(&symbolizer->quick, file);
 	forget_old_files(symbolizer);
+}
+
+void symbolizer_add_file(Symbolizer *symbolizer, const struct identity *identity, int fd, const pid_t *tasks,
+			 gsize count)
+{
+	g_autoptr(RemoteFiles) remote = diversion(symbolizer);
+
+	if (remote)
+		remote_files_add(remote, identity, fd);
+	else
+		queue_file(symbolizer, identity, fd, tasks, count);
 }
 
 static struct known_file *file_of(Symbolizer *symbolizer, const Profile *profile, guint32 binary)

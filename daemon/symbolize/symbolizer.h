@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/symbolize/kernel_symbols.h"
+#include "daemon/symbolize/remote_files.h"
 #include "lib/profile.h"
 
 typedef struct symbolizer Symbolizer;
@@ -11,6 +12,9 @@ Symbolizer *symbolizer_create(void);
 Symbolizer *symbolizer_ref(Symbolizer *symbolizer);
 void symbolizer_unref(Symbolizer *symbolizer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbolizer, symbolizer_unref)
+
+/* From now on, files are shown to @remote and are not indexed. NULL ends that. */
+void symbolizer_divert(Symbolizer *symbolizer, RemoteFiles *remote);
 
 /*
  * Queues a file to be indexed, unless it is known, and returns at once. The caller may close @fd afterwards. Its debug

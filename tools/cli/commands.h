@@ -19,4 +19,5 @@ int command_report(int argc, char **argv, GError **error);
 int command_run(int argc, char **argv, GError **error);
 int command_status(int argc, char **argv, GError **error);
 int command_stream(int argc, char **argv, GError **error);
+int command_symbols(int argc, char **argv, GError **error);
 int command_top(int argc, char **argv, GError **error);

@@ -20,6 +20,7 @@ static const struct command {
 	{ "query", command_query, "Show what the daemon has recorded of the last minutes or days" },
 	{ "run", command_run, "Have the daemon sample for a while, within its safeguards" },
 	{ "stream", command_stream, "Print the running daemon's batches as they come" },
+	{ "symbols", command_symbols, "Give a collector the binaries and debug files of a build, or list what it has" },
 	{ "status", command_status, "Show what the module and the daemon are doing" },
 	{ "doctor", command_doctor, "Say whether the module can be used, and what mends it" },
 };

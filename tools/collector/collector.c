@@ -3,6 +3,7 @@
 
 #include "tools/collector/chore.h"
 #include "tools/collector/fleet/fleet.h"
+#include "tools/collector/symbols/symbols.h"
 #include "tools/collector/upkeep.h"
 
 #define QUERIES_AT_ONCE 8
@@ -17,7 +18,8 @@ Collector *collector_create(const Settings *settings, GError **error)
 	collector->upkeep = turnstile_create(1);
 	collector->chores = g_ptr_array_new_with_free_func((GDestroyNotify)chore_destroy);
 	collector->fleet = fleet_create(settings, error);
-	return collector->fleet ? g_steal_pointer(&collector) : NULL;
+	collector->symbols = collector->fleet ? symbols_create(settings, error) : NULL;
+	return collector->symbols ? g_steal_pointer(&collector) : NULL;
 }
 
 gboolean collector_start(Collector *collector, GError **error)
@@ -28,15 +30,17 @@ gboolean collector_start(Collector *collector, GError **error)
 
 	collector->writer = writer_create(collector->store);
 	upkeep_start(collector);
+	symbols_start(collector->symbols, collector);
 	return fleet_start(collector, error);
 }
 
 void collector_destroy(Collector *collector)
 {
 	g_ptr_array_unref(collector->chores);
-	g_async_queue_unref(collector->decoding);
-	g_async_queue_unref(collector->querying);
-	g_async_queue_unref(collector->upkeep);
+	turnstile_destroy(collector->decoding);
+	turnstile_destroy(collector->querying);
+	turnstile_destroy(collector->upkeep);
+	g_clear_pointer(&collector->symbols, symbols_destroy);
 	g_clear_pointer(&collector->fleet, fleet_destroy);
 	g_clear_pointer(&collector->writer, writer_destroy);
 	g_clear_pointer(&collector->store, store_destroy);

@@ -10,6 +10,7 @@ typedef struct collector {
 	const Settings *settings;
 	Store *store;
 	struct fleet *fleet;
+	struct symbols *symbols;
 	Writer *writer;
 	Turnstile *decoding, *querying, *upkeep;
 

@@ -10,6 +10,7 @@
 #include "tools/collector/ingest/serve.h"
 #include "tools/collector/query/serve.h"
 #include "tools/collector/status.h"
+#include "tools/collector/symbols/handlers.h"
 #include "tools/collector/upkeep.h"
 
 static const struct route routes[] = {
@@ -19,6 +20,11 @@ static const struct route routes[] = {
 	{ "POST", "/v1/sum", RIGHT_READ, query_serve_sum, NULL, QUERY_MAX_WISH_BYTES, FALSE },
 	{ "POST", "/v1/upkeep", RIGHT_CONTROL, upkeep_serve, NULL, 0, FALSE },
 	{ "GET", "/v1/status", RIGHT_READ, status_serve, NULL, 0, FALSE },
+	{ "GET", ROUTE_SYMBOLS, RIGHT_READ, listing_serve, NULL, 0, FALSE },
+	{ "GET", ROUTE_SYMBOL_FILES, RIGHT_CONTROL, uploads_serve_check, "build_id", 0, FALSE },
+	{ "POST", ROUTE_SYMBOL_FILES, RIGHT_CONTROL, uploads_serve_build, "name again", UPLOAD_MAX_BYTES, TRUE },
+	{ "POST", ROUTE_SYMBOL_CLAIMS, RIGHT_SEND, uploads_serve_host, "name", UPLOAD_MAX_HOST_BYTES, TRUE },
+	{ "POST", ROUTE_SYMBOL_NAMES, RIGHT_SEND, questions_serve, NULL, NAMES_MAX_REQUEST_BYTES, FALSE },
 	{ "POST", POLL_PATH, RIGHT_SEND, fleet_serve_poll, NULL, POLL_MAX_BYTES, FALSE },
 	{ "GET", "/v1/fleet/hosts", RIGHT_READ, hosts_serve, "service after limit", 0, FALSE },
 	{ "GET", "/v1/fleet/targets", RIGHT_READ, targets_serve, NULL, 0, FALSE },

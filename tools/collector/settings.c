@@ -47,6 +47,7 @@ static const struct field top_fields[] = {
 	{ .key = "store" },
 	{ .key = "retention" },
 	{ .key = "fleet" },
+	{ .key = "symbols" },
 	{ "schemas", FIELD_TYPE_SCHEMAS, AT(schemas), 0, 0 },
 	{},
 };

@@ -17,7 +17,7 @@ static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSE
 	return remove(path);
 }
 
-int fetch_debug_file(const char *build_id, int *fd)
+int fetch_debug_file(const char *servers, const char *build_id, int *fd)
 {
 	/* Linked in, it would bring some thirty libraries into every run of kstrobe. */
 	void *library = dlopen(DEBUGINFOD_SONAME, RTLD_NOW);
@@ -27,6 +27,10 @@ int fetch_debug_file(const char *build_id, int *fd)
 	if (!library || !g_mkdtemp(folder))
 		return WORKER_NO_CLIENT;
 
+	if (*servers) {
+		g_setenv("DEBUGINFOD_URLS", servers, TRUE);
+		g_setenv("DEBUGINFOD_TIMEOUT", G_STRINGIFY(FETCH_PATIENT_SECONDS), FALSE);
+	}
 	/* The index is what we keep, so the client's own cache lasts for one download. */
 	g_setenv("DEBUGINFOD_CACHE_PATH", folder, TRUE);
 	g_setenv("DEBUGINFOD_TIMEOUT", G_STRINGIFY(FETCH_TIMEOUT_SECONDS), FALSE);

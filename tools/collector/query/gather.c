@@ -4,6 +4,7 @@
 #include "lib/error.h"
 #include "lib/schema/schema.h"
 #include "tools/collector/query/summing.h"
+#include "tools/collector/symbols/symbols.h"
 #include "tools/collector/timelines.h"
 #include "tools/collector/upkeep.h"
 
@@ -30,7 +31,7 @@ Profile *gather(Collector *collector, const Wish *asked, GError **error)
 	wish_add_schemas(pool, &wish, schemas);
 	sum = wish.wants_timelines ? timelines_read(collector->store, &wish, error)
 				   : summing_run(collector->store, &wish, upkeep_horizon(collector->settings), error);
-	if (!sum)
+	if (!sum || !symbols_name(collector->symbols, sum, error))
 		return NULL;
 
 	for (guint i = 0; schemas && i < schemas->len; i++)
