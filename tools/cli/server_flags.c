@@ -3,7 +3,7 @@
 
 #include "lib/error.h"
 
-void server_flags_add_options(ServerFlags *flags, GOptionContext *context)
+void server_flags_append_options(ServerFlags *flags, GArray *entries)
 {
 	const GOptionEntry options[] = {
 		{ "server", 0, 0, G_OPTION_ARG_FILENAME, &flags->url, "A collector, such as http://127.0.0.1:7470",
@@ -12,10 +12,17 @@ void server_flags_add_options(ServerFlags *flags, GOptionContext *context)
 		  "FILE" },
 		{ "ca-file", 0, 0, G_OPTION_ARG_FILENAME, &flags->ca_file,
 		  "The authority that signed the collector's certificate", "FILE" },
-		{ 0 },
 	};
 
-	g_option_context_add_main_entries(context, options, NULL);
+	g_array_append_vals(entries, options, G_N_ELEMENTS(options));
+}
+
+void server_flags_add_options(ServerFlags *flags, GOptionContext *context)
+{
+	g_autoptr(GArray) entries = g_array_new(TRUE, FALSE, sizeof(GOptionEntry));
+
+	server_flags_append_options(flags, entries);
+	g_option_context_add_main_entries(context, (const GOptionEntry *)entries->data, NULL);
 }
 
 gboolean server_flags_prepare(ServerFlags *flags, GError **error)

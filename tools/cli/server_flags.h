@@ -13,6 +13,9 @@ typedef struct server_flags {
 /* @flags begins as zeros. */
 void server_flags_add_options(ServerFlags *flags, GOptionContext *context);
 
+/* The same, for a caller that needs all its options in one array. */
+void server_flags_append_options(ServerFlags *flags, GArray *entries);
+
 /* Checks the options, and reads the token. Without --server, the others are an error, and the peer has no URL. */
 gboolean server_flags_prepare(ServerFlags *flags, GError **error);
 

@@ -4,11 +4,12 @@
 
 #include "daemon/policy/document.h"
 
-#define HANDOUT_MAX_BYTES (4U << 20)
-#define POLL_PATH	  "/v1/fleet/poll"
-#define POLL_MAX_BYTES	  (256U << 10)
-#define DEFAULT_POLL_NS	  (3 * NS_PER_SECOND)
-#define MAX_POLL_NS	  (3600 * NS_PER_SECOND)
+#define HANDOUT_MAX_BYTES   (4U << 20)
+#define FLEET_MAX_RUN_HOSTS 1000
+#define POLL_PATH	    "/v1/fleet/poll"
+#define POLL_MAX_BYTES	    (256U << 10)
+#define DEFAULT_POLL_NS	    (3 * NS_PER_SECOND)
+#define MAX_POLL_NS	    (3600 * NS_PER_SECOND)
 
 /* With the schema files that @text names, which count from @folder. If that is NULL, it can name none. */
 GBytes *handout_pack(const char *name, const char *text, const char *folder, GError **error);

@@ -7,8 +7,6 @@
 
 #include "tools/collector/fleet/fleet.h"
 
-#define FLEET_MAX_RUN_HOSTS 1000
-
 GHashTable *fleet_runs_create(void);
 gboolean fleet_runs_step(Fleet *fleet, GError **error);
 
