@@ -53,7 +53,7 @@ static gboolean on_reload(void *data)
 	Orchestrator *orchestrator = daemon->orchestrator;
 	g_autoptr(GError) error = NULL;
 	g_autoptr(Config) own = config_load(daemon->origin, &error);
-	g_autoptr(Config) config = own ? config_with_handout(own, orchestrator->runs->config->handout, &error) : NULL;
+	g_autoptr(Config) config = own ? fleet_link_combine(own, orchestrator->runs->config->handout) : NULL;
 
 	g_clear_pointer(&orchestrator->config_error, g_free);
 	if (config && open_doors(daemon, config, orchestrator->runs->config, &error)) {

@@ -157,6 +157,11 @@ static gboolean check_name(const Node *node, GError **error)
 	       node_fail(node, error, "needs a name of up to %d letters, digits and . _ @ -", MAX_NAME_BYTES);
 }
 
+static gboolean is_hosts_own(const Node *node)
+{
+	return node && node->mapping & HOSTS_OWN_MAPPING;
+}
+
 static gboolean read_profile(Config *config, const Node *map, const struct service *service, GError **error)
 {
 	const struct field *const tables[] = { recipe_fields, schedule_fields, sampling_fields, NULL };
@@ -185,7 +190,7 @@ static gboolean read_profile(Config *config, const Node *map, const struct servi
 	if (!priority && !recipe->every_ns && !recipe->samples_per_hour)
 		recipe->priority = ENDLESS_PRIORITY;
 	/* Only the host's own files can put a profile that a collector adds above a request. */
-	if (map->enclosures && !(priority && priority->mapping & HOSTS_OWN_MAPPING))
+	if (map->enclosures && !is_hosts_own(priority))
 		recipe->priority = MIN(recipe->priority, REQUEST_PRIORITY);
 	recipe->target_is_fleets = recipe->samples_per_hour && node_find(map, "samples-per-hour")->enclosures;
 	return TRUE;
@@ -240,6 +245,20 @@ static gboolean read_service(Config *config, const Node *map, const Node *profil
 	return TRUE;
 }
 
+static gboolean is_only_collectors(const Node *map)
+{
+	for (guint i = 0; i < map->children->len; i++)
+		if (is_hosts_own(map->children->pdata[i]))
+			return FALSE;
+	return map->enclosures != NULL;
+}
+
+/* A task belongs to the first service that it matches, and a collector must not take it from one of the host's. */
+static int compare_precedence(const void *a, const void *b)
+{
+	return is_only_collectors(*(const Node *const *)a) - is_only_collectors(*(const Node *const *)b);
+}
+
 static gboolean read_condition(const Node *map, struct trigger *trigger, GError **error)
 {
 	const Node *found = NULL;
@@ -274,7 +293,7 @@ static gboolean read_trigger(Config *config, const Node *map, GError **error)
 {
 	const struct field *const tables[] = { trigger_fields, condition_fields, recipe_fields, sampling_fields, NULL };
 	struct trigger *trigger = g_new(struct trigger, 1);
-	const Node *service = node_find(map, "service");
+	const Node *service = node_find(map, "service"), *duration = node_find(map, "duration");
 
 	*trigger = (struct trigger){ .recipe = { .name = g_strdup(map->key),
 						 .place = g_strdup(map->name),
@@ -288,8 +307,13 @@ static gboolean read_trigger(Config *config, const Node *map, GError **error)
 		return node_fail(service, error, "is '%s', which is not among the services", service->text);
 	if (config_find_recipe(config, map->key))
 		return node_fail(map, error, "has the name of a profile; give it another");
-	return check_name(map, error) && fields_read(map, tables, trigger, error) &&
-	       read_flags(map, &trigger->recipe, error) && read_condition(map, trigger, error);
+	if (!check_name(map, error) || !fields_read(map, tables, trigger, error))
+		return FALSE;
+
+	/* Its run gives way to none, so a collector gets no longer than it would by a request. */
+	if (duration ? duration->enclosures : map->enclosures)
+		trigger->recipe.duration_ns = MIN(trigger->recipe.duration_ns, config->budget.duration_ns);
+	return read_flags(map, &trigger->recipe, error) && read_condition(map, trigger, error);
 }
 
 gboolean recipes_read(Config *config, const Node *top, GError **error)
@@ -307,6 +331,8 @@ gboolean recipes_read(Config *config, const Node *top, GError **error)
 	for (guint i = 0; profiles && i < profiles->children->len; i++)
 		if (!read_profile(config, profiles->children->pdata[i], NULL, error))
 			return FALSE;
+	if (services)
+		g_ptr_array_sort(services->children, compare_precedence);
 	for (guint i = 0; services && i < services->children->len; i++)
 		if (!read_service(config, services->children->pdata[i], profiles, error))
 			return FALSE;

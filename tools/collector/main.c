@@ -5,6 +5,7 @@
 
 #include "daemon/symbolize/indexer/main.h"
 #include "lib/error.h"
+#include "tools/collector/fleet/config.h"
 #include "tools/collector/http_server.h"
 
 static gboolean serve(const Settings *settings, gboolean only_checks, GError **error)
@@ -12,23 +13,25 @@ static gboolean serve(const Settings *settings, gboolean only_checks, GError **e
 	g_autoptr(Collector) collector = collector_create(settings, error);
 	g_autoptr(HttpServer) server = collector ? http_server_create(collector, error) : NULL;
 	g_autofree char *url = NULL;
-	sigset_t ends;
+	sigset_t awaited;
 
 	if (!server || only_checks)
 		return server != NULL;
 
 	/* Before there is any thread, so that none of them takes these. */
-	sigemptyset(&ends);
-	sigaddset(&ends, SIGTERM);
-	sigaddset(&ends, SIGINT);
-	pthread_sigmask(SIG_BLOCK, &ends, NULL);
+	sigemptyset(&awaited);
+	sigaddset(&awaited, SIGTERM);
+	sigaddset(&awaited, SIGINT);
+	sigaddset(&awaited, SIGHUP);
+	pthread_sigmask(SIG_BLOCK, &awaited, NULL);
 
 	url = collector_start(collector, error) ? http_server_listen(server, error) : NULL;
 	if (!url)
 		return FALSE;
 	notice("listening on %s", url);
-	while (sigwaitinfo(&ends, NULL) < 0)
-		continue;
+	for (int number; (number = sigwaitinfo(&awaited, NULL)) != SIGTERM && number != SIGINT;)
+		if (number == SIGHUP)
+			fleet_config_reload(collector->fleet);
 	return TRUE;
 }
 

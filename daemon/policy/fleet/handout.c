@@ -13,6 +13,11 @@
 #define DIGEST_DIGITS 16
 #define MAX_FLAGS     256
 
+/* No budget counts the looking for services and the reading of triggers' conditions. */
+#define MAX_SERVICES 256
+#define MAX_PROFILES 512
+#define MAX_TRIGGERS 64
+
 static const char *const sections[] = { "profiles", "services", "triggers", "schemas", NULL };
 
 static void add_entries(GPtrArray *maps, const Node *section)
@@ -107,6 +112,24 @@ static gboolean is_section(const char *key)
 	return FALSE;
 }
 
+static guint count_entries(const Node *section)
+{
+	return section ? section->children->len : 0;
+}
+
+static gboolean check_counts(Node *top, GError **error)
+{
+	g_autoptr(GPtrArray) sections_of_profiles = find_settings(top, "profiles");
+	guint profiles = 0;
+
+	for (guint i = 0; i < sections_of_profiles->len; i++)
+		profiles += count_entries(sections_of_profiles->pdata[i]);
+	return (count_entries(node_find(top, "services")) <= MAX_SERVICES && profiles <= MAX_PROFILES &&
+		count_entries(node_find(top, "triggers")) <= MAX_TRIGGERS) ||
+	       node_fail(top, error, "is past the limit of %d services, %d profiles and %d triggers from a collector",
+			 MAX_SERVICES, MAX_PROFILES, MAX_TRIGGERS);
+}
+
 static gboolean check_bounds(Node *top, GError **error)
 {
 	g_autoptr(GPtrArray) priorities = find_settings(top, "priority");
@@ -124,7 +147,7 @@ static gboolean check_bounds(Node *top, GError **error)
 		if (quantity_parse_exact(node->text, &priority) && priority > REQUEST_PRIORITY)
 			return node_fail(node, error, "cannot be above %d in a collector's config", REQUEST_PRIORITY);
 	}
-	return TRUE;
+	return check_counts(top, error);
 }
 
 static void mark_nodes(Node *node, GHashTable *enclosures)

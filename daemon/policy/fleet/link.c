@@ -47,22 +47,26 @@ static char *handout_path(const Config *config)
 	return g_build_filename(config->spool.folder, HANDOUT_FILE, NULL);
 }
 
+Config *fleet_link_combine(Config *own, GBytes *handout)
+{
+	g_autoptr(GError) error = NULL;
+	Config *config = handout ? config_with_handout(own, handout, &error) : NULL;
+
+	if (error)
+		notice("the collector's last config is left out: %s", error->message);
+	return config ?: config_ref(own);
+}
+
 Config *fleet_link_restore(Config *own)
 {
 	g_autofree char *path = handout_path(own);
 	g_autoptr(GBytes) handout = NULL;
-	g_autoptr(GError) error = NULL;
-	Config *config;
 	char *bytes;
 	gsize size;
 
-	if (!g_file_get_contents(path, &bytes, &size, NULL))
-		return config_ref(own);
-	handout = g_bytes_new_take(bytes, size);
-	config = config_with_handout(own, handout, &error);
-	if (!config)
-		notice("the collector's last config, in %s, is left out: %s", path, error->message);
-	return config ?: config_ref(own);
+	if (g_file_get_contents(path, &bytes, &size, NULL))
+		handout = g_bytes_new_take(bytes, size);
+	return fleet_link_combine(own, handout);
 }
 
 static void save_handout(const Config *config)

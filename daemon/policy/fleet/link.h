@@ -6,7 +6,10 @@
 #include "kstrobe/v1/control.pb-c.h"
 #include "lib/protobuf.h"
 
-/* @own over the last good config of its collector, or else @own itself; a new reference. */
+/* @own over @handout, or @own alone if that is NULL or does not go with it; a new reference. */
+Config *fleet_link_combine(Config *own, GBytes *handout);
+
+/* The same, with the handout that last ran before a restart. */
 Config *fleet_link_restore(Config *own);
 
 FleetLink *fleet_link_create(Orchestrator *orchestrator);

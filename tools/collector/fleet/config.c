@@ -43,6 +43,19 @@ gboolean fleet_config_load(Fleet *fleet, GError **error)
 	return config != NULL;
 }
 
+void fleet_config_reload(Fleet *fleet)
+{
+	g_autoptr(GMutexLocker) stepping = g_mutex_locker_new(&fleet->step_lock);
+	g_autoptr(GError) error = NULL;
+
+	if (!fleet->config_path)
+		notice("there is no fleet.config to read again, and other settings change only with a restart");
+	else if (fleet_config_load(fleet, &error))
+		notice("the fleet's config is now %s", fleet->digest);
+	else
+		notice("the fleet's config stays as it was: %s", error->message);
+}
+
 gboolean fleet_config_step(Fleet *fleet, GError **error)
 {
 	g_autoptr(GBytes) mark = NULL, handout = NULL;

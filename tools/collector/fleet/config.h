@@ -6,6 +6,10 @@
 
 /* Reads the file, if there is one. */
 gboolean fleet_config_load(Fleet *fleet, GError **error);
+
+/* The same while the collector runs. It logs what came of it. */
+void fleet_config_reload(Fleet *fleet);
+
 gboolean fleet_config_step(Fleet *fleet, GError **error);
 
 /* With the lock held, for as long as @orders is used. */
