@@ -40,13 +40,16 @@ gboolean error_errno(GError **error, const char *format, ...)
 	return error_failed(error, "%s: %s", context, cause);
 }
 
+gboolean error_is_usage(const GError *error)
+{
+	return error->domain == G_OPTION_ERROR || g_error_matches(error, KSTROBE_ERROR, KSTROBE_ERROR_USAGE) ||
+	       g_error_matches(error, HTTP_ERROR, 400);
+}
+
 int error_report(const GError *error)
 {
 	notice("%s", error->message);
-	if (error->domain == G_OPTION_ERROR || g_error_matches(error, KSTROBE_ERROR, KSTROBE_ERROR_USAGE) ||
-	    g_error_matches(error, HTTP_ERROR, 400))
-		return KSTROBE_ERROR_USAGE;
-	return KSTROBE_ERROR_FAILED;
+	return error_is_usage(error) ? KSTROBE_ERROR_USAGE : KSTROBE_ERROR_FAILED;
 }
 
 void notice(const char *format, ...)

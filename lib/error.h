@@ -22,6 +22,9 @@ gboolean error_failed(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 
 gboolean error_usage(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 gboolean error_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* Whether the mistake is in what was asked for. */
+gboolean error_is_usage(const GError *error);
+
 /* Prints "PROGRAM: message" on stderr, and returns the exit status that goes with it. */
 int error_report(const GError *error);
 

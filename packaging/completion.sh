@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# Bash completion for kstrobe and kstrobed. Commands, options and choices come from the program's own --help.
+# Bash completion for all three programs. Commands, options and choices come from the program's own --help.
 
 # _kstrobe_choices OPTION reads help, and prints a, b and c of a line such as "  -f, --format=a|b|c".
 _kstrobe_choices() {
@@ -37,4 +37,4 @@ _kstrobe() {
 }
 
 # Where there is nothing to offer, bash offers files.
-complete -o default -F _kstrobe kstrobe kstrobed
+complete -o default -F _kstrobe kstrobe kstrobed kstrobe-collector

@@ -72,12 +72,16 @@ def main(programs: Path, output: Path) -> None:
     write_page(output, "kstrobe", 1, "profile a program or the whole system",
                f"# SYNOPSIS\n\n**kstrobe** {literal('COMMAND [OPTION...]')}\n\n# DESCRIPTION\n\n{introduction}\n\n"
                f"# COMMANDS\n\n{definitions(commands)}",
-               [*(f"kstrobe-{command}(1)" for command, _ in commands), "kstrobed(8)"])
+               [*(f"kstrobe-{command}(1)" for command, _ in commands), "kstrobed(8)", "kstrobe-collector(8)"])
     write_page(output, "kstrobed", 8, "profile the whole system, always",
                from_help("kstrobed", help_of(programs / "kstrobed")) + from_manual(DOCS / "daemon.md"),
                ["kstrobe(1)", "kstrobed.yaml(5)"])
     write_page(output, "kstrobed.yaml", 5, "the configuration of kstrobed", from_manual(DOCS / "config.md"),
                ["kstrobed(8)"])
+    write_page(output, "kstrobe-collector", 8, "store a fleet's profiles, and control its daemons",
+               from_help("kstrobe-collector", help_of(programs / "kstrobe-collector"))
+               + "\n".join(from_manual(page) for page in (DOCS / "collector.md", DOCS / "fleet.md") if page.exists()),
+               ["kstrobe-query(1)", "kstrobe-run(1)", "kstrobed(8)"])
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# `make deb` leaves kstrobe and kstrobe-dkms in build/deb/.
+# `make deb` leaves kstrobe, kstrobe-collector and kstrobe-dkms in build/deb/.
 # dpkg-buildpackage writes in the source tree and beside it, so it gets a copy. That keeps its objects between runs.
 
 deb_source = $(O)/deb/source

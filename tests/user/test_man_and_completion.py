@@ -28,14 +28,15 @@ def test_every_command_has_a_page_with_all_its_options(kstrobe):
     overview = shown("kstrobe")
     assert "record" in commands and all(f"{page}(1)" in overview for page in helps)
 
-    helps["kstrobed"] = subprocess.check_output([BUILD / "bin/kstrobed", "--help"], text=True)
+    for server in "kstrobed", "kstrobe-collector":
+        helps[server] = subprocess.check_output([BUILD / "bin" / server, "--help"], text=True)
     for page, text in helps.items():
         options = set(re.findall(r"--\w\S+", text[text.index("Options:"):]))
         assert options and options <= set(re.findall(r"--\w\S+", shown(page))), page
 
 
 @pytest.mark.parametrize("page, source", [("kstrobed.yaml", "config"), ("kstrobed", "daemon"),
-                                          ("kstrobe-report", "report")])
+                                          ("kstrobe-report", "report"), ("kstrobe-collector", "fleet")])
 def test_page_holds_the_manuals_examples_and_no_markup(page, source):
     text = shown(page)
     examples = re.findall(r"^```\w*\n(.*?)^```", (TOP / f"docs/{source}.md").read_text(), re.MULTILINE | re.DOTALL)
@@ -55,11 +56,14 @@ def test_page_holds_the_manuals_examples_and_no_markup(page, source):
     ("kstrobe record -- ls --unw", "--unw", []),
     ("kstrobe nonsense --", "--", []),
     ("kstrobed --vers", "--vers", ["--version"]),
+    ("kstrobe run --ho", "--ho", ["--hosts"]),
+    ("kstrobe-collector --li", "--li", ["--listen"]),
 ])
 def test_completion(words, word, offered):
     result = subprocess.run(["bash", "-c", f"""
         . {TOP}/packaging/completion.sh
         COMP_WORDS=({words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+        complete -p $COMP_WORDS >/dev/null
         _kstrobe $COMP_WORDS '{word}' "${{COMP_WORDS[-2]}}"
         echo "${{COMPREPLY[@]}}"
     """], env={"PATH": f"{BUILD}/bin:/usr/bin"}, stdin=subprocess.DEVNULL, text=True, capture_output=True, check=True)

@@ -13,7 +13,7 @@ BOOT = """
         [ ! -d "$folder" ] || mount -t tmpfs -o mode=755 empty "$folder"
     done
     mkdir /var/lib/dpkg/{info,updates} /etc/systemd/system
-    rm -rf /usr/sbin/policy-rc.d /{etc,var/lib,var/cache}/kstrobe
+    rm -rf /usr/sbin/policy-rc.d /{etc,var/lib,var/cache}/kstrobe /var/{lib,cache}/{,private/}kstrobe-collector
     mount --bind modules /lib/modules
 
     unshare --pid --fork --mount-proc --propagation unchanged sh -c 'mount --bind /dev/null /dev/console
@@ -42,7 +42,7 @@ class SystemdMachine:
         return self.guest.run(f"nsenter --target {self.pid} --pid --mount env -i PATH=/usr/sbin:/usr/bin "
                               f"bash -ec {shlex.quote(commands)}", check=check)
 
-    def service(self):
-        """systemd's properties of kstrobed.service."""
-        shown = self.run("systemctl show --all kstrobed").stdout
+    def service(self, name="kstrobed"):
+        """systemd's properties of it."""
+        shown = self.run(f"systemctl show --all {name}").stdout
         return dict(line.split("=", 1) for line in shown.splitlines())

@@ -81,13 +81,19 @@ def test_install_and_uninstall_below_destdir(tmp_path):
         "opt/k/include/kstrobe/v1/batch.proto", "opt/k/share/doc/kstrobe/docs/install.md",
         "opt/k/share/man/man1/kstrobe-record.1", "opt/k/share/man/man5/kstrobed.yaml.5",
         "opt/k/share/man/man8/kstrobed.8", "opt/k/share/bash-completion/completions/kstrobed",
+        "opt/k/bin/kstrobe-collector", "opt/k/share/man/man8/kstrobe-collector.8",
+        "opt/k/share/bash-completion/completions/kstrobe-collector",
+        *(f"opt/k/include/{path.relative_to(TOP / 'proto')}" for path in TOP.glob("proto/kstrobe/v1/*.proto")),
         *(f"opt/k/share/doc/kstrobe/schemas/{path.name}" for path in TOP.glob("schemas/*.schema")),
         *(f"opt/k/share/doc/kstrobe/{path.relative_to(TOP)}" for path in TOP.glob("examples/*.*")),
         *(f"usr/src/kstrobe-{VERSION}/{name}" for name in ("dkms.conf", "VERSION", "kmod/Kbuild")),
     }
     assert [path for path in stage.rglob("*") if not path.stat().st_mode & 0o004] == []
     assert subprocess.check_output([stage / "opt/k/bin/kstrobe", "--version"], text=True) == f"kstrobe {VERSION}\n"
-    assert "\nExecStart=/opt/k/bin/kstrobed\n" in (stage / "opt/k/lib/systemd/system/kstrobed.service").read_text()
+    for name in "kstrobed", "kstrobe-collector":
+        assert f"\nExecStart=/opt/k/bin/{name}\n" in (stage / f"opt/k/lib/systemd/system/{name}.service").read_text()
+    subprocess.run(["protoc", "-I.", "-o/dev/null", *(f"kstrobe/v1/{path.name}" for path in stage.rglob("*.proto"))],
+                   cwd=stage / "opt/k/include", check=True)
 
     (stage / f"usr/src/kstrobe-{VERSION}/kmod/stale.c").touch()
     make("install", *places)

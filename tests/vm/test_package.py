@@ -17,7 +17,7 @@ from recording import Recording
 from systemd_machine import SystemdMachine
 
 OLD = "0.0.1"
-NAMES = ("kstrobe", "kstrobe-dkms")
+NAMES = ("kstrobe", "kstrobe-dkms", "kstrobe-collector")
 CONFFILE = "/etc/kstrobe/kstrobed.yaml"
 
 # What dpkg writes goes to overlay/. With an empty /run, its scripts cannot reach the host's systemd.
@@ -50,7 +50,7 @@ def make_older(package, output):
 def packages(tmp_path_factory):
     make("deb")
     new = [package for name in NAMES for package in (BUILD / "deb").glob(f"{name}_*.deb")]
-    assert sorted(new) == sorted(BUILD.glob("deb/*.deb")) and len(new) == 2
+    assert sorted(new) == sorted(BUILD.glob("deb/*.deb")) and len(new) == len(NAMES)
     folder = tmp_path_factory.mktemp("packages")
     return SimpleNamespace(new=new, old=[make_older(package, folder / f"{name}.deb")
                                          for name, package in zip(NAMES, new)])
@@ -97,7 +97,7 @@ def test_install_upgrade_remove_and_purge(packages, tmp_path):
     run(f"dpkg --purge {' '.join(NAMES)}; rm -rf /etc/kstrobe /var/{{lib,cache}}/kstrobe")
     dpkg("--install", *packages.old)
     assert module_version() == f"{OLD}\n"
-    assert run("find /etc/systemd -name kstrobed.service") == ""
+    assert run("find /etc/systemd -name 'kstrobe*.service'") == ""
     run(f"echo '# mine' >>{CONFFILE}; systemctl enable kstrobed; mkdir /var/{{lib,cache}}/kstrobe")
     run("touch /var/lib/kstrobe/batches /var/cache/kstrobe/index")
 
@@ -113,7 +113,7 @@ def test_install_upgrade_remove_and_purge(packages, tmp_path):
     assert machine.modules() == []
     assert run(f"tail -n 1 {CONFFILE}; ls /var/lib/kstrobe") == "# mine\nbatches\n"
 
-    dpkg("--purge", "kstrobe")
+    dpkg("--purge", "kstrobe", "kstrobe-collector")
     assert run("find overlay/{usr,etc,var} usr/src lib/modules var/lib/dkms -name '*kstrobe*' ! -type c") == ""
 
 
@@ -124,20 +124,23 @@ def test_service_under_systemd(packages):
         machine = SystemdMachine(guest)
         shutil.copy(packages.old[0], guest.folder / "old.deb")
         shutil.copy(packages.new[0], guest.folder / "new.deb")
+        shutil.copy(packages.new[2], guest.folder / "collector.deb")
 
         installing_starts_nothing(machine)
         stacks_are_whole_and_named(machine)
         daemon_is_confined(machine)
         reload_takes_only_a_good_file(machine)
+        collector_serves_the_daemon_unprivileged(machine)
         upgrade_restarts_and_purge_stops(machine)
+        collectors_store_outlasts_all_but_a_purge(machine)
 
 
 def installing_starts_nothing(machine):
     # The second time is an upgrade, to dpkg.
-    machine.run("dpkg --force-depends --install old.deb; dpkg --force-depends --install old.deb")
+    machine.run("for _ in 1 2; do dpkg --force-depends --install old.deb collector.deb; done")
 
-    service = machine.service()
-    assert (service["UnitFileState"], service["ActiveState"], service["InvocationID"]) == ("disabled", "inactive", "")
+    for unit in machine.service(), machine.service("kstrobe-collector"):
+        assert (unit["UnitFileState"], unit["ActiveState"], unit["InvocationID"]) == ("disabled", "inactive", "")
     assert "kstrobe" not in machine.run("cat /proc/modules").stdout
 
 
@@ -164,14 +167,18 @@ def stacks_are_whole_and_named(machine):
     assert "/system.slice/busy.service" in recording.weights("cgroup")
 
 
+def status_of(machine, pid):
+    return dict(line.split(":", 1) for line in machine.run(f"cat /proc/{pid}/status").stdout.splitlines())
+
+
 def daemon_is_confined(machine):
-    process = f"/proc/{machine.service()['MainPID']}"
-    status = dict(line.split(":", 1) for line in machine.run(f"cat {process}/status").stdout.splitlines())
+    pid = machine.service()["MainPID"]
+    status = status_of(machine, pid)
     cap_sys_module = 1 << 16
 
     assert (int(status["Seccomp"]), int(status["NoNewPrivs"]), int(status["CapBnd"], 16) & cap_sys_module) == (2, 1, 0)
     for path in "etc/kstrobe/new", "root/new", "run/new", "usr/lib/modules/new", "sys/fs/cgroup/new":
-        assert "Read-only file system" in machine.run(f"mkdir {process}/root/{path}", check=False).stderr
+        assert "Read-only file system" in machine.run(f"mkdir /proc/{pid}/root/{path}", check=False).stderr
 
 
 def reload_takes_only_a_good_file(machine):
@@ -187,6 +194,41 @@ def reload_takes_only_a_good_file(machine):
         exec 7<>/dev/tcp/127.0.0.1/7471; printf 'GET /metrics HTTP/1.0\\r\\n\\r\\n' >&7; cat <&7""").stdout
     assert "samples_total" in metrics
     assert machine.service()["MainPID"] == before
+
+
+def collector_serves_the_daemon_unprivileged(machine):
+    """Its token is root's alone, and reaches it as docs/install.md says."""
+    shown = machine.run("""
+        (umask 077; echo send-0123456789abcdef >/etc/kstrobe/send.token)
+        mkdir /etc/systemd/system/kstrobe-collector.service.d
+        printf '[Service]\\nLoadCredential=send:/etc/kstrobe/send.token\\n' \\
+            >/etc/systemd/system/kstrobe-collector.service.d/mine.conf
+        echo 'token-files: {send: /run/credentials/kstrobe-collector.service/send}' >/etc/kstrobe/collector.yaml
+        echo 'collector: {url: "http://127.0.0.1:7470", token-file: ../send.token}' >/etc/kstrobe/conf.d/mine.yaml
+        systemctl daemon-reload; systemctl start kstrobe-collector; systemctl reload kstrobed
+        until kstrobe query --server http://127.0.0.1:7470 --by started_by 2>/dev/null; do
+            systemctl is-active --quiet kstrobe-collector; sleep 2
+        done
+        systemctl reload kstrobe-collector
+        rm -r /etc/kstrobe/{send.token,collector.yaml,conf.d/mine.yaml} /etc/systemd/system/kstrobe-collector.service.d
+        systemctl daemon-reload""").stdout
+    service = machine.service("kstrobe-collector")
+    status = status_of(machine, service["MainPID"])
+
+    assert "schedule" in shown and service["NRestarts"] == "0"
+    assert (int(status["Seccomp"]), int(status["NoNewPrivs"]), int(status["CapBnd"], 16)) == (2, 1, 0)
+    assert "0" not in status["Uid"].split()
+    refusal = machine.run(f"mkdir /proc/{service['MainPID']}/root/var/lib/new", check=False)
+    assert "Read-only file system" in refusal.stderr
+
+
+def collectors_store_outlasts_all_but_a_purge(machine):
+    assert machine.service("kstrobe-collector")["ActiveState"] == "active"
+    assert machine.run("dpkg --remove kstrobe-collector >&2; ls /var/lib/kstrobe-collector/").stdout
+    assert machine.service("kstrobe-collector")["ActiveState"] == "inactive"
+
+    machine.run("dpkg --purge kstrobe-collector")
+    assert machine.run("ls -d /var/{lib,cache}/{,private/}kstrobe-collector", check=False).stdout == ""
 
 
 def upgrade_restarts_and_purge_stops(machine):

@@ -113,8 +113,7 @@ static guint status_of(const GError *error)
 {
 	if (error->domain == HTTP_ERROR)
 		return error->code;
-	return g_error_matches(error, KSTROBE_ERROR, KSTROBE_ERROR_USAGE) ? MHD_HTTP_BAD_REQUEST
-									  : MHD_HTTP_SERVICE_UNAVAILABLE;
+	return error_is_usage(error) ? MHD_HTTP_BAD_REQUEST : MHD_HTTP_SERVICE_UNAVAILABLE;
 }
 
 static void add_headers(struct MHD_Response *response, const Request *request)
