@@ -12,6 +12,7 @@
 
 int command_annotate(int argc, char **argv, GError **error);
 int command_count(int argc, char **argv, GError **error);
+int command_diff(int argc, char **argv, GError **error);
 int command_doctor(int argc, char **argv, GError **error);
 int command_query(int argc, char **argv, GError **error);
 int command_record(int argc, char **argv, GError **error);

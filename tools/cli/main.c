@@ -15,6 +15,7 @@ static const struct command {
 	{ "record", command_record, "Sample a command, a process, a cgroup or the whole system into a file" },
 	{ "report", command_report, "Show profiles as a table, a tree or a flame graph, or convert them" },
 	{ "annotate", command_annotate, "Show a function's source lines and instructions, each with its share" },
+	{ "diff", command_diff, "Rank functions by their change between two files, times or sets of labels" },
 	{ "top", command_top, "Show the hottest functions, live" },
 	{ "count", command_count, "List what each thread has counted, and how long it was delayed" },
 	{ "query", command_query, "Show what the daemon has recorded of the last minutes or days" },

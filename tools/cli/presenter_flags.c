@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "tools/cli/presenter_flags.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "daemon/symbolize/offline.h"
@@ -24,16 +25,12 @@ void presenter_add_series_options(Presenter *presenter, GOptionContext *context)
 	g_option_context_add_main_entries(context, options, NULL);
 }
 
-void presenter_add_options(Presenter *presenter, GOptionContext *context)
+void presenter_add_row_options(Presenter *presenter, GOptionContext *context)
 {
-	char *formats = presenter_list_formats(presenter);
 	/* As file names, arguments are taken as they are, whatever the locale. */
 	const GOptionEntry options[] = {
-		{ "format", 'f', 0, G_OPTION_ARG_FILENAME, &presenter->format_name, "The default is top", formats },
 		{ "by", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &presenter->by,
 		  "Group by function, file, line, binary, time(1m), or labels such as thread and pid", "KEY,..." },
-		{ "function", 0, 0, G_OPTION_ARG_FILENAME, &presenter->function,
-		  "Show this function's callers and callees", "NAME" },
 		{ "schema", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &presenter->schemas,
 		  "Tag, fold or rename frames by this file, or by a shipped schema; may be repeated", "FILE" },
 		{ "lines", 0, 0, G_OPTION_ARG_NONE, &presenter->lines, "Add (file:line) to frames that have them",
@@ -46,10 +43,24 @@ void presenter_add_options(Presenter *presenter, GOptionContext *context)
 		{ 0 },
 	};
 
-	presenter->format_list = formats;
 	presenter->rows = G_MININT;
 	g_option_context_add_main_entries(context, options, NULL);
 	presenter_add_series_options(presenter, context);
+}
+
+void presenter_add_options(Presenter *presenter, GOptionContext *context)
+{
+	char *formats = presenter_list_formats(presenter);
+	const GOptionEntry options[] = {
+		{ "format", 'f', 0, G_OPTION_ARG_FILENAME, &presenter->format_name, "The default is top", formats },
+		{ "function", 0, 0, G_OPTION_ARG_FILENAME, &presenter->function,
+		  "Show this function's callers and callees", "NAME" },
+		{ 0 },
+	};
+
+	presenter->format_list = formats;
+	g_option_context_add_main_entries(context, options, NULL);
+	presenter_add_row_options(presenter, context);
 }
 
 void presenter_add_file_options(Presenter *presenter, GOptionContext *context)
@@ -77,7 +88,21 @@ const char *const *presenter_inputs(char **paths, GError **error)
 	return NULL;
 }
 
-static gboolean name_from(Profile *profile, char **folders, GError **error)
+gboolean presenter_check_output(const char *const *paths, const char *output, GError **error)
+{
+	struct stat written, read;
+
+	if (!output || stat(output, &written) || !S_ISREG(written.st_mode))
+		return TRUE;
+
+	for (const char *const *path = paths; *path; path++)
+		if (!stat(*path, &read) && read.st_dev == written.st_dev && read.st_ino == written.st_ino)
+			return error_usage(error, "the report would replace its own input, %s; give -o another name",
+					   *path);
+	return TRUE;
+}
+
+gboolean presenter_name_from(Profile *profile, char **folders, GError **error)
 {
 	g_autoptr(Offline) offline = offline_create((const char *const *)folders, FALSE, error);
 
@@ -93,7 +118,7 @@ gboolean presenter_write(const Presenter *presenter, Profile *profile, GError **
 {
 	g_autoptr(Output) output = NULL;
 
-	if (presenter->symbols && !name_from(profile, presenter->symbols, error))
+	if (presenter->symbols && !presenter_name_from(profile, presenter->symbols, error))
 		return FALSE;
 	output = output_open(presenter->output, error);
 	if (!output)

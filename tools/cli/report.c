@@ -1,24 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <sys/stat.h>
-
 #include "lib/error.h"
 #include "lib/read/files.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/presenter_flags.h"
-
-static gboolean check_inputs(const char *const *paths, const char *output, GError **error)
-{
-	struct stat written, read;
-
-	if (!output || stat(output, &written) || !S_ISREG(written.st_mode))
-		return TRUE;
-
-	for (const char *const *path = paths; *path; path++)
-		if (!stat(*path, &read) && read.st_dev == written.st_dev && read.st_ino == written.st_ino)
-			return error_usage(error, "the report would replace its own input, %s; give -o another name",
-					   *path);
-	return TRUE;
-}
 
 int command_report(int argc, char **argv, GError **error)
 {
@@ -43,7 +27,7 @@ int command_report(int argc, char **argv, GError **error)
 		return COMMAND_ERROR;
 
 	inputs = presenter_inputs(paths, error);
-	if (!inputs || !check_inputs(inputs, presenter.output, error))
+	if (!inputs || !presenter_check_output(inputs, presenter.output, error))
 		return COMMAND_ERROR;
 	profile = selection_read_files(presenter.selection, inputs, error);
 	return profile && presenter_write(&presenter, profile, error) ? 0 : COMMAND_ERROR;

@@ -23,9 +23,9 @@ static gboolean read_switch(const Request *request, const char *name, gboolean *
 	       error_usage(error, "%s takes true or false, not '%s'", name, text);
 }
 
-static gboolean add_schemas(Selection *selection, char **texts, GError **error)
+gboolean query_read_schemas(Selection *selection, const Request *request, GError **error)
 {
-	for (char **text = texts; text && *text; text++) {
+	for (char **text = request_parameters(request, "schema"); text && *text; text++) {
 		Schema *schema = schema_load_inline(*text, error);
 
 		if (!schema)
@@ -35,7 +35,7 @@ static gboolean add_schemas(Selection *selection, char **texts, GError **error)
 	return TRUE;
 }
 
-static gboolean prepare(Presenter *presenter, Request *request, GError **error)
+gboolean query_read_presenter(Presenter *presenter, Request *request, GError **error)
 {
 	const char *rows = request_parameter(request, "rows") ?: "0";
 	gint64 row_count;
@@ -53,9 +53,7 @@ static gboolean prepare(Presenter *presenter, Request *request, GError **error)
 		return error_usage(error, "rows takes a number from 0 up, not '%s'", rows);
 	presenter->rows = (int)row_count;
 	return read_switch(request, "lines", &presenter->lines, error) &&
-	       read_switch(request, "full-names", &presenter->full_names, error) &&
-	       presenter_prepare(presenter, error) &&
-	       add_schemas(presenter->selection, request_parameters(request, "schema"), error);
+	       read_switch(request, "full-names", &presenter->full_names, error);
 }
 
 /* What fails from here on is the query's fault, and would fail again. */
@@ -84,7 +82,8 @@ gboolean query_serve_report(Collector *collector, Request *request, GError **err
 	struct time_range range;
 	const Wish *wish;
 
-	if (!prepare(&presenter, request, error) ||
+	if (!query_read_presenter(&presenter, request, error) || !presenter_prepare(&presenter, error) ||
+	    !query_read_schemas(presenter.selection, request, error) ||
 	    !time_range_parse("", request_parameter(request, "since"), request_parameter(request, "until"), &range,
 			      error))
 		return FALSE;

@@ -2,6 +2,7 @@
 /* The routes that answer queries. */
 #pragma once
 
+#include "lib/presenter.h"
 #include "tools/collector/routes.h"
 
 #define QUERY_PARAMETERS     "since until run where by function schema format event profiler value lines full-names rows"
@@ -12,3 +13,7 @@ gboolean query_serve_report(Collector *collector, Request *request, GError **err
 
 /* A Sum for a Wish. */
 gboolean query_serve_sum(Collector *collector, Request *request, GError **error);
+
+/* For routes with the same parameters. The presenter must be prepared between the two. */
+gboolean query_read_presenter(Presenter *presenter, Request *request, GError **error);
+gboolean query_read_schemas(Selection *selection, const Request *request, GError **error);
