@@ -30,10 +30,10 @@ struct http_call {
 	const char *const *headers; /* "Name: value", up to a NULL; or NULL */
 	GBytes *body;
 	const struct http_file *file; /* in place of a body, or NULL */
-	guint timeout_ms;      /* for all of it; 0 is 30 s */
-	gsize max_reply_bytes; /* 0 is 64 MiB */
-	const gint *cancelled; /* optional and atomic; once it is set, the call fails within a second */
-	guint *retry_after_s;  /* optional; gets the answer's Retry-After, or 0 */
+	guint timeout_ms;	      /* for all of it; 0 is 30 s */
+	gsize max_reply_bytes;	      /* 0 is 64 MiB */
+	const gint *cancelled;	      /* optional and atomic; once it is set, the call fails within a second */
+	guint *retry_after_s;	      /* optional; gets the answer's Retry-After, or 0 */
 };
 
 /* The body of a 2xx answer, with a NUL after it. Any other status is an HTTP_ERROR, and no answer a KSTROBE_ERROR. */

@@ -60,10 +60,11 @@ static gboolean read_schemas(const Node *node, GPtrArray **schemas, GError **err
 
 static gboolean read_duration(const Node *node, const struct field *field, guint64 *ns, GError **error)
 {
-	g_autofree char *least = quantity_describe_duration(field->min);
+	g_autofree char *least = quantity_describe_duration(field->min), *most = quantity_describe_duration(field->max);
 
 	return quantity_parse_duration(node->name, node->text, ns, error) &&
-	       (*ns >= field->min || node_fail(node, error, "must be at least %s", least));
+	       (*ns >= field->min || node_fail(node, error, "must be at least %s", least)) &&
+	       (!field->max || *ns <= field->max || node_fail(node, error, "must be at most %s", most));
 }
 
 static gboolean read_number(const Node *node, const struct field *field, guint64 *value, GError **error)

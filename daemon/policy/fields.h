@@ -21,7 +21,7 @@ struct field {
 	const char *key; /* NULL ends a table */
 	enum field_type type;
 	gsize offset;
-	guint64 min, max;
+	guint64 min, max; /* a duration has no most if that is 0 */
 };
 
 /* A key that none of @tables has is an error. Those end with NULL. Fields that @map lacks stay as they are. */

@@ -92,8 +92,7 @@ static void load(Tuner *tuner)
 	json_t *targets = is_whole ? json_object_get(state, "targets") : NULL, *object;
 	const char *name;
 
-	json_object_foreach(targets, name, object)
-	{
+	json_object_foreach(targets, name, object) {
 		struct tuning *tuning = read_tuning(object);
 
 		is_whole &= tuning != NULL;

@@ -145,7 +145,8 @@ static gboolean ask(Remote *remote, const struct http_peer *peer, const Kstrobe_
 	guint8 *packed = g_malloc(protobuf_c_message_get_packed_size(&request->base));
 	g_autoptr(GBytes) body = g_bytes_new_take(packed, protobuf_c_message_pack(&request->base, packed));
 	const struct http_call call = { .path = ROUTE_SYMBOL_NAMES,
-					.headers = (const char *const[]){ "Content-Type: application/x-protobuf", NULL },
+					.headers =
+						(const char *const[]){ "Content-Type: application/x-protobuf", NULL },
 					.body = body,
 					.timeout_ms = remote->credit_us / G_TIME_SPAN_MILLISECOND,
 					.max_reply_bytes = (gsize)2 * NAMES_FULL_REPLY_BYTES };
@@ -177,7 +178,7 @@ static gboolean ask_all(const struct naming *naming, const struct http_peer *pee
 		g_autoptr(GError) error = NULL;
 
 		if (!request || remote->credit_us < (remote->is_failing ? MAX_CREDIT_US : MIN_CREDIT_US) ||
- remote_answers_are_full(remote->answers))
+		    remote_answers_are_full(remote->answers))
 			return !request;
 		if (!ask(remote, peer, request, pool, &error) && !remote->is_failing)
 			notice("batches go on without names from the collector: %s", error->message);

@@ -4,10 +4,10 @@
 
 #include "kstrobe/v1/symbols.pb-c.h"
 
-#define ROUTE_SYMBOLS	     "/v1/symbols"
-#define ROUTE_SYMBOL_FILES   "/v1/symbols/files/"  /* and a file id */
-#define ROUTE_SYMBOL_CLAIMS  "/v1/symbols/claims/" /* likewise */
-#define ROUTE_SYMBOL_NAMES   "/v1/symbols/names"
+#define ROUTE_SYMBOLS	    "/v1/symbols"
+#define ROUTE_SYMBOL_FILES  "/v1/symbols/files/"  /* and a file id */
+#define ROUTE_SYMBOL_CLAIMS "/v1/symbols/claims/" /* likewise */
+#define ROUTE_SYMBOL_NAMES  "/v1/symbols/names"
 
 #define NAMES_MAX_REQUEST_BYTES (1U << 20)
 #define NAMES_MAX_QUESTIONS	256U

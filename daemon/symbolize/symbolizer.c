@@ -292,7 +292,8 @@ gboolean symbolizer_keep_file(Symbolizer *symbolizer, const struct identity *ide
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbolizer->lock);
 
-	return symbolizer->remote ? remote_files_keep(symbolizer->remote, identity) : is_up_to_date(use_file(symbolizer, identity->file_id));
+	return symbolizer->remote ? remote_files_keep(symbolizer->remote, identity)
+				  : is_up_to_date(use_file(symbolizer, identity->file_id));
 }
 
 static HeldFile *hold(const struct identity *identity, int fd, const pid_t *tasks, gsize count)
@@ -304,8 +305,7 @@ static HeldFile *hold(const struct identity *identity, int fd, const pid_t *task
 	return held;
 }
 
-static void queue_file(Symbolizer *symbolizer, const struct identity *identity, int fd, const pid_t *tasks,
-			 gsize count)
+static void queue_file(Symbolizer *symbolizer, const struct identity *identity, int fd, const pid_t *tasks, gsize count)
 {
 	g_autoptr(HeldFile) held = symbolizer_keep_file(symbolizer, identity) ? NULL : hold(identity, fd, tasks, count);
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbolizer->lock);

@@ -189,10 +189,10 @@ static void judge(const Diff *diff, struct diff_change *change, double log_varia
 		change->interval = (struct interval){ change->interval.ratio, 0, INFINITY };
 
 	change->is_significant = change->interval.low > 1 || change->interval.high < 1;
-	change->crosses = may_cross && options->threshold > 0 && change->interval.low > 1 &&
-			  MAX(share_of(diff, change, DIFF_BEFORE), share_of(diff, change, DIFF_AFTER)) >=
-				  options->min_share &&
-			  evidence_interval(evidence, THRESHOLD_Z, log_variance).high >= 1 + options->threshold;
+	change->crosses =
+		may_cross && options->threshold > 0 && change->interval.low > 1 &&
+		MAX(share_of(diff, change, DIFF_BEFORE), share_of(diff, change, DIFF_AFTER)) >= options->min_share &&
+		evidence_interval(evidence, THRESHOLD_Z, log_variance).high >= 1 + options->threshold;
 }
 
 static double weight_moved(const Diff *diff, const struct diff_change *change)

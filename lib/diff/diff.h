@@ -21,9 +21,9 @@ enum diff_part {
 struct diff_options {
 	enum diff_scale scale;
 	enum diff_part order;
-	double confidence; /* that all intervals hold at once */
-	double threshold;  /* or 0 for none */
-	double min_share;  /* that a row needs, on either side, to cross it */
+	double confidence;    /* that all intervals hold at once */
+	double threshold;     /* or 0 for none */
+	double min_share;     /* that a row needs, on either side, to cross it */
 	double sample_weight; /* in place of what the counts imply, or 0 */
 };
 
@@ -54,7 +54,7 @@ typedef struct diff {
 	gboolean has_counts;
 	double factor; /* values after, times this, compare with those before */
 	struct diff_change whole;
-	GArray *rows; /* of struct diff_row: significant changes first, and then by the weight that has moved */
+	GArray *rows;	      /* of struct diff_row: significant changes first, and then by the weight that has moved */
 	guint moved, crossed; /* rows */
 } Diff;
 

@@ -157,8 +157,9 @@ static void add_cautions(const Diff *diff, Profile *profile, const struct series
 					    "weights, give --sample-weight");
 
 	if (diff->options.threshold > 0 && !diff->crossed && diff_is_too_coarse(diff))
-		profile_add_notice(profile, "warning: with so few samples, a change the size of the threshold would "
-					    "most likely go unseen in every row; record for longer or at a higher rate");
+		profile_add_notice(profile,
+				   "warning: with so few samples, a change the size of the threshold would "
+				   "most likely go unseen in every row; record for longer or at a higher rate");
 }
 
 Diff *differ_compare(const Differ *differ, Profile *const profiles[DIFF_SIDES], GError **error)
@@ -225,8 +226,8 @@ static void tell_crossings(const Differ *differ, const Diff *diff)
 
 		if (!crossing)
 			continue;
-		tell(differ, g_strdup_printf("crosses the threshold of %g%%: %s", 100 * diff->options.threshold,
-					     crossing));
+		tell(differ,
+		     g_strdup_printf("crosses the threshold of %g%%: %s", 100 * diff->options.threshold, crossing));
 		told++;
 	}
 	if (told < diff->crossed)

@@ -38,7 +38,8 @@ double evidence_deviance(struct evidence evidence, double ratio)
 {
 	double odds = ratio / evidence.step;
 	double before = (evidence.count[DIFF_BEFORE] + evidence.count[DIFF_AFTER]) / (1 + odds);
-	double half = surprise(evidence.count[DIFF_BEFORE], before) + surprise(evidence.count[DIFF_AFTER], before * odds);
+	double half =
+		surprise(evidence.count[DIFF_BEFORE], before) + surprise(evidence.count[DIFF_AFTER], before * odds);
 
 	return 2 * MAX(half, 0);
 }
@@ -59,7 +60,8 @@ struct interval evidence_interval(struct evidence evidence, double z, double log
 	double margin = z * sqrt(log_variance), ratio, middle;
 
 	if (evidence.count[DIFF_BEFORE] <= 0)
-		return (struct interval){ INFINITY, exp(find_bound(evidence, z, MAX_LOG_RATIO, -MAX_LOG_RATIO) - margin),
+		return (struct interval){ INFINITY,
+					  exp(find_bound(evidence, z, MAX_LOG_RATIO, -MAX_LOG_RATIO) - margin),
 					  INFINITY };
 	if (evidence.count[DIFF_AFTER] <= 0)
 		return (struct interval){ 0, 0, exp(find_bound(evidence, z, -MAX_LOG_RATIO, MAX_LOG_RATIO) + margin) };

@@ -116,6 +116,19 @@ static gboolean test_function(struct matcher *matcher, const struct query_compar
 	       (place->location->kind == FRAME_KERNEL && equals_marked(comparison->value.text, place->name));
 }
 
+static gboolean test_binary(struct matcher *matcher, const struct query_comparison *comparison,
+			    const struct location *location)
+{
+	const Profile *profile = matcher->profile;
+	const struct binary *binary = profile_binary(profile, location->binary);
+	const char *id = profile_string(profile, binary->build_id ?: binary->file_id);
+
+	if (comparison->test == TEST_EXISTS)
+		return binary->path != 0;
+	return test_path(matcher, comparison, frame_binary_name(profile, location)) ||
+	       (comparison->test == TEST_EQUAL && *id && !g_ascii_strcasecmp(id, comparison->value.text));
+}
+
 static gboolean test_place(struct matcher *matcher, const struct query_comparison *comparison, struct place *place)
 {
 	const Profile *profile = matcher->profile;
@@ -128,9 +141,7 @@ static gboolean test_place(struct matcher *matcher, const struct query_compariso
 		return test_path(matcher, comparison,
 				 profile_string(profile, profile_function(profile, line->function)->file));
 	case FIELD_BINARY:
-		if (comparison->test == TEST_EXISTS)
-			return profile_binary(profile, place->location->binary)->path != 0;
-		return test_path(matcher, comparison, frame_binary_name(profile, place->location));
+		return test_binary(matcher, comparison, place->location);
 	case FIELD_LINE:
 		return line->number && query_compare(comparison, line->number, comparison->number);
 	default:
@@ -138,7 +149,7 @@ static gboolean test_place(struct matcher *matcher, const struct query_compariso
 	}
 }
 
-/* The string or function that, with the frame's kind, settles a test of @field. 0 if there is none. */
+/* The string, function or binary that, with the frame's kind, settles a test of @field. 0 if there is none. */
 static guint32 deciding_id(const Profile *profile, enum query_field field, const struct place *place)
 {
 	guint32 id = profile_line(profile, place->line)->function;
@@ -148,13 +159,14 @@ static guint32 deciding_id(const Profile *profile, enum query_field field, const
 		return function->name || function->linkage_name ? id : 0;
 	if (field == FIELD_FILE)
 		return function->file;
-	return field == FIELD_BINARY ? profile_binary(profile, place->location->binary)->path : 0;
+	return field == FIELD_BINARY ? place->location->binary : 0;
 }
 
 static void test_places(struct matcher *matcher, const struct query_node *node, guint8 *results)
 {
 	const Profile *profile = matcher->profile;
-	gsize ids = MAX(intern_count(profile->strings), intern_count(profile->functions)) + 1;
+	gsize ids = (gsize)intern_count(profile->strings) + intern_count(profile->functions) +
+		    intern_count(profile->binaries) + 1;
 	g_autofree guint8 *verdicts = g_new0(guint8, ids * 2);
 
 	for (guint i = 0; i < matcher->places->all->len; i++) {

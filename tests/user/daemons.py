@@ -5,19 +5,11 @@ import json
 import re
 import signal
 import subprocess
-import time
 
 from checkout import BUILD
+from waiting import wait_for
 
 NO_PROFILES = {name: {"enabled": False} for name in ("cpu", "offcpu", "faults")}
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 120
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return result
 
 
 def fill_spool(folder, *frames, number=1):

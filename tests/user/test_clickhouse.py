@@ -10,10 +10,10 @@ import pytest
 
 from batches import Builder
 from clickhouse import NAME
+from waiting import PATIENCE_S, wait_for
 
 HOUR = 3600
 EARLIER = (int(time.time()) // HOUR - 3) * HOUR
-PATIENCE_S = 120
 
 
 def numbered(count):
@@ -33,13 +33,6 @@ def stored(collector, by="number"):
 
 def once(count):
     return dict.fromkeys(range(count), 1)
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + PATIENCE_S
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def rows_by_shard(cluster, store, table):

@@ -170,7 +170,8 @@ def test_bad_pprof(start_collector, kstrobe, tmp_path):
     assert collector.ask("/v1/pprof", timeless, time="1s").status == 204
 
 
-@pytest.mark.parametrize("header, status", [(("Content-Length", 17 << 20), 413), (("Transfer-Encoding", "chunked"), 411)])
+@pytest.mark.parametrize("header, status", [(("Content-Length", 17 << 20), 413),
+                                            (("Transfer-Encoding", "chunked"), 411)])
 def test_body_is_refused_before_it_is_sent(start_collector, header, status):
     connection = http.client.HTTPConnection(start_collector().address, timeout=20)
     connection.putrequest("POST", "/v1/batches")
@@ -191,7 +192,8 @@ def test_killed_collector_has_all_that_it_acknowledged_and_doubles_nothing(colle
 
     def send_until_it_dies():
         try:
-            while (number := next(numbers)) < len(bodies) and collector.ask("/v1/batches", bodies[number]).status == 204:
+            while ((number := next(numbers)) < len(bodies) and
+                   collector.ask("/v1/batches", bodies[number]).status == 204):
                 acknowledged.add(number)
         except (OSError, http.client.HTTPException):
             pass

@@ -126,7 +126,8 @@ def test_shared_library_gets_its_total_over_services_at_different_rates(collecto
     fast = at(time.time(), Builder(host="b")).series(frequency_hz=1000).add(["db", deflate], 10**8, 100, service="db")
     send(collector, slow.add(["web"], 10**9, 10, service="web"), fast)
 
-    shown = kstrobe("query", "--server", collector.url, "--where", "binary == libz.so.1", "--by", "service", "-f", "json")
+    shown = kstrobe("query", "--server", collector.url, "--where", "binary == libz.so.1", "--by", "service",
+                    "-f", "json")
     assert {row["service"]: row["weight"] for row in json.loads(shown.stdout)["rows"]} == {"web": 3e8, "db": 1e8}
 
 
@@ -180,7 +181,8 @@ def test_hostile_names_stay_text(collector):
 
 def test_old_samples_stay_by_service_and_hour_and_then_go(start_collector, store):
     first = start_collector(store=store, retention={"raw": "90d", "hourly": "90d"})
-    send(first, *(at(THIS_HOUR - days * 24 * HOUR + 60, Builder(host="h")).series().add([f"f{days}"], weight, service="s")
+    send(first, *(at(THIS_HOUR - days * 24 * HOUR + 60, Builder(host="h")).series()
+                  .add([f"f{days}"], weight, service="s")
                   for days, weight in ((60, 100), (10, 10), (1, 1))))
     first.stop()
     second = start_collector(store=store, retention={"raw": "3d", "hourly": "30d"})

@@ -7,8 +7,8 @@ import signal
 import pytest
 from pytest import approx
 
-from fleets import (DONE, FAST, REFUSED, RUNNING, SimulatedHost, list_hosts, message, put_config, show_run, start_run,
-                    wait_for)
+from fleets import DONE, FAST, REFUSED, RUNNING, SimulatedHost, list_hosts, message, put_config, show_run, start_run
+from waiting import wait_for
 
 WEB = "services: {web: {unit: web, profiles: {cpu: {samples-per-hour: %d}}}}\n"
 HOUR_NS = 3600 * 10**9

@@ -9,7 +9,9 @@ from contextlib import ExitStack
 import pytest
 
 from checkout import BUILD, make
-from fleets import FAST, Daemon, list_hosts, put_config, wait_for
+from daemons import Daemon
+from fleets import FAST, list_hosts, put_config
+from waiting import wait_for
 
 # No host has this unit, so nothing is sampled.
 HANDOUT = """
@@ -27,8 +29,9 @@ def collector(start_collector):
 def start_daemon(collector, tmp_path_factory):
     make(BUILD / "bin/kstrobed")
     with ExitStack() as started:
-        def start(name, **options):
-            daemon = started.enter_context(Daemon(tmp_path_factory.mktemp("host"), collector, name, **options))
+        def start(name, link=None, **sections):
+            daemon = started.enter_context(Daemon(tmp_path_factory.mktemp("host"), host=name,
+                                                  collector={"url": collector.url, **(link or {})}, **sections))
             wait_for(lambda: name in list_hosts(collector))
             return daemon
         yield start

@@ -15,8 +15,9 @@ import pytest
 from batches import Builder
 from checkout import BUILD, make
 from collectors import Collector
-from daemons import Daemon, fill_spool, wait_for
+from daemons import Daemon, fill_spool
 from receivers import Receiver
+from waiting import wait_for
 
 SINKS = ["collector", "otlp", "pyroscope"]
 TOKEN = "0123456789abcdef-send"
@@ -65,7 +66,8 @@ def assert_has_all_once(collector, daemon, kstrobe):
     daemon.start()
     wait_for(lambda: not list(daemon.folder.glob("spool/pending/*")))
     spooled = json.loads(kstrobe("query", "--dir", daemon.folder / "spool", "-f", "json", "--by", "time(1s)").stdout)
-    wait_for(lambda: stored_weight(collector) >= spooled["weight"] and not daemon.pushed("collector")["backlog_batches"])
+    wait_for(lambda: stored_weight(collector) >= spooled["weight"] and
+             not daemon.pushed("collector")["backlog_batches"])
     stored = collector.ask("/v1/query", format="json", by="time(1s)").json()
 
     assert spooled["samples"] > 0
@@ -78,7 +80,8 @@ def outage(programs, sampling, tmp_path_factory):
     """It begins with the first test and ends in the last, so the others run during its minute."""
     with ExitStack() as stack:
         collector = stack.enter_context(Collector(tmp_path_factory.mktemp("collector")))
-        daemon = stack.enter_context(Daemon(tmp_path_factory.mktemp("out"), *sampling, collector={"url": collector.url}))
+        daemon = stack.enter_context(Daemon(tmp_path_factory.mktemp("out"), *sampling,
+                                            collector={"url": collector.url}))
         daemon.await_pushed("collector", sent_batches=3)
         collector.kill()
         stack.enter_context(keep_port(collector))

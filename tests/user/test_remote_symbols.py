@@ -10,7 +10,7 @@ import pytest
 
 from binaries import build, split_off
 from checkout import BUILD
-from collectors import eventually
+from waiting import wait_for
 
 NAMED = "main;mid;hot;outer;inner "
 WITH_SCHEMA = "main;mid;hot;inner "
@@ -65,33 +65,33 @@ def at_collector(collector):
     return collector.ask("/v1/query", format="folded").text
 
 
-def test_daemon_asks_for_names_applies_its_schemas_and_indexes_nothing(start_collector, start_daemon, kstrobe, tmp_path):
+def test_daemon_asks_for_names_applies_schemas_and_indexes_nothing(start_collector, start_daemon, kstrobe, tmp_path):
     collector, binary = start_collector(symbols={"ask-hosts": True}), build(tmp_path)
     daemon = start_daemon(collector, binary)
-    eventually(lambda: "app+0x" in at_collector(collector))
+    wait_for(lambda: "app+0x" in at_collector(collector))
     assert not daemon.has("hot") and collector.ask("/v1/symbols").json()["indexed"] == []
 
     kstrobe("symbols", "upload", "--server", collector.url, binary)
 
-    eventually(lambda: daemon.has(WITH_SCHEMA) and WITH_SCHEMA in at_collector(collector))
+    wait_for(lambda: daemon.has(WITH_SCHEMA) and WITH_SCHEMA in at_collector(collector))
     assert NAMED in at_collector(collector) and "app+0x" not in at_collector(collector)
     assert daemon.indexes == []
 
     daemon.configure(remote_symbols=False)
     daemon.process.send_signal(signal.SIGHUP)
-    eventually(lambda: daemon.indexes)
+    wait_for(lambda: daemon.indexes)
 
 
 def test_two_hosts_hand_a_deleted_binary_over_once(start_collector, start_daemon, tmp_path):
     collector, binary = start_collector(symbols={"ask-hosts": True}), build(tmp_path)
     collector.stop()
     daemons = [start_daemon(collector, binary, send_binaries=True) for _ in range(2)]
-    eventually(lambda: all(daemon.has("app+0x") for daemon in daemons))
+    wait_for(lambda: all(daemon.has("app+0x") for daemon in daemons))
     binary.unlink()
 
     collector.start()
 
-    eventually(lambda: all(daemon.has(WITH_SCHEMA) for daemon in daemons))
+    wait_for(lambda: all(daemon.has(WITH_SCHEMA) for daemon in daemons))
     assert "".join(daemon.log for daemon in daemons).count(f"handed {binary}") == 1
     assert all(daemon.indexes == [] for daemon in daemons)
 
@@ -102,12 +102,12 @@ def test_frozen_collector_stops_no_batch_and_names_them_later(start_collector, s
     collector.process.send_signal(signal.SIGSTOP)
     try:
         daemon = start_daemon(collector, binary)
-        eventually(lambda: daemon.has("app+0x"))
+        wait_for(lambda: daemon.has("app+0x"))
     finally:
         collector.process.send_signal(signal.SIGCONT)
 
     assert "did not give all names in time" in daemon.report().stderr
-    eventually(lambda: NAMED in at_collector(collector) and daemon.has(WITH_SCHEMA))
+    wait_for(lambda: NAMED in at_collector(collector) and daemon.has(WITH_SCHEMA))
     assert daemon.log.count("batches go on without names") == 1
 
 

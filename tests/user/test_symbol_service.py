@@ -17,7 +17,7 @@ import pytest
 from batches import Builder, message_class
 from binaries import (addresses, build, build_id, disassemble, file_id, frames_at, line_of, name_frames, run,
                       split_off)
-from collectors import eventually
+from waiting import wait_for
 
 NAMED = "app;main;mid;hot;outer;inner 7\n"
 
@@ -134,7 +134,7 @@ def test_second_collector_on_the_store_learns_of_an_upload(start_collector, stor
 
     upload(first, app.whole)
 
-    eventually(lambda: folded(second) == NAMED)
+    wait_for(lambda: folded(second) == NAMED)
 
 
 def test_answers_agree_with_local_naming_at_random_offsets(collector, app, upload, kstrobe):
@@ -245,7 +245,7 @@ def test_another_host_is_asked_once_a_claim_has_lapsed(start_collector, app):
         return reply_to(collector, question(app.frames, can_send=True)).answers[0].send
 
     assert is_asked()
-    eventually(is_asked)
+    wait_for(is_asked)
 
 
 @contextmanager
@@ -278,12 +278,12 @@ def test_debuginfod_is_asked_once_for_each_build(start_collector, store, app, tm
     with debuginfod({build_id(app.binary): app.debug, build_id(mistaken.binary): absent.debug}) as (url, asked):
         collector = start_collector(store=store, symbols={"debuginfod": url})
         send(collector, absent.frames, mistaken.frames)
-        eventually(lambda: folded(collector) and len(asked) >= 2 and "is not used" in collector.log)
+        wait_for(lambda: folded(collector) and len(asked) >= 2 and "is not used" in collector.log)
         collector.stop()
         collector.start()
 
         send(collector, app.frames)
-        eventually(lambda: NAMED in folded(collector))
+        wait_for(lambda: NAMED in folded(collector))
 
         assert folded(collector).count("app+0x") == 6
         assert sorted(asked) == sorted(f"/buildid/{build_id(one.binary)}/debuginfo" for one in (app, absent, mistaken))

@@ -31,8 +31,10 @@ SCRIPT = f"""
 trap 'tail *.log >&2' EXIT
 wait_for() {{ until "$@"; do kill -0 $servers; sleep 0.5; done; }}
 status() {{ kstrobe status --socket /tmp/fleet-$1/run/control.sock "${{@:2}}" 2>/dev/null; }}
-metric() {{ status $1 -f prometheus | awk '$1 == "kstrobe_profile_'$2'{{profile=\\"busy/cpu\\"}}" {{ print int($2) }}'; }}
-is_tuned() {{ local rate=$(metric a measured_samples_per_hour); ((rate > {PER_SECOND * 3060} && rate < {PER_SECOND * 4140})); }}
+metric() {{ status $1 -f prometheus |
+    awk '$1 == "kstrobe_profile_'$2'{{profile=\\"busy/cpu\\"}}" {{ print int($2) }}'; }}
+is_tuned() {{ local rate=$(metric a measured_samples_per_hour)
+    ((rate > {PER_SECOND * 3060} && rate < {PER_SECOND * 4140})); }}
 count() {{ echo $EPOCHREALTIME $(metric a samples_total) $(metric b samples_total); }}
 
 shares 600 &
@@ -62,7 +64,8 @@ def test_hosts_share_a_target_and_a_run_within_their_own_budgets(guest, kstrobe)
     assert "budget.cpu" in (guest.folder / "frugal.status").read_text()
 
     recording = Recording(guest.folder / "kstrobe.out")
-    rows = json.loads(kstrobe("report", guest.folder / "kstrobe.out", "--by", "host,service,source", "-f", "json").stdout)
+    report = kstrobe("report", guest.folder / "kstrobe.out", "--by", "host,service,source", "-f", "json")
+    rows = json.loads(report.stdout)
     assert sorted((row["host"], row["service"], row["source"]) for row in rows["rows"]) == [
         ("a", "busy", "module"), ("b", "busy", "module")]
     assert recording.weight_under("sixty") > recording.weight_under("thirty") > 0

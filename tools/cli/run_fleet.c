@@ -118,7 +118,8 @@ static void tell_progress(const json_t *run, const json_t *before)
 		if (new &&g_strcmp0(new, old))
 			add_remark(remarks, new, host);
 	}
-	json_object_foreach(remarks, remark, names) notice("%s: %s", json_string_value(names), remark);
+	json_object_foreach(remarks, remark, names)
+		notice("%s: %s", json_string_value(names), remark);
 
 	if (!json_equal(states, json_object_get(before, "states")))
 		notice("%lld not yet reached, %lld waiting, %lld running, %lld done, %lld refused, %lld lost",
@@ -272,8 +273,7 @@ static gsize note_gaps(const json_t *run, Profile *sum)
 
 		profile_add_notice(sum, text);
 	}
-	json_object_foreach(remarks, remark, names)
-	{
+	json_object_foreach(remarks, remark, names) {
 		g_autofree char *text = g_strdup_printf("%s: %s", json_string_value(names), remark);
 
 		profile_add_notice(sum, text);

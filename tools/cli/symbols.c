@@ -126,9 +126,10 @@ static gboolean upload_file(struct upload *upload, const char *path, GError **er
 	struct identity identity;
 	struct stat status;
 	int fd = regular_file_open(path, &status);
-	gboolean is_done = fd >= 0 && identity_read(fd, &identity)
-				   ? send_file(upload, path, &(struct http_file){ fd, status.st_size }, &identity, error)
-				   : error_errno(error, "cannot read %s", path);
+	gboolean is_done =
+		fd >= 0 && identity_read(fd, &identity)
+			? send_file(upload, path, &(struct http_file){ fd, status.st_size }, &identity, error)
+			: error_errno(error, "cannot read %s", path);
 
 	if (fd >= 0)
 		close(fd);
@@ -166,7 +167,8 @@ static void print_table(const char *title, const json_t *records, const char *co
 	printf("%s: %zu\n", title, json_array_size(records));
 	if (json_array_size(records))
 		printf("%-12s  %-12s  %-10s  %-12s  %s\n", "file id", "build id", "date", column, "name");
-	json_array_foreach(records, at, record) {
+	json_array_foreach(records, at, record)
+	{
 		g_autoptr(GDateTime) time =
 			g_date_time_new_from_unix_local(json_integer_value(json_object_get(record, "time_ms")) / 1000);
 		g_autofree char *date = time ? g_date_time_format(time, "%F") : NULL;
@@ -207,7 +209,8 @@ int command_symbols(int argc, char **argv, GError **error)
 	g_auto(GStrv) words = NULL;
 	gboolean as_json = FALSE;
 	const GOptionEntry options[] = {
-		{ "again", 0, 0, G_OPTION_ARG_NONE, &upload.again, "Upload also the files that the collector has", NULL },
+		{ "again", 0, 0, G_OPTION_ARG_NONE, &upload.again, "Upload also the files that the collector has",
+		  NULL },
 		{ "json", 0, 0, G_OPTION_ARG_NONE, &as_json, "List as JSON, with whole ids", NULL },
 		{ G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &words, NULL, NULL },
 		{ 0 },

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "tools/collector/collector.h"
 
+#include "tools/collector/alerts/alerts.h"
+#include "tools/collector/alerts/rules.h"
 #include "tools/collector/chore.h"
 #include "tools/collector/fleet/fleet.h"
 #include "tools/collector/symbols/symbols.h"
@@ -19,7 +21,8 @@ Collector *collector_create(const Settings *settings, GError **error)
 	collector->chores = g_ptr_array_new_with_free_func((GDestroyNotify)chore_destroy);
 	collector->fleet = fleet_create(settings, error);
 	collector->symbols = collector->fleet ? symbols_create(settings, error) : NULL;
-	return collector->symbols ? g_steal_pointer(&collector) : NULL;
+	collector->rules = collector->symbols ? rules_read(node_find(settings->top, "alerts"), error) : NULL;
+	return collector->rules ? g_steal_pointer(&collector) : NULL;
 }
 
 gboolean collector_start(Collector *collector, GError **error)
@@ -31,6 +34,7 @@ gboolean collector_start(Collector *collector, GError **error)
 	collector->writer = writer_create(collector->store);
 	upkeep_start(collector);
 	symbols_start(collector->symbols, collector);
+	alerts_start(collector);
 	return fleet_start(collector, error);
 }
 
@@ -40,6 +44,7 @@ void collector_destroy(Collector *collector)
 	turnstile_destroy(collector->decoding);
 	turnstile_destroy(collector->querying);
 	turnstile_destroy(collector->upkeep);
+	g_clear_pointer(&collector->rules, g_ptr_array_unref);
 	g_clear_pointer(&collector->symbols, symbols_destroy);
 	g_clear_pointer(&collector->fleet, fleet_destroy);
 	g_clear_pointer(&collector->writer, writer_destroy);

@@ -11,6 +11,7 @@ typedef struct collector {
 	Store *store;
 	struct fleet *fleet;
 	struct symbols *symbols;
+	GPtrArray *rules; /* of alerts */
 	Writer *writer;
 	Turnstile *decoding, *querying, *upkeep;
 

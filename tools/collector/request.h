@@ -24,6 +24,8 @@ typedef struct request {
 
 void request_init(Request *request);
 void request_deinit(Request *request);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Request, request_deinit)
+
 void request_add_parameter(Request *request, const char *name, const char *value);
 
 /* All its values, or NULL. The second gives the last one. */

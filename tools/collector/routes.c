@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "tools/collector/routes.h"
+
 #include "daemon/policy/fleet/handout.h"
 #include "lib/read/text_file.h"
+#include "tools/collector/alerts/alerts.h"
 #include "tools/collector/fleet/config.h"
 #include "tools/collector/fleet/hosts.h"
 #include "tools/collector/fleet/run_routes.h"
 #include "tools/collector/fleet/targets.h"
-#include "tools/collector/routes.h"
-
 #include "tools/collector/ingest/serve.h"
 #include "tools/collector/query/compare.h"
 #include "tools/collector/query/serve.h"
@@ -18,7 +19,8 @@ static const struct route routes[] = {
 	{ "POST", "/v1/batches", RIGHT_SEND, ingest_serve_batches, NULL, INGEST_MAX_BODY_BYTES, FALSE },
 	{ "POST", "/v1/pprof", RIGHT_SEND, ingest_serve_pprof, "label time", INGEST_MAX_BODY_BYTES, TRUE },
 	{ "GET", "/v1/query", RIGHT_READ, query_serve_report, QUERY_PARAMETERS, 0, FALSE },
-	{ "GET", "/v1/diff", RIGHT_READ, compare_serve, COMPARE_PARAMETERS, 0, FALSE },
+	{ "GET", COMPARE_PATH, RIGHT_READ, compare_serve, COMPARE_PARAMETERS, 0, FALSE },
+	{ "GET", "/v1/alerts", RIGHT_READ, alerts_serve, NULL, 0, FALSE },
 	{ "POST", "/v1/sum", RIGHT_READ, query_serve_sum, NULL, QUERY_MAX_WISH_BYTES, FALSE },
 	{ "POST", "/v1/upkeep", RIGHT_CONTROL, upkeep_serve, NULL, 0, FALSE },
 	{ "GET", "/v1/status", RIGHT_READ, status_serve, NULL, 0, FALSE },

@@ -48,6 +48,7 @@ static const struct field top_fields[] = {
 	{ .key = "retention" },
 	{ .key = "fleet" },
 	{ .key = "symbols" },
+	{ .key = "alerts" },
 	{ "schemas", FIELD_TYPE_SCHEMAS, AT(schemas), 0, 0 },
 	{},
 };

@@ -19,7 +19,7 @@
 #define WORKER_MAX_MEMORY_BYTES (2ULL << 30)
 #define WORKER_MAX_DWARF_BYTES	(1ULL << 30)
 #define FETCH_TIMEOUT_SECONDS	3  /* for a server's first answer */
-#define FETCH_PATIENT_SECONDS 30 /* the same, where a job names the servers, since no batch then waits */
+#define FETCH_PATIENT_SECONDS	30 /* the same, where a job names the servers, since no batch then waits */
 #define FETCH_MAX_SECONDS	60 /* for a whole download */
 
 enum job_kind {
@@ -43,8 +43,8 @@ struct job {
 	guint64 dwarf_limit_bytes;
 	gboolean can_fetch;
 	struct identity identity;
-	char folder[PATH_MAX]; /* of the binary */
-	char roots[PATH_MAX];  /* folders of debug files, with colons between */
+	char folder[PATH_MAX];	/* of the binary */
+	char roots[PATH_MAX];	/* folders of debug files, with colons between */
 	char servers[PATH_MAX]; /* of debuginfod, with spaces between; empty for those of the environment */
 };
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* library_user OWN SHARED: spends those seconds of CPU time by itself and in its library, and prints the latter in ns. */
+/* library_user OWN SHARED: spends those seconds of CPU time by itself and in its library, and prints the latter in ns.
+ */
 #include "work.h"
 
 double library_work(double seconds);

@@ -1,11 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "tools/collector/query/compare.h"
 
+#include "lib/diff/differ.h"
 #include "lib/error.h"
 #include "tools/collector/query/gather.h"
 #include "tools/collector/query/serve.h"
 
-gboolean comparison_run(Comparison *comparison, Collector *collector, GError **error)
+typedef struct comparison {
+	Differ differ;
+	Profile *sums[DIFF_SIDES];
+	Diff *diff;
+} Comparison;
+
+static gboolean comparison_run(Comparison *comparison, Collector *collector, GError **error)
 {
 	g_autoptr(MessagePool) pool = message_pool_create();
 	g_autoptr(GError) fault = NULL;
@@ -26,13 +33,14 @@ gboolean comparison_run(Comparison *comparison, Collector *collector, GError **e
 	return comparison->diff || error_usage(error, "%s", fault->message);
 }
 
-void comparison_deinit(Comparison *comparison)
+static void comparison_deinit(Comparison *comparison)
 {
 	g_clear_pointer(&comparison->diff, diff_destroy);
 	for (enum diff_side side = 0; side < DIFF_SIDES; side++)
 		g_clear_pointer(&comparison->sums[side], profile_destroy);
 	differ_deinit(&comparison->differ);
 }
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Comparison, comparison_deinit)
 
 static gboolean prepare(Differ *differ, Request *request, GError **error)
 {
@@ -79,4 +87,11 @@ gboolean compare_serve(Collector *collector, Request *request, GError **error)
 
 	return prepare(&comparison.differ, request, error) && comparison_run(&comparison, collector, error) &&
 	       show(&comparison, request, error);
+}
+
+gboolean compare_check(Request *request, GError **error)
+{
+	g_auto(Differ) differ = { 0 };
+
+	return prepare(&differ, request, error);
 }

@@ -7,9 +7,9 @@
 #define CHOICE_FILES 2
 
 struct choice {
-	const struct stored_file *own;			/* the very file, if it is there */
-	const struct stored_file *files[CHOICE_FILES];	/* to be tried in this order, up to a NULL */
-	gboolean is_ambiguous;				/* the build id would give more, but cannot be trusted */
+	const struct stored_file *own;		       /* the very file, if it is there */
+	const struct stored_file *files[CHOICE_FILES]; /* to be tried in this order, up to a NULL */
+	gboolean is_ambiguous;			       /* the build id would give more, but cannot be trusted */
 };
 
 /* The binaries that are sampled together, which count as sightings that may not be stored yet. */

@@ -142,7 +142,8 @@ static json_t *describe(const struct stored_file *file, gboolean is_new)
 static json_t *index_once(struct indexing *indexing, GError **error)
 {
 	struct stored_file *file = &indexing->file;
-	g_autoptr(Turn) turn = turnstile_enter_alone(indexing->symbols->indexing, file->identity.file_id, PATIENCE_US, error);
+	g_autoptr(Turn) turn =
+		turnstile_enter_alone(indexing->symbols->indexing, file->identity.file_id, PATIENCE_US, error);
 	g_autoptr(Build) build = turn ? builds_read(indexing->symbols->builds, &file->identity, error) : NULL;
 	const struct stored_file *old = build ? build_find_file(build, file->identity.file_id) : NULL;
 	g_autoptr(GBytes) bytes = NULL;

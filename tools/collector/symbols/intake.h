@@ -9,7 +9,7 @@ struct delivery {
 	const char *name;
 	enum file_source source;
 	struct identity promised; /* those of its ids that are not empty must be the file's */
-	gboolean is_forced; /* to be indexed again, whatever is stored */
+	gboolean is_forced;	  /* to be indexed again, whatever is stored */
 };
 
 /* Whether a file that is stored as @stored, which may be NULL, is to be indexed when it comes from @source. */

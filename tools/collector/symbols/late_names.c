@@ -45,8 +45,8 @@ static gboolean improves(const Lookup *lookup, const Profile *profile, const str
 	const struct symbol_frame *outermost = &lookup->frames[lookup->depth - 1];
 	const char *name = profile_string(profile, function_at(profile, location)->name);
 
-	return !location->line || (*lookup->frames->file && (g_str_equal(name, outermost->name) ||
-							     g_str_equal(name, outermost->linkage_name)));
+	return !location->line || (*lookup->frames->file &&
+				   (g_str_equal(name, outermost->name) || g_str_equal(name, outermost->linkage_name)));
 }
 
 static gboolean name_binary(struct naming *naming, guint32 binary, const struct identity *identity, GError **error)

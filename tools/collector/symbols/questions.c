@@ -44,7 +44,8 @@ static gboolean add_frames(struct answering *answering, Lookup *lookup, const Ks
 	while (answer->n_depths < question->n_offsets && answering->bytes < NAMES_FULL_REPLY_BYTES) {
 		if (!lookup_find(lookup, &(struct location){ .offset = question->offsets[answer->n_depths] }, error))
 			return FALSE;
-		for (const struct symbol_frame *frame = lookup->frames; frame < lookup->frames + lookup->depth; frame++) {
+		for (const struct symbol_frame *frame = lookup->frames; frame < lookup->frames + lookup->depth;
+		     frame++) {
 			const guint32 row[NAMES_FRAME_NUMBERS] = { add_string(answering, frame->name),
 								   add_string(answering, frame->linkage_name),
 								   add_string(answering, frame->file), frame->line };
@@ -108,7 +109,8 @@ static gboolean check(const Kstrobe__V1__NamesRequest *asked, GHashTable *compan
 	for (gsize i = 0; i < asked->n_questions; i++) {
 		if (!identity_parse(asked->questions[i]->file_id, asked->questions[i]->build_id, &identity) ||
 		    !*identity.file_id)
-			return error_usage(error, "a question needs a file id of 32 digits, and ids are in lower-case hex");
+			return error_usage(error,
+					   "a question needs a file id of 32 digits, and ids are in lower-case hex");
 		company_add(company, &identity);
 		offsets += asked->questions[i]->n_offsets;
 	}

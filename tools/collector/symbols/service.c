@@ -11,7 +11,7 @@
 #define AT(member) offsetof(Symbols, member)
 #define MIB	   (G_GUINT64_CONSTANT(1) << 20)
 
-#define MAX_INDEXERS	 2
+#define MAX_INDEXERS 2
 
 static const struct field fields[] = {
 	{ "debuginfod", FIELD_TYPE_TEXTS, AT(debuginfod), 0, 0 },
