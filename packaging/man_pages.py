@@ -80,7 +80,7 @@ def main(programs: Path, output: Path) -> None:
                ["kstrobed(8)"])
     write_page(output, "kstrobe-collector", 8, "store a fleet's profiles, and control its daemons",
                from_help("kstrobe-collector", help_of(programs / "kstrobe-collector"))
-               + "\n".join(from_manual(page) for page in (DOCS / "collector.md", DOCS / "fleet.md") if page.exists()),
+               + "\n".join(from_manual(page) for page in (DOCS / "collector.md", DOCS / "fleet.md")),
                ["kstrobe-query(1)", "kstrobe-run(1)", "kstrobed(8)"])
 
 

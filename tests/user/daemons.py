@@ -6,17 +6,23 @@ import re
 import signal
 import subprocess
 
+from batches import zstd
 from checkout import BUILD
 from waiting import wait_for
 
 NO_PROFILES = {name: {"enabled": False} for name in ("cpu", "offcpu", "faults")}
 
 
+def frame_of(builder):
+    """A daemon's frames state their size."""
+    return zstd(builder.plain(), f"--stream-size={len(builder.plain())}")
+
+
 def fill_spool(folder, *frames, number=1):
     """As a daemon would have left it. Each is a Builder, or bytes."""
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"{number:08}-20250301T000000Z.kstrobe"
-    path.write_bytes(b"".join(frame if isinstance(frame, bytes) else frame.framed() for frame in frames))
+    path.write_bytes(b"".join(frame if isinstance(frame, bytes) else frame_of(frame) for frame in frames))
     return path
 
 
