@@ -118,7 +118,7 @@ void elf_layout_each_section(const struct elf_layout *layout, section_handler ha
 		return;
 
 	for (guint i = 1; i < MIN(layout->header.e_shnum, MAX_SECTIONS) && read_section(layout, i, &section); i++)
-		if ((section.sh_flags & SHF_ALLOC) && section.sh_type != SHT_NOBITS &&
+		if ((section.sh_flags & SHF_ALLOC || section.sh_type == SHT_NOTE) && section.sh_type != SHT_NOBITS &&
 		    section.sh_name < MAX_NAMES_BYTES)
 			handler(data, names + section.sh_name, &section);
 }

@@ -31,5 +31,5 @@ gboolean elf_layout_read_memory(const struct elf_layout *layout, guint64 address
 
 typedef void (*section_handler)(void *data, const char *name, const Elf64_Shdr *section);
 
-/* Calls @handler for each of the first sections that has content in memory. */
+/* Calls @handler for each of the first sections that has content in memory, or is a note. */
 void elf_layout_each_section(const struct elf_layout *layout, section_handler handler, void *data);

@@ -85,7 +85,7 @@ static void read_build_id(int fd, struct identity *identity)
 	for (guint i = 0; i < layout.segment_count && !*identity->build_id; i++)
 		if (layout.segments[i].p_type == PT_NOTE)
 			read_notes(fd, layout.segments[i].p_offset, layout.segments[i].p_filesz, identity);
-	/* A kernel module has no segments. */
+	/* A kernel module has no segments, nor has dwz's shared file. */
 	if (!layout.segment_count)
 		elf_layout_each_section(&layout, read_section_notes, &(struct note_search){ fd, identity });
 }
