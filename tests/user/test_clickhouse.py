@@ -10,6 +10,7 @@ import pytest
 
 from batches import Builder
 from clickhouse import NAME
+from fleets import SimulatedHost
 from waiting import PATIENCE_S, wait_for
 
 HOUR = 3600
@@ -117,7 +118,8 @@ def test_collector_keeps_nothing_of_its_own(start_collector, cluster):
     store, config = cluster.new_store(), b"services: {north: {unit: north.service}}\n"
     first, second = start_collector(store=store), start_collector(store=store)
 
-    assert first.ask("/v1/fleet/config", config, method="PUT").status == 204
+    assert first.ask("/v1/fleet/config", config, method="PUT").status == 200
+    SimulatedHost("a").poll(first)
     run = first.ask("/v1/fleet/runs", json.dumps({"hosts": 1, "duration": "10m"}).encode()).json()
     first.kill()
 

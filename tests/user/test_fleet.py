@@ -109,7 +109,7 @@ def test_service_meets_its_target_over_uneven_hosts_and_a_restart(pair):
                                        sampled_ns=round(hours * HOUR_NS))
                 plans.append(plan)
                 rate += per_hour * plan.probability
-        return plans == plans[:1] * len(busy_cpus) and (plans[0], rate)
+        return plans and plans == plans[:1] * len(busy_cpus) and (plans[0], rate)
 
     def settle(target):
         return wait_for(lambda: (played := play()) and played[1] == approx(target, rel=0.04) and played[0])

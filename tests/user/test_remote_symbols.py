@@ -26,7 +26,8 @@ class Daemon:
         (self.folder / "kstrobed.yaml").write_text(json.dumps(config))
 
     def report(self):
-        return self.kstrobe("query", "--dir", self.folder / "spool", "-f", "folded", check=False)
+        """Not by `query`, which would itself name the batch that is still open."""
+        return self.kstrobe("report", *self.folder.glob("spool/*.kstrobe"), "-f", "folded", check=False)
 
     def has(self, text):
         assert self.process.poll() is None, self.log
@@ -102,11 +103,11 @@ def test_frozen_collector_stops_no_batch_and_names_them_later(start_collector, s
     collector.process.send_signal(signal.SIGSTOP)
     try:
         daemon = start_daemon(collector, binary)
-        wait_for(lambda: daemon.has("app+0x"))
+        wait_for(lambda: "did not give all names in time" in daemon.report().stderr)
     finally:
         collector.process.send_signal(signal.SIGCONT)
 
-    assert "did not give all names in time" in daemon.report().stderr
+    assert daemon.has("app+0x")
     wait_for(lambda: NAMED in at_collector(collector) and daemon.has(WITH_SCHEMA))
     assert daemon.log.count("batches go on without names") == 1
 

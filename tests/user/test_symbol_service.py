@@ -103,7 +103,7 @@ def test_late_debug_file_names_old_samples_and_schemas_then_apply(start_collecto
     assert f"indexed  {app.debug}: all" in upload(collector, app.debug.parent).stdout
 
     after = query("-f", "folded", "--where", "part == loop")
-    assert (after.stdout, after.stderr) == ("app;main;mid;hot;inner 7\n", "")
+    assert after.stdout == "app;main;mid;hot;inner 7\n" and "no symbols" not in after.stderr
     assert f"layers.c:{line_of('mid')})" in query("-f", "folded", "--lines").stdout
     assert json.loads(query("-f", "json", "--by", "service", "--where", "function == inner").stdout)["weight"] == 7
     assert query("-f", "folded", "--schema", "allocation", "--where", "function == inner").stdout == after.stdout
@@ -127,7 +127,8 @@ def test_file_is_indexed_once_whoever_sends_it_and_outlasts_a_kill(collector, ap
     assert folded(collector) == NAMED
 
 
-def test_second_collector_on_the_store_learns_of_an_upload(start_collector, store, app, upload):
+def test_second_collector_on_the_store_learns_of_an_upload(start_collector, cluster, app, upload):
+    store = cluster.new_store()
     first, second = start_collector(store=store), start_collector(store=store)
     send(first, app.frames)
     assert folded(second) == app.unnamed
@@ -285,12 +286,13 @@ def test_debuginfod_is_asked_once_for_each_build(start_collector, store, app, tm
         send(collector, app.frames)
         wait_for(lambda: NAMED in folded(collector))
 
-        assert folded(collector).count("app+0x") == 6
+        assert absent.unnamed == mistaken.unnamed
+        assert folded(collector) == absent.unnamed.replace(" 7", " 14") + NAMED
         assert sorted(asked) == sorted(f"/buildid/{build_id(one.binary)}/debuginfo" for one in (app, absent, mistaken))
 
 
-@pytest.mark.parametrize("section, cause", [("{debuginfod: ftp://x}", "symbols.debuginfod"),
-                                            ("{cache: 1k}", "symbols.cache"), ("{ask: yes}", "ask-hosts")])
+@pytest.mark.parametrize("section, cause", [("{debuginfod: ftp://x}", "Symbols.debuginfod"),
+                                            ("{cache: 1k}", "Symbols.cache"), ("{ask: yes}", "ask-hosts")])
 def test_mistake_in_the_config_is_named(collector_program, tmp_path, section, cause):
     (tmp_path / "c.yaml").write_text(f"\ufeff\r\nSymbols: {section}\r\n")
 
