@@ -41,11 +41,36 @@ static guint64 smallest_total_shown(const CallTree *tree)
 	return min_total;
 }
 
-static json_t *graph_of(const CallTree *tree, const struct view *view, guint64 min_total)
+/* With no "<" in it, nothing can end the element or open a comment. JSON has that character only within strings. */
+static void write_members(json_t *object, FILE *out)
+{
+	g_autofree char *text = json_dumps(object, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_EMBED);
+	const char *rest = text;
+
+	for (const char *bracket; (bracket = strchr(rest, '<')); rest = bracket + 1) {
+		fwrite(rest, 1, bracket - rest, out);
+		fputs("\\u003c", out);
+	}
+	fputs(rest, out);
+	json_decref(object);
+}
+
+/* Past jansson, whose object for each number would double the cost of a large graph. */
+static void write_column(const char *name, const guint64 *numbers, gsize count, FILE *out)
+{
+	fprintf(out, ",\"%s\":[", name);
+	for (gsize i = 0; i < count; i++)
+		fprintf(out, i ? ",%" G_GUINT64_FORMAT : "%" G_GUINT64_FORMAT, numbers[i]);
+	fputc(']', out);
+}
+
+static void write_graph(const CallTree *tree, const struct view *view, guint64 min_total, FILE *out)
 {
 	g_autofree guint32 *places = g_new0(guint32, intern_count(tree->frames) + 1); /* among names, from 1 */
+	g_autofree guint64 *frames = g_new(guint64, tree->count), *depths = g_new(guint64, tree->count);
+	g_autofree guint64 *totals = g_new(guint64, tree->count), *selves = g_new(guint64, tree->count);
 	json_t *names = json_array(), *kinds = json_array();
-	json_t *frames = json_array(), *depths = json_array(), *totals = json_array(), *selves = json_array();
+	gsize count = 0;
 
 	for (const struct call *call = tree->calls; call < tree->calls + tree->count; call++) {
 		if (call->total < min_total)
@@ -59,13 +84,16 @@ static json_t *graph_of(const CallTree *tree, const struct view *view, guint64 m
 			json_array_append_new(kinds, json_string(frame_kind_name(frame)));
 			places[call->frame] = json_array_size(names);
 		}
-		json_array_append_new(frames, json_integer(places[call->frame] - 1));
-		json_array_append_new(depths, json_integer(call->depth));
-		json_array_append_new(totals, json_integer((json_int_t)call->total));
-		json_array_append_new(selves, json_integer((json_int_t)view_value(view, call->self)));
+		frames[count] = places[call->frame] - 1;
+		depths[count] = call->depth;
+		totals[count] = call->total;
+		selves[count++] = view_value(view, call->self);
 	}
-	return json_pack("{so so so so so so}", "names", names, "kinds", kinds, "frame", frames, "depth", depths,
-			 "total", totals, "self", selves);
+	write_members(json_pack("{so so}", "names", names, "kinds", kinds), out);
+	write_column("frame", frames, count, out);
+	write_column("depth", depths, count, out);
+	write_column("total", totals, count, out);
+	write_column("self", selves, count, out);
 }
 
 static void add_text(json_t *array, const char *text)
@@ -75,7 +103,7 @@ static void add_text(json_t *array, const char *text)
 	json_array_append_new(array, json_string(safe));
 }
 
-static char *page_data(const struct report *report, const CallTree *tree)
+static void write_data(const struct report *report, const CallTree *tree, FILE *out)
 {
 	const struct series *series = report->series->pdata[0];
 	g_auto(GStrv) lines = summary_lines(report->profile, series);
@@ -83,7 +111,6 @@ static char *page_data(const struct report *report, const CallTree *tree)
 	g_autofree char *unit = text_for_terminal(report->view.measure == MEASURE_SAMPLES ? "samples" : series->unit);
 	json_t *summary = json_array(), *notices = json_array();
 	guint64 min_total = smallest_total_shown(tree);
-	json_auto_t *data = NULL;
 
 	for (char **line = lines; *line; line++)
 		add_text(summary, *line);
@@ -94,9 +121,12 @@ static char *page_data(const struct report *report, const CallTree *tree)
 				      json_sprintf("Calls under %.2g%% are left out of the graph and of searches.",
 						   amount_percent(min_total, tree->calls[0].total)));
 
-	data = json_pack("{ss ss so so so}", "event", event, "unit", unit, "summary", summary, "notices", notices,
-			 "graph", graph_of(tree, &report->view, min_total));
-	return json_dumps(data, JSON_COMPACT | JSON_ENSURE_ASCII);
+	fputc('{', out);
+	write_members(json_pack("{ss ss so so}", "event", event, "unit", unit, "summary", summary, "notices", notices),
+		      out);
+	fputs(",\"graph\":{", out);
+	write_graph(tree, &report->view, min_total, out);
+	fputs("}}", out);
 }
 
 static char *policy_hash(const unsigned char *text)
@@ -110,27 +140,15 @@ static char *policy_hash(const unsigned char *text)
 	return g_base64_encode(digest, size);
 }
 
-/* With no "<" in it, nothing can end the element or open a comment. JSON has that character only within strings. */
-static void write_script_data(const char *json, FILE *out)
-{
-	for (const char *bracket; (bracket = strchr(json, '<')); json = bracket + 1) {
-		fwrite(json, 1, bracket - json, out);
-		fputs("\\u003c", out);
-	}
-	fputs(json, out);
-}
-
 gboolean format_html(const struct report *report, FILE *out, GError **error)
 {
 	g_autoptr(CallTree) tree =
 		call_tree_create(report->profile, report->series->pdata[0], &report->view, CALL_ORDER_NAME, error);
 	g_autofree char *script_hash = policy_hash(script);
 	g_autofree char *style_hash = policy_hash(style);
-	g_autofree char *data = NULL;
 
 	if (!tree)
 		return FALSE;
-	data = page_data(report, tree);
 
 	fprintf(out,
 		"<!DOCTYPE html>\n"
@@ -147,7 +165,7 @@ gboolean format_html(const struct report *report, FILE *out, GError **error)
 		"<noscript>The flame graph needs JavaScript.</noscript>\n"
 		"<script type=\"application/json\" id=\"report\">",
 		script_hash, style_hash, style);
-	write_script_data(data, out);
+	write_data(report, tree, out);
 	fprintf(out, "</script>\n<script>%s</script>\n</body>\n</html>\n", script);
 	return TRUE;
 }
