@@ -22,9 +22,21 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(IdMap, id_map_deinit)
 /* @value is not 0. */
 void id_map_set(IdMap *map, guint64 key, guint64 value);
 
+static inline gsize id_map_home(const IdMap *map, guint64 key)
+{
+	return key * map->multiplier >> __builtin_clzll(map->capacity - 1);
+}
+
+/* For a key that will be asked for soon: a large table is mostly outside the CPU's caches. */
+static inline void id_map_prefetch(const IdMap *map, guint64 key)
+{
+	if (map->capacity)
+		__builtin_prefetch(&map->slots[id_map_home(map, key)]);
+}
+
 static inline struct id_slot *id_map_slot(const IdMap *map, guint64 key)
 {
-	gsize mask = map->capacity - 1, i = key * map->multiplier >> __builtin_clzll(mask);
+	gsize mask = map->capacity - 1, i = id_map_home(map, key);
 
 	while (map->slots[i].value && map->slots[i].key != key)
 		i = (i + 1) & mask;

@@ -26,31 +26,15 @@ static char *key_at(gint64 time_ms)
 	return g_strdup_printf("%016" G_GINT64_FORMAT, time_ms);
 }
 
-static gboolean has_times(const Profile *batch)
-{
-	for (guint i = 0; i < batch->series->len; i++)
-		if (series_has_times(batch->series->pdata[i]))
-			return TRUE;
-	return FALSE;
-}
-
 Timeline *timeline_of(const Profile *batch, gint64 time_ms)
 {
-	g_autofree char *time = NULL, *id = NULL;
-	g_autoptr(GBytes) encoded = NULL;
-	g_autoptr(GVariant) note = NULL;
-	Timeline *timeline;
+	g_autofree char *time = key_at(time_ms), *id = g_base64_encode(batch->id, sizeof(batch->id));
+	g_autoptr(GBytes) encoded = batch_encode(batch);
+	g_autoptr(GVariant) note = g_variant_ref_sink(g_variant_new(NOTE_TYPE, (guint64)g_bytes_get_size(encoded),
+								    profile_label_text(batch, 0, LABEL_RUN),
+								    profile_label_text(batch, 0, LABEL_STARTED_BY)));
+	Timeline *timeline = g_new(Timeline, 1);
 
-	if (!has_times(batch))
-		return NULL;
-	time = key_at(time_ms);
-	id = g_base64_encode(batch->id, sizeof(batch->id));
-	encoded = batch_encode(batch);
-	note = g_variant_ref_sink(g_variant_new(NOTE_TYPE, (guint64)g_bytes_get_size(encoded),
-						profile_label_text(batch, 0, LABEL_RUN),
-						profile_label_text(batch, 0, LABEL_STARTED_BY)));
-
-	timeline = g_new(Timeline, 1);
 	*timeline = (Timeline){ time_ms, g_strjoin(" ", time, id, NULL), batch_compress(encoded),
 				g_variant_get_data_as_bytes(note) };
 	return timeline;

@@ -7,7 +7,6 @@
 
 typedef struct timeline Timeline;
 
-/* NULL if no sample of @batch has a time. */
 Timeline *timeline_of(const Profile *batch, gint64 time_ms);
 void timeline_destroy(Timeline *timeline);
 

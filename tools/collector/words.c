@@ -69,22 +69,17 @@ guint64 words_id_of_service(const SeriesWord *word)
 	return hash_text(words_label_text(word, LABEL_SERVICE));
 }
 
-static char *text_of(const Profile *profile, guint32 id)
+Kstrobe__Store__Label words_label_of(const BatchMessage *batch, const Kstrobe__V1__Label *label)
 {
-	return (char *)profile_string(profile, id);
-}
+	Kstrobe__Store__Label word = KSTROBE__STORE__LABEL__INIT;
 
-Kstrobe__Store__Label *words_label_of(MessagePool *pool, const Profile *profile, const struct label *label)
-{
-	Kstrobe__Store__Label *word = message_pool_message(pool, &kstrobe__store__label__descriptor);
-
-	word->key = text_of(profile, label->key);
-	if (label->text == LABEL_IS_NUMBER) {
-		word->value_case = KSTROBE__STORE__LABEL__VALUE_NUMBER;
-		word->number = label->number;
+	word.key = batch_string(batch, label->key);
+	if (label->value_case == KSTROBE__V1__LABEL__VALUE_NUMBER) {
+		word.value_case = KSTROBE__STORE__LABEL__VALUE_NUMBER;
+		word.number = label->number;
 	} else {
-		word->value_case = KSTROBE__STORE__LABEL__VALUE_TEXT;
-		word->text = text_of(profile, label->text);
+		word.value_case = KSTROBE__STORE__LABEL__VALUE_TEXT;
+		word.text = batch_string(batch, label->value_case == KSTROBE__V1__LABEL__VALUE_TEXT ? label->text : 0);
 	}
 	return word;
 }
@@ -108,89 +103,108 @@ guint32 words_add_labels(Profile *profile, const SeriesWord *word, gboolean (*ke
 	return profile_add_label_set(profile, labels, count);
 }
 
-static guint64 *ids_for(MessagePool *pool, const Intern *table)
+static guint64 *ids_for(MessagePool *pool, gsize count)
 {
-	return message_pool_array(pool, (gsize)intern_count(table) + 1, sizeof(guint64));
+	return message_pool_array(pool, count + 1, sizeof(guint64));
 }
 
-/* Tables refer only to earlier tables and entries, so each is one pass. */
-struct word_ids words_identify(MessagePool *pool, const Profile *profile)
+static guint64 *identify_lines(MessagePool *pool, const BatchMessage *batch, const guint64 *strings)
 {
-	guint64 *strings = ids_for(pool, profile->strings), *binaries = ids_for(pool, profile->binaries);
-	guint64 *functions = ids_for(pool, profile->functions), *lines = ids_for(pool, profile->lines);
-	struct word_ids ids = { ids_for(pool, profile->locations), ids_for(pool, profile->stacks),
-				message_pool_array(pool, (gsize)intern_count(profile->stacks) + 1, sizeof(guint32)) };
+	const Kstrobe__V1__Functions *functions = batch->functions;
+	const Kstrobe__V1__Lines *lines = batch->lines;
+	guint64 *function_ids = ids_for(pool, functions->n_name), *ids = ids_for(pool, lines->n_function);
 
-	for (guint32 id = 1; id <= intern_count(profile->strings); id++)
-		strings[id] = hash_text(profile_string(profile, id));
-	for (guint32 id = 1; id <= intern_count(profile->binaries); id++) {
-		const struct binary *binary = profile_binary(profile, id);
-
-		binaries[id] =
-			HASH(SEED_BINARY, strings[binary->path], strings[binary->build_id], strings[binary->file_id]);
-	}
-	for (guint32 id = 1; id <= intern_count(profile->functions); id++) {
-		const struct function *function = profile_function(profile, id);
-
-		functions[id] = HASH(SEED_FUNCTION, strings[function->name], strings[function->linkage_name],
-				     strings[function->file]);
-	}
-	for (guint32 id = 1; id <= intern_count(profile->lines); id++) {
-		const struct line *line = profile_line(profile, id);
-
-		lines[id] = HASH(SEED_LINE, functions[line->function], line->number, lines[line->caller]);
-	}
-	for (guint32 id = 0; id <= intern_count(profile->locations); id++) {
-		const struct location *location = profile_location(profile, id);
-
-		ids.locations[id] = HASH(SEED_LOCATION, binaries[location->binary], location->offset,
-					 lines[location->line], location->kind);
-	}
-	for (guint32 id = 1; id <= intern_count(profile->stacks); id++) {
-		const struct stack *stack = profile_stack(profile, id);
-
-		ids.stacks[id] = HASH(SEED_STACK, ids.stacks[stack->caller], ids.locations[stack->location]);
-		ids.depths[id] = ids.depths[stack->caller] + 1;
-	}
+	for (gsize i = 0; i < functions->n_name; i++)
+		function_ids[i + 1] = HASH(SEED_FUNCTION, strings[functions->name[i]],
+					   strings[functions->linkage_name[i]], strings[functions->file[i]]);
+	for (gsize i = 0; i < lines->n_function; i++)
+		ids[i + 1] = HASH(SEED_LINE, function_ids[lines->function[i]], lines->number[i], ids[lines->caller[i]]);
 	return ids;
 }
 
-GBytes *words_pack_stack(const Profile *profile, const struct word_ids *ids, guint32 stack)
+static guint64 *identify_locations(MessagePool *pool, const BatchMessage *batch, const guint64 *strings)
 {
-	gsize depth = ids->depths[stack];
+	const Kstrobe__V1__Locations *locations = batch->locations;
+	guint64 *binaries = ids_for(pool, batch->n_binaries), *ids = ids_for(pool, locations->n_binary);
+	const guint64 *lines = identify_lines(pool, batch, strings);
+
+	for (gsize i = 0; i < batch->n_binaries; i++) {
+		const Kstrobe__V1__Binary *binary = batch->binaries[i];
+
+		binaries[i + 1] =
+			HASH(SEED_BINARY, strings[binary->path], strings[binary->build_id], strings[binary->file_id]);
+	}
+	ids[0] = HASH(SEED_LOCATION, 0, 0, 0, 0);
+	for (gsize i = 0; i < locations->n_binary; i++)
+		ids[i + 1] = HASH(SEED_LOCATION, binaries[locations->binary[i]], locations->offset[i],
+				  lines[locations->line[i]], locations->kind[i]);
+	return ids;
+}
+
+/* Tables refer only to earlier tables and entries, so each is one pass. */
+struct word_ids words_identify(MessagePool *pool, const BatchMessage *batch)
+{
+	struct word_ids ids = { .strings = ids_for(pool, batch->n_strings),
+				.stacks = ids_for(pool, batch->stacks->n_location) };
+
+	for (gsize i = 0; i < batch->n_strings; i++)
+		ids.strings[i + 1] = *batch->strings[i] ? hash_text(batch->strings[i]) : 0;
+	ids.locations = identify_locations(pool, batch, ids.strings);
+	for (guint32 id = 1; id <= batch->stacks->n_location; id++)
+		ids.stacks[id] = HASH(SEED_STACK, ids.stacks[batch_caller(batch, id)],
+				      ids.locations[batch->stacks->location[id - 1]]);
+	return ids;
+}
+
+GBytes *words_pack_stack(const BatchMessage *batch, const struct word_ids *ids, guint32 stack, gsize depth)
+{
 	guint64 *locations = g_new(guint64, depth);
 
-	for (; stack; stack = profile_stack(profile, stack)->caller)
-		locations[ids->depths[stack] - 1] = ids->locations[profile_stack(profile, stack)->location];
+	for (gsize i = depth; i--; stack = batch_caller(batch, stack))
+		locations[i] = ids->locations[batch->stacks->location[stack - 1]];
 	return g_bytes_new_take(locations, depth * sizeof(*locations));
 }
 
-GBytes *words_pack_location(const Profile *profile, guint32 id)
+static void describe_lines(MessagePool *pool, Kstrobe__Store__Location *word, const BatchMessage *batch,
+			   guint32 innermost)
 {
-	const struct location *location = profile_location(profile, id);
-	const struct binary *binary = profile_binary(profile, location->binary);
-	g_autoptr(MessagePool) pool = message_pool_create();
-	Kstrobe__Store__Location word = KSTROBE__STORE__LOCATION__INIT;
+	const Kstrobe__V1__Lines *lines = batch->lines;
 	gsize count = 0;
 
-	word.path = text_of(profile, binary->path);
-	word.build_id = text_of(profile, binary->build_id);
-	word.file_id = text_of(profile, binary->file_id);
-	word.offset = location->offset;
-	word.kind = location->kind;
-
-	for (guint32 line = location->line; line; line = profile_line(profile, line)->caller)
+	for (guint32 id = innermost; id; id = lines->caller[id - 1])
 		count++;
-	MESSAGE_ALLOCATE(pool, &word, lines, count);
-	for (const struct line *line = profile_line(profile, location->line); count--;
-	     line = profile_line(profile, line->caller)) {
-		const struct function *function = profile_function(profile, line->function);
+	MESSAGE_ALLOCATE(pool, word, lines, count);
+	for (guint32 id = innermost; count--; id = lines->caller[id - 1]) {
+		Kstrobe__Store__Line *line = message_pool_message(pool, &kstrobe__store__line__descriptor);
+		guint32 function = lines->function[id - 1];
 
-		word.lines[count] = message_pool_message(pool, &kstrobe__store__line__descriptor);
-		word.lines[count]->name = text_of(profile, function->name);
-		word.lines[count]->linkage_name = text_of(profile, function->linkage_name);
-		word.lines[count]->file = text_of(profile, function->file);
-		word.lines[count]->number = line->number;
+		if (function) {
+			line->name = batch_string(batch, batch->functions->name[function - 1]);
+			line->linkage_name = batch_string(batch, batch->functions->linkage_name[function - 1]);
+			line->file = batch_string(batch, batch->functions->file[function - 1]);
+		}
+		line->number = lines->number[id - 1];
+		word->lines[count] = line;
+	}
+}
+
+GBytes *words_pack_location(const BatchMessage *batch, guint32 id)
+{
+	const Kstrobe__V1__Locations *locations = batch->locations;
+	g_autoptr(MessagePool) pool = message_pool_create();
+	Kstrobe__Store__Location word = KSTROBE__STORE__LOCATION__INIT;
+
+	if (id && locations->binary[id - 1]) {
+		const Kstrobe__V1__Binary *binary = batch->binaries[locations->binary[id - 1] - 1];
+
+		word.path = batch_string(batch, binary->path);
+		word.build_id = batch_string(batch, binary->build_id);
+		word.file_id = batch_string(batch, binary->file_id);
+	}
+	if (id) {
+		word.offset = locations->offset[id - 1];
+		word.kind = locations->kind[id - 1];
+		describe_lines(pool, &word, batch, locations->line[id - 1]);
 	}
 	return message_pack(&word.base);
 }

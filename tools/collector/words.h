@@ -1,13 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A profile's parts as the store's words, and back. An id hashes all that its word says, so collectors agree on ids
+ * A batch's parts as the store's words, and back. An id hashes all that its word says, so collectors agree on ids
  * without talking. The hashes are a part of the stored format.
  */
 #pragma once
 
 #include "kstrobe/store/words.pb-c.h"
-#include "lib/profile.h"
-#include "lib/protobuf.h"
+#include "lib/batch_message.h"
 
 /* A series, or with labels alone a set of them. */
 typedef Kstrobe__Store__Series SeriesWord;
@@ -26,23 +25,23 @@ guint64 words_id_of_service(const SeriesWord *word);
 /* The text of its label with this key, or "". */
 const char *words_label_text(const SeriesWord *word, const char *key);
 
-/* It lies in @pool, and points into @profile. */
-Kstrobe__Store__Label *words_label_of(MessagePool *pool, const Profile *profile, const struct label *label);
+/* It points into @batch. */
+Kstrobe__Store__Label words_label_of(const BatchMessage *batch, const Kstrobe__V1__Label *label);
 
 /* The set of those labels of @word that @keeps, or of all if that is NULL. */
 guint32 words_add_labels(Profile *profile, const SeriesWord *word, gboolean (*keeps)(const char *key, const void *data),
 			 const void *data);
 
-/* The ids of a profile's locations and stacks, by its own. Stack 0 has id 0. */
+/* The ids of a batch's parts, by its own. Stack 0 has id 0. */
 struct word_ids {
-	guint64 *locations, *stacks;
-	guint32 *depths; /* of the stacks */
+	guint64 *strings, *locations, *stacks;
 };
 
-struct word_ids words_identify(MessagePool *pool, const Profile *profile);
+struct word_ids words_identify(MessagePool *pool, const BatchMessage *batch);
 
-GBytes *words_pack_stack(const Profile *profile, const struct word_ids *ids, guint32 stack);
-GBytes *words_pack_location(const Profile *profile, guint32 location);
+/* @depth is the number of its frames. */
+GBytes *words_pack_stack(const BatchMessage *batch, const struct word_ids *ids, guint32 stack, gsize depth);
+GBytes *words_pack_location(const BatchMessage *batch, guint32 location);
 
 /* The location's id in @profile, or 0 if the value is damaged. */
 guint32 words_add_location(Profile *profile, const guint8 *value, gsize size);

@@ -17,24 +17,33 @@ enum key_kind {
 
 /* A set of labels, together with the batch's own. */
 struct split {
-	gboolean is_made;
-	guint32 of_series;  /* a set in the profile */
+	guint64 of_series;  /* tells equal sets of series labels within this batch; 0 until the split is made */
 	guint64 of_entries; /* a word */
 };
 
+struct labels {
+	Kstrobe__Store__Label all[2 * PROFILE_MAX_LABELS], *pointers[2 * PROFILE_MAX_LABELS];
+};
+
 struct digest {
-	Profile *profile;
+	const BatchMessage *message;
 	Writer *writer;
 	MessagePool *pool;
 	struct store_batch *batch;
 	struct word_ids ids;
 	struct split *splits; /* by the sets that entries have */
 	guint8 *key_kinds;    /* by string id */
+	IdMap last_sets;      /* by a key's id, the last set gathered that has it */
 	IdMap added;	      /* the words of the batch */
 	IdMap rows;	      /* their places from 1, by series */
 	gsize *word_bytes;
 	gboolean is_too_deep;
 };
+
+static gboolean is_past_a_limit(const struct digest *digest)
+{
+	return digest->is_too_deep || *digest->word_bytes > DIGEST_MAX_WORD_BYTES;
+}
 
 static gint64 week_of(const struct digest *digest)
 {
@@ -44,7 +53,7 @@ static gint64 week_of(const struct digest *digest)
 static gboolean needs_word(const struct digest *digest, guint64 id)
 {
 	return !writer_has_word(digest->writer, id, week_of(digest)) && !id_map_get(&digest->added, id) &&
-	       *digest->word_bytes <= DIGEST_MAX_WORD_BYTES;
+	       !is_past_a_limit(digest);
 }
 
 static void add_word(struct digest *digest, guint64 id, GBytes *value)
@@ -57,7 +66,7 @@ static void add_word(struct digest *digest, guint64 id, GBytes *value)
 /* Packing counts whether the word is new or not, since many sets can share one long text. */
 static guint64 add_series_word(struct digest *digest, SeriesWord *word)
 {
-	g_autoptr(GBytes) value = *digest->word_bytes <= DIGEST_MAX_WORD_BYTES ? words_pack_series(word) : NULL;
+	g_autoptr(GBytes) value = is_past_a_limit(digest) ? NULL : words_pack_series(word);
 	guint64 id = value ? words_id_of_series(value) : 1;
 
 	if (needs_word(digest, id))
@@ -69,75 +78,98 @@ static guint64 add_series_word(struct digest *digest, SeriesWord *word)
 
 static void add_stack(struct digest *digest, guint32 stack)
 {
-	const Profile *profile = digest->profile;
+	const BatchMessage *message = digest->message;
+	gsize depth = 0;
 
 	if (!stack || !needs_word(digest, digest->ids.stacks[stack]))
 		return;
-	digest->is_too_deep |= digest->ids.depths[stack] > DIGEST_MAX_DEPTH;
-	if (digest->is_too_deep)
-		return;
-
-	add_word(digest, digest->ids.stacks[stack], words_pack_stack(profile, &digest->ids, stack));
-	for (; stack; stack = profile_stack(profile, stack)->caller) {
-		guint32 location = profile_stack(profile, stack)->location;
+	for (guint32 frame = stack; frame; frame = batch_caller(message, frame)) {
+		guint32 location = message->stacks->location[frame - 1];
 
 		if (needs_word(digest, digest->ids.locations[location]))
-			add_word(digest, digest->ids.locations[location], words_pack_location(profile, location));
+			add_word(digest, digest->ids.locations[location], words_pack_location(message, location));
+		depth++;
 	}
+	digest->is_too_deep |= depth > DIGEST_MAX_DEPTH;
+	add_word(digest, digest->ids.stacks[stack], words_pack_stack(message, &digest->ids, stack, depth));
 }
 
-static void set_labels(const struct digest *digest, SeriesWord *word, const struct label *labels, gsize count)
-{
-	MESSAGE_ALLOCATE(digest->pool, word, labels, count);
-	for (gsize i = 0; i < count; i++)
-		word->labels[i] = words_label_of(digest->pool, digest->profile, &labels[i]);
-}
-
-static gboolean is_of_series(const struct digest *digest, guint32 key)
+static enum key_kind kind_of(const struct digest *digest, guint32 key)
 {
 	if (!digest->key_kinds[key])
 		digest->key_kinds[key] =
-			words_is_series_key(profile_string(digest->profile, key)) ? KEY_OF_SERIES : KEY_OF_ENTRIES;
-	return digest->key_kinds[key] == KEY_OF_SERIES;
+			words_is_series_key(batch_string(digest->message, key)) ? KEY_OF_SERIES : KEY_OF_ENTRIES;
+	return digest->key_kinds[key];
+}
+
+/* Gives @word the labels of one kind that @set has, or else the batch. They lie in @labels. */
+static void gather_labels(struct digest *digest, guint32 set, enum key_kind kind, struct labels *labels,
+			  SeriesWord *word)
+{
+	const guint32 sources[] = { set, digest->message->labels };
+
+	word->labels = labels->pointers;
+	word->n_labels = 0;
+	for (gsize source = 0; source < G_N_ELEMENTS(sources); source++) {
+		const Kstrobe__V1__LabelSet *own =
+			sources[source] ? digest->message->label_sets[sources[source] - 1] : NULL;
+
+		for (gsize i = 0; own && i < own->n_labels; i++) {
+			guint64 key = digest->ids.strings[own->labels[i]->key];
+
+			if (kind_of(digest, own->labels[i]->key) != kind ||
+			    (source && set && id_map_get(&digest->last_sets, key) == set))
+				continue;
+			if (!source)
+				id_map_set(&digest->last_sets, key, set);
+			labels->all[word->n_labels] = words_label_of(digest->message, own->labels[i]);
+			labels->pointers[word->n_labels] = &labels->all[word->n_labels];
+			word->n_labels++;
+		}
+	}
+}
+
+/* Sets that agree in this have the same series labels. */
+static guint64 sum_series_labels(const struct digest *digest, guint32 set)
+{
+	const Kstrobe__V1__LabelSet *own = set ? digest->message->label_sets[set - 1] : NULL;
+	guint64 sum = 0;
+
+	for (gsize i = 0; own && i < own->n_labels; i++) {
+		const Kstrobe__V1__Label *label = own->labels[i];
+		guint64 parts[] = { digest->ids.strings[label->key], label->value_case, 0 };
+
+		if (label->value_case == KSTROBE__V1__LABEL__VALUE_TEXT)
+			parts[2] = digest->ids.strings[label->text];
+		else if (label->value_case == KSTROBE__V1__LABEL__VALUE_NUMBER)
+			parts[2] = label->number;
+		if (kind_of(digest, label->key) == KEY_OF_SERIES)
+			sum += XXH3_64bits(parts, sizeof(parts));
+	}
+	return sum ?: 1;
 }
 
 static const struct split *split_labels(struct digest *digest, guint32 set)
 {
-	struct label of_series[2 * PROFILE_MAX_LABELS], of_entries[2 * PROFILE_MAX_LABELS];
-	const guint32 sources[] = { set, digest->profile->labels };
 	struct split *split = &digest->splits[set];
 	SeriesWord word = KSTROBE__STORE__SERIES__INIT;
-	gsize series_count = 0, entries_count = 0, count;
+	struct labels labels;
 
-	if (split->is_made)
-		return split;
-	for (gsize source = 0; source < (set == sources[1] ? 1 : 2); source++) {
-		const struct label *labels = profile_label_set(digest->profile, sources[source], &count);
-
-		for (const struct label *label = labels; label < labels + count; label++) {
-			if (source && profile_find_label(digest->profile, set, label->key) != label)
-				continue;
-			if (is_of_series(digest, label->key))
-				of_series[series_count++] = *label;
-			else
-				of_entries[entries_count++] = *label;
-		}
+	if (!split->of_series) {
+		gather_labels(digest, set, KEY_OF_ENTRIES, &labels, &word);
+		*split = (struct split){ sum_series_labels(digest, set),
+					 word.n_labels ? add_series_word(digest, &word) : 0 };
 	}
-
-	set_labels(digest, &word, of_entries, entries_count);
-	*split = (struct split){ TRUE, profile_add_label_set(digest->profile, of_series, series_count),
-				 entries_count ? add_series_word(digest, &word) : 0 };
 	return split;
 }
 
 /* The row's place, from 1. @word says all but its labels. */
-static guint find_row(struct digest *digest, SeriesWord word, guint32 label_set)
+static guint find_row(struct digest *digest, SeriesWord word, guint32 set)
 {
-	gsize count;
-	const struct label *labels = profile_label_set(digest->profile, label_set, &count);
+	struct labels labels;
 	guint64 id;
 
-	set_labels(digest, &word, labels, count);
+	gather_labels(digest, set, KEY_OF_SERIES, &labels, &word);
 	id = add_series_word(digest, &word);
 	if (!id_map_get(&digest->rows, id)) {
 		g_array_append_val(
@@ -155,71 +187,57 @@ static struct store_row *row_at(const struct digest *digest, guint place)
 	return &g_array_index(digest->batch->rows, struct store_row, place - 1);
 }
 
-static void drop_times(struct series *series)
-{
-	g_autoptr(GArray) entries = series_has_times(series) ? series_take_entries(series) : NULL;
-
-	for (guint i = 0; entries && i < entries->len; i++) {
-		struct entry entry = g_array_index(entries, struct entry, i);
-
-		entry.time_unix_ns = 0;
-		entry.duration_ns = 0;
-		series_add_entry(series, entry);
-	}
-}
-
 /* For each entry, the next one from 1 with the same labels, or 0. @firsts gets the first, by their set. */
-static guint32 *chain_by_labels(const struct digest *digest, const GArray *entries, IdMap *firsts)
+static guint32 *chain_by_labels(const struct digest *digest, const Kstrobe__V1__Series *series, IdMap *firsts)
 {
-	guint32 *next = message_pool_array(digest->pool, entries->len, sizeof(*next));
+	guint32 *next = message_pool_array(digest->pool, series->n_stack, sizeof(*next));
 
-	for (guint i = entries->len; i--;) {
-		guint32 set = g_array_index(entries, struct entry, i).label_set;
-
-		next[i] = id_map_get(firsts, set);
-		id_map_set(firsts, set, i + 1);
+	for (gsize i = series->n_stack; i--;) {
+		next[i] = id_map_get(firsts, series->label_set[i]);
+		id_map_set(firsts, series->label_set[i], i + 1);
 	}
 	return next;
 }
 
-static void add_entries(struct digest *digest, const struct series *series, const SeriesWord *word)
+static void add_entries(struct digest *digest, const Kstrobe__V1__Series *series, const SeriesWord *word)
 {
-	const struct entry *entries = (const struct entry *)series->entries->data;
 	g_auto(IdMap) firsts = { 0 }, places = { 0 };
-	const guint32 *next = chain_by_labels(digest, series->entries, &firsts);
+	const guint32 *next = chain_by_labels(digest, series, &firsts);
 
-	for (guint first = 0; first < series->entries->len; first++) {
+	for (gsize i = 0; i < series->n_stack; i++)
+		writer_expect_word(digest->writer, digest->ids.stacks[series->stack[i]], week_of(digest));
+	for (gsize first = 0; first < series->n_stack && !is_past_a_limit(digest); first++) {
+		guint32 set = series->label_set[first];
 		const struct split *split;
 		struct store_row *row;
 
-		if (id_map_get(&firsts, entries[first].label_set) != first + 1)
+		if (id_map_get(&firsts, set) != first + 1)
 			continue;
-		split = split_labels(digest, entries[first].label_set);
+		split = split_labels(digest, set);
 		if (!id_map_get(&places, split->of_series))
-			id_map_set(&places, split->of_series, find_row(digest, *word, split->of_series));
+			id_map_set(&places, split->of_series, find_row(digest, *word, set));
 		row = row_at(digest, id_map_get(&places, split->of_series));
 
 		for (guint32 at = first + 1; at; at = next[at - 1]) {
-			const struct entry *entry = &entries[at - 1];
-			struct store_entry stored = { split->of_entries,
-						      digest->ids.stacks[entry->stack],
-						      { entry->weight, entry->samples } };
+			struct store_entry entry = { split->of_entries,
+						     digest->ids.stacks[series->stack[at - 1]],
+						     { series->weight[at - 1], series->samples[at - 1] } };
 
-			add_stack(digest, entry->stack);
-			amount_add(&row->total, stored.amount);
-			g_array_append_val(row->entries, stored);
+			add_stack(digest, series->stack[at - 1]);
+			amount_add(&row->total, entry.amount);
+			g_array_append_val(row->entries, entry);
 		}
 	}
 }
 
 static void add_total(struct digest *digest, SeriesWord word, struct amount total)
 {
-	guint place = find_row(digest, word, split_labels(digest, 0)->of_series);
+	guint place = find_row(digest, word, 0);
 
 	amount_add(&row_at(digest, place)->total, total);
 }
 
-static void add_series(struct digest *digest, struct series *series)
+static void add_series(struct digest *digest, const Kstrobe__V1__Series *series)
 {
 	SeriesWord word = KSTROBE__STORE__SERIES__INIT;
 
@@ -229,9 +247,8 @@ static void add_series(struct digest *digest, struct series *series)
 	word.source = series->source;
 	word.period = series->period;
 	word.frequency_hz = series->frequency_hz;
-	drop_times(series);
 	add_entries(digest, series, &word);
-	if (!series->entries->len)
+	if (!series->n_stack)
 		add_total(digest, word, (struct amount){ 0 });
 
 	word.is_throttled = TRUE;
@@ -239,39 +256,41 @@ static void add_series(struct digest *digest, struct series *series)
 		add_total(digest, word, (struct amount){ .samples = series->throttled });
 	word.is_throttled = FALSE;
 	word.is_lost = TRUE;
-	for (guint i = 0; i < series->losses->len; i++) {
-		const struct loss *loss = &g_array_index(series->losses, struct loss, i);
+	for (gsize i = 0; i < series->n_losses; i++) {
+		const Kstrobe__V1__Loss *loss = series->losses[i];
 
 		word.cause = loss->cause;
-		add_total(digest, word, (struct amount){ loss->weight, loss->samples });
+		if (loss->weight || loss->samples)
+			add_total(digest, word, (struct amount){ loss->weight, loss->samples });
 	}
 }
 
-gint64 digest_time_ms(const Profile *profile)
+gint64 digest_time_ms(const BatchMessage *message)
 {
-	return profile->start_unix_ns / (gint64)NS_PER_MS + (gint64)(profile->duration_ns / NS_PER_MS / 2);
+	return message->start_unix_ns / (gint64)NS_PER_MS + (gint64)(message->duration_ns / NS_PER_MS / 2);
 }
 
-struct store_batch *digest_batch(Profile *profile, Writer *writer, gsize *word_bytes, GError **error)
+struct store_batch *digest_batch(const BatchMessage *message, Writer *writer, gsize *word_bytes, GError **error)
 {
 	g_autoptr(MessagePool) pool = message_pool_create();
 	struct digest digest = {
-		.profile = profile,
+		.message = message,
 		.writer = writer,
 		.pool = pool,
 		.batch =
-			store_batch_create(TIER_RAW, XXH3_64bits(profile->id, sizeof(profile->id)),
-					   digest_time_ms(profile), MIN(profile->duration_ns / NS_PER_MS, G_MAXUINT32)),
-		.ids = words_identify(pool, profile),
-		.splits = message_pool_array(pool, (gsize)intern_count(profile->label_sets) + 1, sizeof(struct split)),
-		.key_kinds = message_pool_array(pool, (gsize)intern_count(profile->strings) + 1, 1),
+			store_batch_create(TIER_RAW, XXH3_64bits(message->id.data, message->id.len),
+					   digest_time_ms(message), MIN(message->duration_ns / NS_PER_MS, G_MAXUINT32)),
+		.ids = words_identify(pool, message),
+		.splits = message_pool_array(pool, message->n_label_sets + 1, sizeof(struct split)),
+		.key_kinds = message_pool_array(pool, message->n_strings + 1, 1),
 	};
 
 	digest.word_bytes = word_bytes;
 	writer_begin_asking(writer);
-	for (guint i = 0; i < profile->series->len; i++)
-		add_series(&digest, profile->series->pdata[i]);
+	for (gsize i = 0; i < message->n_series; i++)
+		add_series(&digest, message->series[i]);
 	writer_end_asking(writer);
+	id_map_deinit(&digest.last_sets);
 	id_map_deinit(&digest.added);
 	id_map_deinit(&digest.rows);
 

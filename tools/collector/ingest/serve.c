@@ -45,11 +45,10 @@ static void delivery_deinit(Delivery *delivery)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Delivery, delivery_deinit)
 
-static gboolean delivery_add(Delivery *delivery, Profile *profile, GError **error)
+static gboolean add_rows(Delivery *delivery, const BatchMessage *message, GError **error)
 {
-	gint64 time_ms = digest_time_ms(profile);
+	gint64 time_ms = digest_time_ms(message);
 	struct store_batch *batch;
-	Timeline *timeline;
 
 	if (delivery->batches->len == MAX_BATCHES)
 		return http_fail(error, 413, "a request may have at most %d batches", MAX_BATCHES);
@@ -59,13 +58,55 @@ static gboolean delivery_add(Delivery *delivery, Profile *profile, GError **erro
 		return http_fail(error, 422,
 				 "its time is more than an hour ahead of the collector's; check the clocks");
 
-	timeline = timeline_of(profile, time_ms);
-	if (timeline)
-		g_ptr_array_add(delivery->timelines, timeline);
-	batch = digest_batch(profile, delivery->collector->writer, &delivery->word_bytes, error);
+	batch = digest_batch(message, delivery->collector->writer, &delivery->word_bytes, error);
 	if (batch)
 		g_ptr_array_add(delivery->batches, batch);
 	return batch != NULL;
+}
+
+static gboolean add_profile(Delivery *delivery, const Profile *profile, GError **error)
+{
+	g_autoptr(MessagePool) pool = message_pool_create();
+	g_autoptr(GBytes) encoded = batch_encode(profile);
+	g_autoptr(GError) fault = NULL;
+	const guint8 *data = g_bytes_get_data(encoded, NULL);
+	guint64 length;
+	gsize header = varint_read(data, g_bytes_get_size(encoded), &length);
+	const BatchMessage *message = batch_unpack(pool, data + header, length, &fault);
+
+	return message ? add_rows(delivery, message, error) : http_fail(error, 413, "%s", fault->message);
+}
+
+static void sum_over_time(struct series *series)
+{
+	g_autoptr(GArray) entries = series_take_entries(series);
+
+	for (guint i = 0; i < entries->len; i++) {
+		struct entry entry = g_array_index(entries, struct entry, i);
+
+		entry.time_unix_ns = 0;
+		entry.duration_ns = 0;
+		series_add_entry(series, entry);
+	}
+}
+
+/* A batch with times is kept whole beside its sums. */
+static gboolean add_timed(Delivery *delivery, const BatchMessage *message, GError **error)
+{
+	g_autoptr(Profile) profile = batch_to_profile(message);
+
+	g_ptr_array_add(delivery->timelines, timeline_of(profile, digest_time_ms(message)));
+	for (guint i = 0; i < profile->series->len; i++)
+		sum_over_time(profile->series->pdata[i]);
+	return add_profile(delivery, profile, error);
+}
+
+static gboolean add_message(Delivery *delivery, const BatchMessage *message, GError **error)
+{
+	for (gsize i = 0; i < message->n_series; i++)
+		if (message->series[i]->n_time_step_ns)
+			return add_timed(delivery, message, error);
+	return add_rows(delivery, message, error);
 }
 
 static gboolean delivery_store(const Delivery *delivery, GError **error)
@@ -113,14 +154,15 @@ static gboolean add_batches(Delivery *delivery, const GByteArray *body, GError *
 
 	for (gsize at = 0; content && at < size; at += header + length) {
 		g_autoptr(GError) fault = NULL;
-		g_autoptr(Profile) profile = NULL;
+		g_autoptr(MessagePool) pool = message_pool_create();
+		const BatchMessage *message;
 
 		header = varint_read(content + at, size - at, &length);
 		if (!header || length > size - at - header)
 			return error_usage(error, "batch %u is cut short", delivery->batches->len + 1);
-		profile = batch_decode(content + at + header, length, &fault);
-		if (!profile || !delivery_add(delivery, profile, &fault))
-			return http_fail(error, profile ? fault->code : 400, "batch %u: %s", delivery->batches->len + 1,
+		message = batch_unpack(pool, content + at + header, length, &fault);
+		if (!message || !add_message(delivery, message, &fault))
+			return http_fail(error, message ? fault->code : 400, "batch %u: %s", delivery->batches->len + 1,
 					 fault->message);
 	}
 	return content != NULL;
@@ -192,7 +234,7 @@ static gboolean add_pprof(Delivery *delivery, const Request *request, GError **e
 		return FALSE;
 	if (!profile->start_unix_ns)
 		return error_usage(error, "the pprof states no time; add one, as in time=@1740839400");
-	return delivery_add(delivery, profile, error);
+	return add_profile(delivery, profile, error);
 }
 
 gboolean ingest_serve_pprof(Collector *collector, Request *request, GError **error)

@@ -57,6 +57,11 @@ gboolean writer_has_word(const Writer *writer, guint64 id, gint64 week)
 	return id_map_get(&writer->known, id + week) != 0;
 }
 
+void writer_expect_word(const Writer *writer, guint64 id, gint64 week)
+{
+	id_map_prefetch(&writer->known, id + week);
+}
+
 void writer_end_asking(Writer *writer)
 {
 	g_rw_lock_reader_unlock(&writer->known_lock);

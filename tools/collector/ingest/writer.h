@@ -18,4 +18,5 @@ gboolean writer_write(Writer *writer, const GPtrArray *batches, GError **error);
 /* Between these two, a thread may ask whether the store surely has a word for a week. */
 void writer_begin_asking(Writer *writer);
 gboolean writer_has_word(const Writer *writer, guint64 id, gint64 week);
+void writer_expect_word(const Writer *writer, guint64 id, gint64 week); /* speeds a later question */
 void writer_end_asking(Writer *writer);

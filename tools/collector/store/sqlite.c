@@ -60,6 +60,8 @@ static void insert_row(struct sqlite_store *store, Connection *writer, const str
 	g_autoptr(GArray) entries = g_array_copy(row->entries);
 	g_autoptr(GBytes) packed = NULL;
 
+	for (guint i = 0; i < entries->len; i++)
+		id_map_prefetch(&store->numbers, g_array_index(entries, struct store_entry, i).stack);
 	for (guint i = 0; i < entries->len; i++) {
 		struct store_entry *entry = &g_array_index(entries, struct store_entry, i);
 
