@@ -55,12 +55,19 @@ static void write_members(json_t *object, FILE *out)
 	json_decref(object);
 }
 
-/* Past jansson, whose object for each number would double the cost of a large graph. */
+/* With jansson, or even printf, the numbers of a large graph cost more than its tree. */
 static void write_column(const char *name, const guint64 *numbers, gsize count, FILE *out)
 {
 	fprintf(out, ",\"%s\":[", name);
-	for (gsize i = 0; i < count; i++)
-		fprintf(out, i ? ",%" G_GUINT64_FORMAT : "%" G_GUINT64_FORMAT, numbers[i]);
+	for (gsize i = 0; i < count; i++) {
+		char text[sizeof(",18446744073709551615")], *end = text + sizeof(text), *at = end;
+
+		for (guint64 rest = numbers[i]; rest || at == end; rest /= 10)
+			*--at = (char)('0' + rest % 10);
+		if (i)
+			*--at = ',';
+		fwrite_unlocked(at, 1, end - at, out);
+	}
 	fputc(']', out);
 }
 

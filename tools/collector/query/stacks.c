@@ -46,6 +46,27 @@ static void take_location(void *data, guint64 id, const guint8 *value, gsize siz
 	id_map_set(portion->locations, id, location);
 }
 
+/* Stacks come in the order in which they were first sampled, so each shares many callers with the one before. */
+static void add_stacks(const struct portion *portion, IdMap *stacks)
+{
+	g_autoptr(GArray) frames = g_array_new(FALSE, TRUE, sizeof(guint32)); /* of the one before, by depth */
+	const guint64 *end = (guint64 *)portion->words->data + portion->words->len, *before = NULL;
+
+	for (const guint64 *at = (guint64 *)portion->words->data; at < end; before = at, at += 2 + at[1]) {
+		guint64 depth = 0;
+		guint32 *ids;
+
+		while (before && depth < MIN(at[1], before[1]) && at[2 + depth] == before[2 + depth])
+			depth++;
+		ids = (guint32 *)g_array_set_size(frames, at[1] + 1)->data;
+		for (; depth < at[1]; depth++)
+			ids[depth + 1] = profile_add_stack(portion->profile, ids[depth],
+							   id_map_get(portion->locations, at[2 + depth]));
+		if (depth)
+			id_map_set(stacks, at[0], ids[depth]);
+	}
+}
+
 static gboolean read_portion(Store *store, const GArray *ids, Profile *profile, IdMap *locations, IdMap *stacks,
 			     GError **error)
 {
@@ -58,14 +79,7 @@ static gboolean read_portion(Store *store, const GArray *ids, Profile *profile, 
 	    !series_book_check_missing(ids->len - portion.stacks + lacking->len - portion.found, error))
 		return FALSE;
 
-	for (const guint64 *at = (guint64 *)words->data; at < (guint64 *)words->data + words->len; at += 2 + at[1]) {
-		guint32 stack = 0;
-
-		for (guint64 i = 0; i < at[1]; i++)
-			stack = profile_add_stack(profile, stack, id_map_get(locations, at[2 + i]));
-		if (stack)
-			id_map_set(stacks, at[0], stack);
-	}
+	add_stacks(&portion, stacks);
 	return TRUE;
 }
 

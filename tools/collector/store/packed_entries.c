@@ -1,31 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "tools/collector/store/packed_entries.h"
 
-#include <stdlib.h>
-
 #include "lib/protobuf.h"
 
 /* Its own three, and the two of a run. */
 #define MAX_ENTRY_BYTES ((gsize)5 * VARINT_MAX_BYTES)
 
-static int compare_stacks(const void *a, const void *b)
-{
-	guint64 first = ((const struct store_entry *)a)->stack, second = ((const struct store_entry *)b)->stack;
-
-	return (first > second) - (first < second);
-}
-
-static guint8 *write_run(guint8 *at, struct store_entry *run, gsize count, guint64 usual_weight)
+static guint8 *write_run(guint8 *at, const struct store_entry *run, gsize count, guint64 usual_weight)
 {
 	guint64 stack = 0;
 
-	qsort(run, count, sizeof(*run), compare_stacks);
 	at += varint_write(at, run->labels);
 	at += varint_write(at, count);
 	for (const struct store_entry *entry = run; entry < run + count; stack = entry++->stack) {
 		gboolean is_unusual = entry->amount.weight != entry->amount.samples * usual_weight;
+		guint64 step = entry->stack - stack;
 
-		at += varint_write(at, entry->stack - stack);
+		at += varint_write(at, step << 1 ^ -(step >> 63));
 		at += varint_write(at, entry->amount.samples * 2 + is_unusual);
 		if (is_unusual)
 			at += varint_write(at, entry->amount.weight);
@@ -33,9 +24,9 @@ static guint8 *write_run(guint8 *at, struct store_entry *run, gsize count, guint
 	return at;
 }
 
-GBytes *packed_entries_write(GArray *entries)
+GBytes *packed_entries_write(const GArray *entries)
 {
-	struct store_entry *all = (struct store_entry *)entries->data;
+	const struct store_entry *all = (const struct store_entry *)entries->data;
 	guint64 usual_weight = entries->len && all->amount.samples ? all->amount.weight / all->amount.samples : 0;
 	guint8 *data = g_malloc((entries->len + 1) * MAX_ENTRY_BYTES), *at = data + varint_write(data, usual_weight);
 

@@ -3,15 +3,15 @@
  * A row's entries as varints, for SQLite. Labels and stacks are the small numbers that it gives to words.
  *
  *   row    the usual weight of a sample, then runs
- *   run    labels, a count, then that many entries in order of their stacks
- *   entry  its stack less the one before; twice its samples, plus 1 if its weight is not the usual and follows
+ *   run    labels, a count, then that many entries
+ *   entry  its stack less the one before, in zigzag; twice its samples, plus 1 if its weight is not the usual and
+ * follows
  */
 #pragma once
 
 #include "tools/collector/store/store.h"
 
-/* Sorts each run of @entries. */
-GBytes *packed_entries_write(GArray *entries);
+GBytes *packed_entries_write(const GArray *entries);
 
 struct packed_reader {
 	const guint8 *at, *end;
@@ -44,7 +44,7 @@ static inline struct packed_reader packed_reader_of(const guint8 *data, gsize si
 static inline gboolean packed_reader_next(struct packed_reader *reader)
 {
 	struct store_entry *entry = &reader->entry;
-	guint64 samples;
+	guint64 step, samples;
 
 	if (reader->at == reader->end)
 		return FALSE;
@@ -54,7 +54,8 @@ static inline gboolean packed_reader_next(struct packed_reader *reader)
 		reader->left_in_run = packed_reader_varint(reader);
 	}
 	reader->left_in_run--;
-	entry->stack += packed_reader_varint(reader);
+	step = packed_reader_varint(reader);
+	entry->stack += step >> 1 ^ -(step & 1);
 	samples = packed_reader_varint(reader);
 	entry->amount.samples = samples / 2;
 	entry->amount.weight = samples % 2 ? packed_reader_varint(reader) : samples / 2 * reader->usual_weight;
