@@ -15,6 +15,7 @@ from typing import Any
 
 from checkout import BUILD, TOP, make
 from collectors import PROGRAM, Collector
+from fleets import SimulatedHost
 from table import print_table, print_target
 
 HOSTS = 1000
@@ -23,6 +24,8 @@ SENDERS = 64
 WINDOW_S = 10
 TEMPLATES = BUILD / "bench" / "replay_templates"
 A_QUARTER = "service =~ '^team[0-4]-'"
+ONE_SERVICE = "service =~ '^team0-python'"
+POLL_ROUNDS = 10
 
 
 @dataclass
@@ -99,10 +102,20 @@ def measure(collector: Collector, pids: Sequence[int], teams: list[list[Template
         with ThreadPoolExecutor(SENDERS) as senders:
             list(senders.map(lambda step: ask(collector, "/v1/batches", replay(*step)), plan))
 
-    def flame_graph(since: int) -> float:
+    def flame_graph(since: int, where: str = A_QUARTER) -> float:
         return median(cost_of(pids, lambda: ask(collector, "/v1/query", format="html", since=f"@{since}",
-                                                where=A_QUARTER)) for _ in range(5))
+                                                where=where)) for _ in range(5))
 
+    def count_calls(where: str) -> int:
+        page = collector.ask("/v1/query", format="html", since=f"@{hour}", where=where).text
+        return page.split('"depth":[')[1].split("]")[0].count(",") + 1
+
+    def poll() -> None:
+        for _ in range(POLL_ROUNDS):
+            for host in hosts:
+                host.poll(collector)
+
+    hosts = [SimulatedHost(f"host{number}", f"team{number % TEAMS}") for number in range(HOSTS)]
     ingest = cost_of(pids, send)
     rolling = cost_of(pids, lambda: ask(collector, "/v1/upkeep", b""))
     return {"Samples": samples, "Samples a batch": samples // len(plan),
@@ -112,7 +125,11 @@ def measure(collector: Collector, pids: Sequence[int], teams: list[list[Template
             # A range that begins within an hour cannot use that hour's rollup.
             "Flame graph from raw rows, CPU s": round(flame_graph(hour + 1), 2),
             "Rolling up, CPU s": round(rolling, 2),
-            "Flame graph from rollups, CPU s": round(flame_graph(hour), 2)}
+            "Flame graph from rollups, CPU s": round(flame_graph(hour), 2),
+            "Calls in that graph": count_calls(A_QUARTER),
+            "One service's from raw rows, CPU s": round(flame_graph(hour + 1, ONE_SERVICE), 2),
+            "Calls in one service's": count_calls(ONE_SERVICE),
+            "Polls a CPU-second": round(POLL_ROUNDS * HOSTS / cost_of(pids, poll))}
 
 
 def report(store: str, figures: dict[str, Any], query: str, query_limit_s: float) -> None:
