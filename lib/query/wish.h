@@ -35,4 +35,4 @@ const char *wish_explain_nothing(const Wish *wish, const Profile *sum);
 
 /* A Sum message. */
 GBytes *wish_pack_sum(const Profile *sum);
-Profile *wish_unpack_sum(GBytes *message, GError **error);
+Profile *wish_unpack_sum(GBytes *bytes, GError **error);

@@ -78,7 +78,7 @@ static gboolean send_file(struct upload *upload, const char *path, const struct 
 	if (record) {
 		tell(is_new ? "indexed" : "known", path, text_in(record, "has"), text_in(record, "problem"));
 		++*(is_new ? &upload->indexed : &upload->known);
-	} else if (g_error_matches(failure, HTTP_ERROR, 413) || g_error_matches(failure, HTTP_ERROR, 422)) {
+	} else if (failure && failure->domain == HTTP_ERROR && (failure->code == 413 || failure->code == 422)) {
 		tell("failed", path, failure->message, "");
 		upload->failed++;
 	} else {

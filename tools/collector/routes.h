@@ -12,10 +12,10 @@ struct route {
 	const char *method;
 	const char *path; /* one that ends with a slash takes all below it */
 	enum right right;
+	gboolean takes_file; /* its body goes to the disk */
 	route_handler handle;
 	const char *parameters; /* that it takes, with spaces between; or NULL */
 	guint64 max_body_bytes;
-	gboolean takes_file; /* its body goes to the disk */
 };
 
 /* Sets an HTTP_ERROR if there is none. */

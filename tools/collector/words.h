@@ -41,7 +41,7 @@ struct word_ids words_identify(MessagePool *pool, const BatchMessage *batch);
 
 /* @depth is the number of its frames. */
 GBytes *words_pack_stack(const BatchMessage *batch, const struct word_ids *ids, guint32 stack, gsize depth);
-GBytes *words_pack_location(const BatchMessage *batch, guint32 location);
+GBytes *words_pack_location(const BatchMessage *batch, guint32 id);
 
 /* The location's id in @profile, or 0 if the value is damaged. */
 guint32 words_add_location(Profile *profile, const guint8 *value, gsize size);

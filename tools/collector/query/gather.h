@@ -9,4 +9,4 @@
  * With no batch in the range, the profile has no series. For a wish that was made from a selection, wish_finish() and
  * selection_apply() do the rest.
  */
-Profile *gather(Collector *collector, const Wish *wish, GError **error);
+Profile *gather(Collector *collector, const Wish *asked, GError **error);
