@@ -20,6 +20,7 @@ def test_function_that_takes_twice_as_long_is_found_across_two_rates(guest):
         kstrobe record --source module -e timer -F 499 -o new.out -- new/app
         kstrobe diff old.out new.out --fail-above 20% -f json >diff.json || echo status $?""")
 
-    first = json.loads((guest.folder / "diff.json").read_text())["rows"][0]
+    rows = json.loads((guest.folder / "diff.json").read_text())["rows"]
+    first = next(row for row in rows if row["kind"] == "user")
     assert first["self"]["change"] == approx(1, abs=0.3)
     assert (first["function"], first["self"]["crosses"]) == ("parse", True) and "status 3" in result.stdout
