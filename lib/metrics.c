@@ -33,7 +33,7 @@ static const struct metric of_daemon[] = {
 static const struct metric of_profiles[] = {
 	{ "runs", "profile_runs_total", "Runs that have ended." },
 	{ "skipped_runs", "profile_skipped_runs_total", "Runs that were due and did not take place." },
-	{ "samples", "profile_samples_total", "Samples kept." },
+	{ "samples", "profile_samples_total", "Samples taken, before those of other services are left out." },
 	{ "lost", "profile_lost_samples_total", "Samples lost." },
 	{ "problem", "profile_failing", "Whether its last run failed." },
 	{ "probability", "profile_probability", "The share of the time that it runs." },

@@ -42,7 +42,7 @@ install: all man install-sdk
 	done
 	@rm -rf "$(install_source)" "$(install_doc)" $(installed_man_pages)
 	@for section in man1 man5 man8; do install -D -m 644 -t "$(install_man)/$$section" $(O)/man/$$section/* || exit; done
-	@umask 022 && $(call install_tree,proto,kstrobe,$(install_include))
+	@umask 022 && $(call install_tree,proto,kstrobe/v1,$(install_include))
 	@umask 022 && $(call install_tree,.,$(documents),$(install_doc))
 	@umask 022 && $(call install_tree,.,$(module_sources),$(install_source))
 	$(if $(DESTDIR),,@scripts/dkms.sh install "$(install_bin)/kstrobe" $(KVER))
