@@ -169,6 +169,14 @@ typedef struct profile {
 	Intern *strings, *binaries, *functions, *lines, *locations, *stacks, *label_sets;
 } Profile;
 
+/* The moment at which a batch counts, in ranges and in windows of time. */
+static inline gint64 middle_unix_ns(gint64 start_unix_ns, guint64 duration_ns)
+{
+	gint64 middle;
+
+	return __builtin_add_overflow(start_unix_ns, duration_ns / 2, &middle) ? G_MAXINT64 : middle;
+}
+
 /* An empty profile with a fresh random id. */
 Profile *profile_create(void);
 void profile_destroy(Profile *profile);

@@ -120,13 +120,11 @@ static gboolean add_own_times(const struct windows *windows, const Query *query,
 
 void windows_mark(struct windows *windows, const Query *query, Profile *batch)
 {
-	gint64 start = batch->start_unix_ns, middle;
+	gint64 start = batch->start_unix_ns, middle = middle_unix_ns(start, batch->duration_ns);
 	gboolean has_own_times = FALSE;
 
 	if (!query_uses(query, FIELD_TIME, FIELD_TIME))
 		return;
-	if (__builtin_add_overflow(start, batch->duration_ns / 2, &middle))
-		middle = G_MAXINT64;
 
 	if (start) {
 		windows->start_unix_ns = windows->start_unix_ns ?: start;

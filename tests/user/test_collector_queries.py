@@ -112,6 +112,14 @@ def test_range_takes_the_batches_whose_middle_is_in_it(collector):
     assert (report["start_unix_ns"], report["duration_ns"]) == ((EARLIER - 5) * 10**9, (HOUR + 15) * 10**9)
 
 
+def test_middle_is_found_before_it_is_rounded(collector):
+    batch = Builder(1_200_000).series().add(["f"], 7)
+    batch.message.start_unix_ns = EARLIER * 10**9 - 500_000
+    send(collector, batch)
+
+    assert collector.ask("/v1/query", since=f"@{EARLIER}").json()["weight"] == 7
+
+
 def test_requests_and_triggered_runs_count_only_when_named(collector):
     send(collector, *(at(time.time(), Builder(run=run, started_by=way)).series().add(["f"], weight)
                       for run, way, weight in (("cpu", "schedule", 1), ("hot", "trigger", 10), ("r1", "request", 100))))

@@ -115,7 +115,7 @@ static gboolean check_origin(const Origin *origin, Differ *differ, GError **erro
 static gboolean is_in_range(Profile *batch, void *data)
 {
 	const struct time_range *range = data;
-	gint64 middle = batch->start_unix_ns + (gint64)(batch->duration_ns / 2);
+	gint64 middle = middle_unix_ns(batch->start_unix_ns, batch->duration_ns);
 
 	return middle >= range->since_unix_ns && middle < range->until_unix_ns;
 }

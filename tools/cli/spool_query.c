@@ -42,7 +42,7 @@ static void finish_raw(struct search *search, Profile *batch)
 static gboolean admits(Profile *batch, void *data)
 {
 	struct search *search = data;
-	gint64 middle = batch->start_unix_ns + (gint64)(batch->duration_ns / 2);
+	gint64 middle = middle_unix_ns(batch->start_unix_ns, batch->duration_ns);
 
 	if (middle < search->since_unix_ns || middle >= search->until_unix_ns)
 		return FALSE;

@@ -267,7 +267,7 @@ static void add_series(struct digest *digest, const Kstrobe__V1__Series *series)
 
 gint64 digest_time_ms(const BatchMessage *message)
 {
-	return message->start_unix_ns / (gint64)NS_PER_MS + (gint64)(message->duration_ns / NS_PER_MS / 2);
+	return middle_unix_ns(message->start_unix_ns, message->duration_ns) / (gint64)NS_PER_MS;
 }
 
 struct store_batch *digest_batch(const BatchMessage *message, Writer *writer, gsize *word_bytes, GError **error)
