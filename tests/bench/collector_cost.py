@@ -15,7 +15,6 @@ from typing import Any
 
 from checkout import BUILD, TOP, make
 from collectors import PROGRAM, Collector
-from fleets import SimulatedHost
 from table import print_table, print_target
 
 HOSTS = 1000
@@ -59,6 +58,12 @@ def replay(template: Template, host: int, start_s: int) -> bytes:
     tail = (field(1, os.urandom(16)) + field(2, start_s * 10**9) + field(3, WINDOW_S * 10**9) + field(7, b"host")
             + field(7, b"host%d" % host) + field(13, field(1, label)) + field(4, template.label_sets + 1))
     return plain_frame(varint(template.size + len(tail))) + template.frame + plain_frame(tail)
+
+
+def poll_of(host: int) -> bytes:
+    """Its name, instance and service, and that it takes config and runs."""
+    return field(1, field(1, b"host%d" % host) + field(2, b"%036d" % host) + field(4, b"team%d" % (host % TEAMS))
+                 + field(5, 1) + field(6, 1))
 
 
 def record_templates(folder: Path) -> list[list[Template]]:
@@ -112,10 +117,9 @@ def measure(collector: Collector, pids: Sequence[int], teams: list[list[Template
 
     def poll() -> None:
         for _ in range(POLL_ROUNDS):
-            for host in hosts:
-                host.poll(collector)
+            for host in range(HOSTS):
+                ask(collector, "/v1/fleet/poll", poll_of(host))
 
-    hosts = [SimulatedHost(f"host{number}", f"team{number % TEAMS}") for number in range(HOSTS)]
     ingest = cost_of(pids, send)
     rolling = cost_of(pids, lambda: ask(collector, "/v1/upkeep", b""))
     return {"Samples": samples, "Samples a batch": samples // len(plan),
