@@ -265,8 +265,10 @@ void outlets_configure(Outlets *outlets, Config *config)
 	g_mutex_lock(&outlets->lock);
 	outlets->config = config_ref(config);
 	g_mutex_unlock(&outlets->lock);
-	if (config != old)
-		save_schemas(outlets, config);
+	/* As at the start. Directing a courier ends its pause, even one that its server has asked for. */
+	if (config == old)
+		return;
+	save_schemas(outlets, config);
 	remote_configure(outlets->remote, symbol_service_of(config), config->collector.sends_binaries);
 	spool_set_limits(outlets->schedule, limits_of(config, TRUE));
 	spool_set_limits(outlets->others, limits_of(config, FALSE));

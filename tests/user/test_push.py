@@ -210,7 +210,8 @@ def test_pauses_grow_and_keep_to_retry_after(tmp_path):
         assert daemon.log.count("its batches wait in the spool") == daemon.log.count("being sent again") == 1
 
     times = [post.time for post in receiver.posts]
-    assert all(later - earlier >= least for earlier, later, least in zip(times, times[1:], [2, 0.5, 1]))
+    pauses = [later - earlier for earlier, later in zip(times, times[1:])]
+    assert all(pause >= least for pause, least in zip(pauses, [2, 0.5, 1], strict=True)), pauses
 
 
 def test_what_a_server_says_stays_text_and_the_password_unsaid(tmp_path):
