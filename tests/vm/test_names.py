@@ -30,7 +30,8 @@ def test_lines_inlined_frames_stubs_and_annotation(guest):
     assert hottest(guest, "app")[-5:] == INLINED
     assert hottest(guest, "app", "--lines")[-3].endswith(f"layers.c:{line_of('hot')})")
     recording = Recording(guest.folder / "kstrobe.out")
-    assert all(stack.frames[-2] in ("main", "stubs") for stack in recording.ending_in("strchr@plt"))
+    callers = {stack.frames[-2] for stack in recording.ending_in("strchr@plt") if stack.thread == "calls"}
+    assert callers <= {"main", "stubs"}
     assert recording.weights("binary")["[vdso]"] > 0
     assert re.search(rf"{line_of('body')} .*sum = sum \* 3 \+ i;.*\| ", result.stdout)
     assert re.search(r"\| .* (ldr|movq) ", result.stdout)

@@ -138,7 +138,9 @@ def test_lock_holder_is_the_waker_and_the_futex_is_named(guest):
     assert wakers["holder", "[interrupt]"] > 0.6 * locker.wall_ns
 
     rows = Recording(path, event="lock").summary("thread", "lock_kind", "lock")["rows"]
-    [futex] = [row for row in rows if row["thread"] == "locker" and row["lock_kind"] == "futex"]
+    # It may also wait for one of libc's own locks, as in printf.
+    futex = max((row for row in rows if row["thread"] == "locker" and row["lock_kind"] == "futex"),
+                key=lambda row: row["weight"])
     assert futex["weight"] == approx(heaviest.weight, rel=0.15)
     assert sum(row["weight"] for row in rows if row["thread"] == "holder") < 0.2 * locker.wall_ns
     assert futex["lock"] in Recording(path, event="offcpu").weights("lock")
