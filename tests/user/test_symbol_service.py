@@ -103,7 +103,9 @@ def test_late_debug_file_names_old_samples_and_schemas_then_apply(start_collecto
     assert f"indexed  {app.debug}: all" in upload(collector, app.debug.parent).stdout
 
     after = query("-f", "folded", "--where", "part == loop")
-    assert after.stdout == "app;main;mid;hot;inner 7\n" and "no symbols" not in after.stderr
+    assert (after.stdout, after.stderr) == (
+        "app;main;mid;hot;inner 7\n",
+        "kstrobe: timer: matched 100.00% of 1 samples weighing 7 ns, where part == loop\n")
     assert f"layers.c:{line_of('mid')})" in query("-f", "folded", "--lines").stdout
     assert json.loads(query("-f", "json", "--by", "service", "--where", "function == inner").stdout)["weight"] == 7
     assert query("-f", "folded", "--schema", "allocation", "--where", "function == inner").stdout == after.stdout

@@ -51,7 +51,7 @@ for host in a b frugal; do kstrobed --config $host.yaml 2>$host.log & servers="$
 wait_for rate_is_within 1 {10**12}
 sed -i s/200ms/4s/ fleet.yaml; kill -HUP ${{servers##* }}
 wait_for rate_is_within {PER_SECOND * 3060} {PER_SECOND * 4140}
-began=$EPOCHSECONDS; for i in $(seq 16); do rate_is_within 0 {10**12}; sleep 1; done
+began=$EPOCHSECONDS; sleep {MEASURED_S + 4}
 kstrobe query --server http://127.0.0.1:7470 --since @$began --until @$((began + {MEASURED_S})) \\
     --by host -f json >tuned.json
 kstrobe status --socket /tmp/fleet-frugal/run/control.sock >frugal.status
