@@ -4,8 +4,8 @@
  *
  *   row    the usual weight of a sample, then runs
  *   run    labels, a count, then that many entries
- *   entry  its stack less the one before, in zigzag; twice its samples, plus 1 if its weight is not the usual and
- * follows
+ *   entry  its stack less the one before, in zigzag;
+ *          twice its samples, plus 1 if its weight is not the usual and follows
  */
 #pragma once
 
