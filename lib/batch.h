@@ -10,6 +10,9 @@
 /* The message after its length as a varint: one piece of the stream. */
 GBytes *batch_encode(const Profile *profile);
 
+/* The message without its length. */
+GBytes *batch_pack(const Profile *profile);
+
 /* Takes the message without its length. Every id in it is checked. */
 Profile *batch_decode(const guint8 *message, gsize size, GError **error);
 

@@ -178,7 +178,7 @@ static Kstrobe__V1__Series *encode_series(const Profile *profile, const struct s
 	return message;
 }
 
-GBytes *batch_encode(const Profile *profile)
+static GBytes *encode(const Profile *profile, GBytes *(*pack)(const ProtobufCMessage *message))
 {
 	g_autoptr(MessagePool) pool = message_pool_create();
 	Kstrobe__V1__Batch batch = KSTROBE__V1__BATCH__INIT;
@@ -205,7 +205,17 @@ GBytes *batch_encode(const Profile *profile)
 	for (gsize i = 0; i < batch.n_series; i++)
 		batch.series[i] = encode_series(profile, profile->series->pdata[i], pool);
 
-	return message_pack_delimited(&batch.base);
+	return pack(&batch.base);
+}
+
+GBytes *batch_encode(const Profile *profile)
+{
+	return encode(profile, message_pack_delimited);
+}
+
+GBytes *batch_pack(const Profile *profile)
+{
+	return encode(profile, message_pack);
 }
 
 GBytes *batch_compress(GBytes *encoded)

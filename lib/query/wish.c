@@ -166,14 +166,10 @@ const char *wish_explain_nothing(const Wish *wish, const Profile *sum)
 GBytes *wish_pack_sum(const Profile *sum)
 {
 	g_autoptr(MessagePool) pool = message_pool_create();
-	g_autoptr(GBytes) batch = batch_encode(sum);
+	g_autoptr(GBytes) batch = batch_pack(sum);
 	Kstrobe__V1__Sum message = KSTROBE__V1__SUM__INIT;
-	gsize size;
-	const guint8 *data = g_bytes_get_data(batch, &size);
-	guint64 length;
 
-	message.batch.data = (guint8 *)data + varint_read(data, size, &length);
-	message.batch.len = length;
+	message.batch.data = (guint8 *)g_bytes_get_data(batch, &message.batch.len);
 	MESSAGE_ALLOCATE(pool, &message, left_out_weight, sum->series->len);
 	MESSAGE_ALLOCATE(pool, &message, left_out_samples, sum->series->len);
 	for (guint i = 0; i < sum->series->len; i++) {

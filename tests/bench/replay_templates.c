@@ -7,7 +7,6 @@
 
 #include "lib/batch.h"
 #include "lib/error.h"
-#include "lib/protobuf.h"
 #include "lib/read/files.h"
 
 static guint set_services(Profile *batch, guint team)
@@ -32,21 +31,17 @@ static void write_template(const Profile *original, guint team)
 {
 	static guint count;
 	g_autofree char *path = g_strdup_printf("template%u", count++);
-	g_autoptr(GBytes) encoded = NULL, message = NULL, frame = NULL;
+	g_autoptr(GBytes) message = NULL, frame = NULL;
 	g_autoptr(Profile) batch = profile_create();
-	guint64 size;
 	guint entries;
-	gsize header;
 
 	profile_merge(batch, original);
 	entries = set_services(batch, team);
-	encoded = batch_encode(batch);
-	header = varint_read(g_bytes_get_data(encoded, NULL), g_bytes_get_size(encoded), &size);
-	message = g_bytes_new_from_bytes(encoded, header, size);
+	message = batch_pack(batch);
 	frame = batch_compress(message);
 	if (g_file_set_contents_full(path, g_bytes_get_data(frame, NULL), (gssize)g_bytes_get_size(frame),
 				     G_FILE_SET_CONTENTS_NONE, 0600, NULL))
-		printf("%s %u %" G_GUINT64_FORMAT " %u %u %u\n", path, team, size, entries,
+		printf("%s %u %zu %u %u %u\n", path, team, g_bytes_get_size(message), entries,
 		       intern_count(batch->strings), intern_count(batch->label_sets));
 }
 

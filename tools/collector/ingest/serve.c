@@ -6,6 +6,7 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
+#include "daemon/capture/clock.h"
 #include "lib/batch.h"
 #include "lib/error.h"
 #include "lib/protobuf.h"
@@ -45,11 +46,8 @@ static void delivery_deinit(Delivery *delivery)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Delivery, delivery_deinit)
 
-static gboolean add_rows(Delivery *delivery, const BatchMessage *message, GError **error)
+static gboolean admit(const Delivery *delivery, gint64 time_ms, GError **error)
 {
-	gint64 time_ms = digest_time_ms(message);
-	struct store_batch *batch;
-
 	if (delivery->batches->len == MAX_BATCHES)
 		return http_fail(error, 413, "a request may have at most %d batches", MAX_BATCHES);
 	if (time_ms < upkeep_horizon(delivery->collector->settings).raw_ms)
@@ -57,8 +55,13 @@ static gboolean add_rows(Delivery *delivery, const BatchMessage *message, GError
 	if (time_ms > store_now_ms() + MAX_AHEAD_MS)
 		return http_fail(error, 422,
 				 "its time is more than an hour ahead of the collector's; check the clocks");
+	return TRUE;
+}
 
-	batch = digest_batch(message, delivery->collector->writer, &delivery->word_bytes, error);
+static gboolean add_rows(Delivery *delivery, const BatchMessage *message, GError **error)
+{
+	struct store_batch *batch = digest_batch(message, delivery->collector->writer, &delivery->word_bytes, error);
+
 	if (batch)
 		g_ptr_array_add(delivery->batches, batch);
 	return batch != NULL;
@@ -67,12 +70,10 @@ static gboolean add_rows(Delivery *delivery, const BatchMessage *message, GError
 static gboolean add_profile(Delivery *delivery, const Profile *profile, GError **error)
 {
 	g_autoptr(MessagePool) pool = message_pool_create();
-	g_autoptr(GBytes) encoded = batch_encode(profile);
+	g_autoptr(GBytes) packed = batch_pack(profile);
 	g_autoptr(GError) fault = NULL;
-	const guint8 *data = g_bytes_get_data(encoded, NULL);
-	guint64 length;
-	gsize header = varint_read(data, g_bytes_get_size(encoded), &length);
-	const BatchMessage *message = batch_unpack(pool, data + header, length, &fault);
+	const BatchMessage *message =
+		batch_unpack(pool, g_bytes_get_data(packed, NULL), g_bytes_get_size(packed), &fault);
 
 	return message ? add_rows(delivery, message, error) : http_fail(error, 413, "%s", fault->message);
 }
@@ -103,6 +104,8 @@ static gboolean add_timed(Delivery *delivery, const BatchMessage *message, GErro
 
 static gboolean add_message(Delivery *delivery, const BatchMessage *message, GError **error)
 {
+	if (!admit(delivery, digest_time_ms(message), error))
+		return FALSE;
 	for (gsize i = 0; i < message->n_series; i++)
 		if (message->series[i]->n_time_step_ns)
 			return add_timed(delivery, message, error);
@@ -234,7 +237,9 @@ static gboolean add_pprof(Delivery *delivery, const Request *request, GError **e
 		return FALSE;
 	if (!profile->start_unix_ns)
 		return error_usage(error, "the pprof states no time; add one, as in time=@1740839400");
-	return add_profile(delivery, profile, error);
+	return admit(delivery, middle_unix_ns(profile->start_unix_ns, profile->duration_ns) / (gint64)NS_PER_MS,
+		     error) &&
+	       add_profile(delivery, profile, error);
 }
 
 gboolean ingest_serve_pprof(Collector *collector, Request *request, GError **error)
