@@ -50,6 +50,7 @@ parsers := $(patsubst %.y,$(O)/gen/%.c,$(wildcard lib/*/*.y))
 scanners := $(patsubst %.l,$(O)/gen/%.c,$(wildcard lib/*/*.l))
 shared := $(call objects,$(filter-out daemon/main.c,$(call sources_in,lib daemon))) \
 	$(patsubst %.c,%.o,$(generated) $(parsers) $(scanners))
+server := $(call objects,$(call sources_in,tools/server))
 cli := $(call objects,$(call sources_in,tools/cli))
 collector := $(call objects,$(filter-out tools/collector/main.c,$(call sources_in,tools/collector)))
 
@@ -60,7 +61,7 @@ $(O)/compile.flags: FORCE
 
 # The objects are named too, so that a source that is removed leaves the programs.
 $(O)/link.flags: FORCE
-	$(call remember,$(LDFLAGS) $(LIBS) $(shared) $(cli) $(collector))
+	$(call remember,$(LDFLAGS) $(LIBS) $(shared) $(server) $(cli) $(collector))
 
 $(generated): $(O)/gen/%.pb-c.c: proto/%.proto
 	$(call step,PROTOC)
@@ -104,7 +105,7 @@ endef
 $(O)/libkstrobe.a: $(shared) $(O)/link.flags
 	$(archive)
 
-$(O)/libcollector.a: $(collector) $(O)/link.flags
+$(O)/libcollector.a: $(collector) $(server) $(O)/link.flags
 	$(archive)
 
 # $(call link,LIBRARIES)
@@ -113,7 +114,7 @@ $(call step,LINK)
 $(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(LIBS) $(1)
 endef
 
-$(O)/bin/kstrobe: $(cli) $(O)/libkstrobe.a
+$(O)/bin/kstrobe: $(cli) $(server) $(O)/libkstrobe.a
 	$(link)
 
 $(O)/bin/kstrobed: $(call objects,daemon/main.c) $(O)/libkstrobe.a
@@ -130,6 +131,7 @@ module:
 
 deps:
 	$(Q)scripts/deps.sh build module
+	$(Q)$(MAKE) web-libraries
 
 demo:
 	$(Q)scripts/deps.sh demo

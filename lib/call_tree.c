@@ -28,7 +28,7 @@ struct known_stack {
 	guint32 node;
 };
 
-/* A run in builder.location_frames. */
+/* A run in the tree's sites. */
 struct known_location {
 	guint32 first;
 	guint32 count;
@@ -44,8 +44,7 @@ struct builder {
 	GArray *later_child_ids;
 	struct known_stack *stacks;
 	struct known_location *locations;
-	GArray *location_frames; /* innermost first */
-	GArray *pending;	 /* stacks on the way down from a known one */
+	GArray *pending; /* stacks on the way down from a known one */
 };
 
 struct layout {
@@ -158,11 +157,11 @@ static void name_location(struct builder *builder, guint32 id)
 	struct known_location *known = &builder->locations[id];
 	guint32 line = location->line;
 
-	known->first = builder->location_frames->len;
+	known->first = builder->tree->sites->len;
 	do {
-		guint32 frame = add_code_frame(builder, location, line);
+		struct call_site site = { add_code_frame(builder, location, line), id, line };
 
-		g_array_append_val(builder->location_frames, frame);
+		g_array_append_val(builder->tree->sites, site);
 		known->count++;
 		line = profile_line(profile, line)->caller;
 	} while (line);
@@ -175,7 +174,7 @@ static guint32 add_location(struct builder *builder, guint32 node, guint32 locat
 	if (!known->count)
 		name_location(builder, location);
 	for (guint32 i = known->count; i--;) {
-		guint32 frame = g_array_index(builder->location_frames, guint32, known->first + i);
+		guint32 frame = g_array_index(builder->tree->sites, struct call_site, known->first + i).frame;
 
 		/* A call within one file or binary is no step in a stack of those. */
 		if (builder->by_function || frame != node_at(builder->nodes, node)->frame)
@@ -337,7 +336,6 @@ CallTree *call_tree_create(const Profile *profile, const struct series *series, 
 	g_autofree struct known_stack *stacks = g_new0(struct known_stack, intern_count(profile->stacks) + 1);
 	g_autofree struct known_location *locations =
 		g_new0(struct known_location, intern_count(profile->locations) + 1);
-	g_autoptr(GArray) location_frames = g_array_new(FALSE, FALSE, sizeof(guint32));
 	g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(guint32));
 	g_autoptr(GArray) entries = NULL;
 	struct builder builder = {
@@ -353,12 +351,12 @@ CallTree *call_tree_create(const Profile *profile, const struct series *series, 
 		.later_child_ids = later_child_ids,
 		.stacks = stacks,
 		.locations = locations,
-		.location_frames = location_frames,
 		.pending = pending,
 	};
 
 	tree->frames = intern_create();
 	tree->names = intern_create();
+	tree->sites = g_array_new(FALSE, FALSE, sizeof(struct call_site));
 	for (const char *const *key = view_keys(view); *key; key++)
 		tree->label_count += view_key_is_label(*key);
 	builder.by_frames = view_keys(view)[tree->label_count] != NULL;
@@ -384,6 +382,7 @@ void call_tree_destroy(CallTree *tree)
 	g_free(tree->calls);
 	intern_destroy(tree->frames);
 	intern_destroy(tree->names);
+	g_array_unref(tree->sites);
 	g_free(tree);
 }
 

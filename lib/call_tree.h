@@ -17,6 +17,11 @@ struct call {
 	guint64 total; /* in the view's measure */
 };
 
+/* Where in the profile a frame was met. */
+struct call_site {
+	guint32 frame, location, line;
+};
+
 enum call_order {
 	CALL_ORDER_NAME,
 	CALL_ORDER_TOTAL, /* but for buckets of time */
@@ -28,6 +33,7 @@ typedef struct call_tree {
 	guint label_count; /* and so the depth of the last label */
 	Intern *frames;
 	Intern *names;
+	GArray *sites; /* of struct call_site; those of one location follow each other, the innermost first */
 } CallTree;
 
 /* Leaves out what has no value in the view's measure. Fails past CALL_TREE_MAX_CALLS. */

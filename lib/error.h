@@ -13,6 +13,7 @@ enum kstrobe_error {
 	KSTROBE_ERROR_NO_MODULE,   /* there is no /dev/kstrobe */
 	KSTROBE_ERROR_UNSUPPORTED, /* this machine cannot sample the event */
 	KSTROBE_ERROR_NO_DAEMON,
+	KSTROBE_ERROR_NO_BATCH, /* of the time that was asked for */
 };
 
 GQuark kstrobe_error_quark(void);

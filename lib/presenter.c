@@ -10,7 +10,7 @@
 
 static guint excluded_formats(const Presenter *presenter)
 {
-	return presenter->is_stream ? FORMAT_WHOLE_FILE : 0;
+	return (presenter->is_stream ? FORMAT_WHOLE_FILE : 0) | (presenter->is_served ? 0 : FORMAT_FOR_VIEWER);
 }
 
 char *presenter_list_formats(const Presenter *presenter)
@@ -248,7 +248,8 @@ gboolean presenter_show(const Presenter *presenter, Profile *profile, FILE *out,
 				     presenter->format->flags & FORMAT_FOR_PEOPLE && !presenter->full_names };
 	if (!selection_apply(presenter->selection, profile, &report.view, error))
 		return FALSE;
-	series = presenter_choose_series(presenter, profile, !(presenter->format->flags & FORMAT_ALL_SERIES), error);
+	series = presenter_choose_series(presenter, profile,
+					 !(presenter->format->flags & (FORMAT_ALL_SERIES | FORMAT_FOR_VIEWER)), error);
 	if (!series)
 		return FALSE;
 

@@ -26,6 +26,7 @@ typedef struct presenter {
 	/* Set by the command. */
 	gboolean is_stream;
 	gboolean is_of_fleet;
+	gboolean is_served;
 	GPtrArray *notices;	/* that takes them in place of stderr, or NULL */
 	const char *own_format; /* one more for the help, which the command writes by itself */
 

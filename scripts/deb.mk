@@ -10,9 +10,10 @@ deb_jobs = $(or $(patsubst -j%,%,$(filter -j%,$(MAKEFLAGS))),auto)
 # deps.sh stands in for dpkg's check of Build-Depends, since it accepts tools from any origin.
 deb:
 	$(Q)scripts/deps.sh deb
+	$(Q)$(MAKE) web-libraries
 	$(Q)mkdir -p $(deb_source) && rm -f $(O)/deb/kstrobe*
 	$(Q)find $(deb_source) -mindepth 1 -maxdepth 1 ! -name build -exec rm -rf {} +
-	$(Q)tar -c --exclude=node_modules --exclude=__pycache__ Makefile $(sort $(module_sources) $(documents:tools/%=tools)) \
+	$(Q)tar -c --exclude=tools/web/node_modules --exclude=__pycache__ Makefile $(sort $(module_sources) $(documents:tools/%=tools)) \
 		daemon debian lib packaging proto scripts | tar -x -C $(deb_source) --no-same-owner
 	$(Q)cd $(deb_source) && env -u MAKEFLAGS -u MFLAGS -u MAKELEVEL \
 		dpkg-buildpackage --build=binary --no-sign --no-pre-clean --no-check-builddeps --jobs=$(deb_jobs)

@@ -15,7 +15,7 @@ declare -A needs=(
 	[test-libraries]="libcmocka-dev"
 
 	[web]="nodejs:node npm:npm"
-	[build]="@libraries bison:bison esbuild:esbuild flex:flex gcc make pkgconf:pkg-config protobuf-c-compiler:protoc-c
+	[build]="@libraries @web bison:bison esbuild:esbuild flex:flex gcc make pkgconf:pkg-config protobuf-c-compiler:protoc-c
 		lowdown:lowdown python3"
 	[deb]="@build build-essential debhelper dh-dkms"
 	[module]="gcc make libelf1 kmod xz-utils"

@@ -16,7 +16,7 @@ project_files = $(or $(wildcard $(shell git ls-files --cached --others --exclude
 # JSON and three of Debian's formats have no comments, and the manual is covered by COPYING.
 lint-spdx:
 	$(Q)! grep -L -E 'SPDX-License-Identifier: (GPL-2\.0|MIT)' \
-		$(call project_files,':!*.json' ':!*.md' ':!COPYING' ':!VERSION' \
+		$(call project_files,':!*.json' ':!*.md' ':!*.png' ':!COPYING' ':!VERSION' \
 		':!debian/changelog' ':!debian/copyright' ':!debian/source/format') | sed 's/$$/: no SPDX line/' | grep .
 
 lint-format:
@@ -40,7 +40,7 @@ lint-python:
 lint-warnings: all guest-programs $(call objects,$(wildcard tests/user/*.c)) arm64
 
 # A file is checked again when its object is rebuilt, which follows its headers and the flags.
-tidy_stamps := $(patsubst %.c,$(O)/lint/%.tidy,$(call sources_in,lib daemon tools/cli tools/collector) $(wildcard tests/user/*.c tests/bench/*.c))
+tidy_stamps := $(patsubst %.c,$(O)/lint/%.tidy,$(call sources_in,lib daemon tools/cli tools/collector tools/server) $(wildcard tests/user/*.c tests/bench/*.c))
 sdk_tidy_stamps := $(patsubst %.c,$(O)/lint/%.tidy,$(sdk_sources) $(wildcard examples/*.c))
 guest_tidy_stamps := $(guest_programs:$(O)/%=$(O)/lint/%.tidy)
 

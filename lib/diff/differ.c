@@ -7,6 +7,7 @@
 #include "lib/diff/output.h"
 #include "lib/diff/unnamed.h"
 #include "lib/error.h"
+#include "lib/format/graph.h"
 #include "lib/quantity.h"
 
 #define PPM		   1e6
@@ -52,7 +53,7 @@ static gboolean parse_fraction(const char *flag, const char *text, guint64 max_p
 
 static gboolean parse_options(Differ *differ, GError **error)
 {
-	static const char *const formats[] = { "top", "json", NULL };
+	const char *const formats[] = { "top", "json", differ->presenter.is_served ? "graph" : NULL, NULL };
 	struct diff_options *options = &differ->options;
 	gint64 weight = 0;
 	guint format;
@@ -234,6 +235,22 @@ static void tell_crossings(const Differ *differ, const Diff *diff)
 		tell(differ, g_strdup_printf("%u more rows cross it", diff->crossed - told));
 }
 
+/* One for each side, by function. The first has the comparison in its head. */
+static gboolean write_graphs(const Differ *differ, const Diff *diff, FILE *out, GError **error)
+{
+	json_auto_t *rows = diff_to_json(diff, MAX(differ->presenter.rows, 0), error);
+
+	for (enum diff_side side = 0; rows && side < DIFF_SIDES; side++) {
+		json_auto_t *head = side == DIFF_BEFORE ? json_pack("{sO}", "diff", rows) : json_object();
+		struct view view = diff->tables[side]->view;
+
+		view.keys = NULL;
+		if (!graph_write(diff->inputs[side].profile, diff->inputs[side].series, &view, head, out, error))
+			return FALSE;
+	}
+	return rows != NULL;
+}
+
 gboolean differ_show(const Differ *differ, const Diff *diff, FILE *out, GError **error)
 {
 	const Presenter *presenter = &differ->presenter;
@@ -248,6 +265,9 @@ gboolean differ_show(const Differ *differ, const Diff *diff, FILE *out, GError *
 			return FALSE;
 		json_dumpf(object, out, JSON_ENSURE_ASCII | JSON_INDENT(2) | JSON_REAL_PRECISION(9));
 		fputc('\n', out);
+	} else if (presenter->format->write == format_graph) {
+		if (!write_graphs(differ, diff, out, error))
+			return FALSE;
 	} else {
 		diff_print(diff, presenter->rows < 0 && isatty(fileno(out)) ? TERMINAL_ROWS : MAX(presenter->rows, 0),
 			   out);

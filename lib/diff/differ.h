@@ -12,7 +12,7 @@
 /* It owns its strings. */
 typedef struct differ {
 	/* As typed. */
-	Presenter presenter; /* for what holds on both sides; the format is top or json */
+	Presenter presenter; /* for what holds on both sides; the format is top or json, or a server's graph */
 	Sides sides;
 	char *scale, *sort, *fail_above, *min_share, *confidence, *sample_weight;
 

@@ -49,7 +49,6 @@ static gboolean parse_ranges(Sides *sides, GError **error)
 					   : "one file needs --before, --after or --since to tell the sides apart; or "
 					     "name a second file");
 
-	sides->has_ranges = !lacks_start || sides->until;
 	if (!time_range_parse("--", lacks_start ? "@0" : sides->since, sides->until, &sides->ranges[DIFF_AFTER], error))
 		return FALSE;
 	sides->ranges[DIFF_BEFORE] = sides->ranges[DIFF_AFTER];

@@ -22,7 +22,6 @@ typedef struct sides {
 	enum diff_source source;
 
 	/* Worked out from those. */
-	gboolean has_ranges; /* which files need not */
 	struct time_range ranges[DIFF_SIDES];
 	Selection *selections[DIFF_SIDES];
 } Sides;

@@ -24,6 +24,9 @@ enum format_flags {
 	FORMAT_FOR_PEOPLE = 1 << 4, /* it shortens names, unless told not to */
 	FORMAT_NO_SUMMARY = 1 << 5,
 	FORMAT_TAKES_FUNCTION = 1 << 6,
+	FORMAT_FOR_VIEWER = 1 << 7, /* only servers offer it; it gets all series, and may show the first */
+	FORMAT_ALL_LABELS = 1 << 8, /* a store must not sum any away */
+	FORMAT_TIMES = 1 << 9,	    /* it needs each sample's own */
 };
 
 /* What a format does with the view's keys. */
@@ -49,10 +52,12 @@ char *format_list(guint excluded_flags);
 
 gboolean format_callers(const struct report *report, FILE *out, GError **error);
 gboolean format_folded(const struct report *report, FILE *out, GError **error);
+gboolean format_graph(const struct report *report, FILE *out, GError **error);
 gboolean format_html(const struct report *report, FILE *out, GError **error);
 gboolean format_json(const struct report *report, FILE *out, GError **error);
 gboolean format_latency(const struct report *report, FILE *out, GError **error);
 gboolean format_pprof(const struct report *report, FILE *out, GError **error);
+gboolean format_survey(const struct report *report, FILE *out, GError **error);
 gboolean format_top(const struct report *report, FILE *out, GError **error);
 gboolean format_trace(const struct report *report, FILE *out, GError **error);
 gboolean format_tree(const struct report *report, FILE *out, GError **error);

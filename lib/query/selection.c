@@ -92,6 +92,29 @@ Profile *selection_read_files(Selection *selection, const char *const *paths, GE
 	return read_files_with(paths, reading, error);
 }
 
+static gboolean is_in_range(Profile *batch, void *data)
+{
+	const struct time_range *range = data;
+	gint64 middle = middle_unix_ns(batch->start_unix_ns, batch->duration_ns);
+
+	return middle >= range->since_unix_ns && middle < range->until_unix_ns;
+}
+
+Profile *selection_read_range(Selection *selection, const char *const *paths, struct time_range range, GError **error)
+{
+	gboolean is_bounded = range.since_unix_ns > TIME_RANGE_EARLIEST_NS || range.until_unix_ns < G_MAXINT64;
+	g_autoptr(Profile) profile = NULL;
+
+	selection->reading = (struct reading){ .hook = is_bounded ? is_in_range : NULL, .data = &range };
+	profile = selection_read_files(selection, paths, error);
+	selection->reading = (struct reading){ 0 };
+	if (!profile || profile->series->len || !is_bounded)
+		return g_steal_pointer(&profile);
+	g_set_error(error, KSTROBE_ERROR, KSTROBE_ERROR_NO_BATCH, "%s has no batch of that time",
+		    paths[1] ? "the input" : paths[0]);
+	return NULL;
+}
+
 static gboolean filter(Selection *selection, Profile *profile, GError **error)
 {
 	g_autofree guint8 *matches = match_entries(selection->query, profile, selection->windows.start_unix_ns, error);

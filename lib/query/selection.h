@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "lib/query/time_range.h"
 #include "lib/query/windows.h"
 #include "lib/read/files.h"
 #include "lib/view.h"
@@ -29,6 +30,9 @@ void selection_mark(Selection *selection, Profile *batch);
 
 /* As read_files(), with each batch marked. */
 Profile *selection_read_files(Selection *selection, const char *const *paths, GError **error);
+
+/* The same for the batches whose middles are in @range. If that leaves none, it is a KSTROBE_ERROR_NO_BATCH. */
+Profile *selection_read_range(Selection *selection, const char *const *paths, struct time_range range, GError **error);
 
 /*
  * Leaves in @profile, a marked batch or a sum of them, the samples that match, with a label for each key that needs

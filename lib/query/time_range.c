@@ -18,7 +18,7 @@ gboolean time_range_parse_moment(const char *name, const char *text, gint64 *uni
 					   name, text);
 		*unix_ns = g_get_real_time() * 1000 - (gint64)ago_ns;
 	}
-	*unix_ns = MAX(*unix_ns, 1);
+	*unix_ns = MAX(*unix_ns, TIME_RANGE_EARLIEST_NS);
 	return TRUE;
 }
 

@@ -6,6 +6,9 @@
 
 #define DEFAULT_SINCE "10m"
 
+/* What "@0" gives, since 0 stands for no time. */
+#define TIME_RANGE_EARLIEST_NS 1
+
 struct time_range {
 	gint64 since_unix_ns, until_unix_ns; /* the second is G_MAXINT64 if there is no end */
 };

@@ -134,10 +134,12 @@ Wish *wish_of_presenter(MessagePool *pool, const Presenter *presenter, struct ti
 
 	wish->event = presenter->event ?: "";
 	wish->profiler = presenter->profiler ?: "";
-	wish->wants_timelines = format->write == format_trace;
-	wish->keeps_all_labels = format->write == format_pprof;
+	wish->wants_timelines = !!(format->flags & FORMAT_TIMES);
+	wish->keeps_all_labels = !!(format->flags & FORMAT_ALL_LABELS);
 	if (presenter_root_label(presenter))
 		wish_add_key(pool, wish, presenter_root_label(presenter));
+	if (format->write == format_survey)
+		wish->event = wish->profiler = "";
 	if (format->write == format_latency) {
 		wish->profiler = presenter->profiler ?: PROFILER_REQUESTS;
 		wish_add_key(pool, wish, LABEL_ENDPOINT);

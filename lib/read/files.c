@@ -171,3 +171,10 @@ Profile *read_files_with(const char *const *paths, struct reading reading, GErro
 	}
 	return merger_finish(merger, error);
 }
+
+gboolean file_can_be_read_once(const char *path)
+{
+	struct stat status;
+
+	return g_str_equal(path, "-") || (!stat(path, &status) && S_ISFIFO(status.st_mode));
+}

@@ -12,6 +12,9 @@
  */
 Profile *read_files(const char *const *paths, GError **error);
 
+/* Whether @path is standard input or a pipe. */
+gboolean file_can_be_read_once(const char *path);
+
 struct reading {
 	merger_hook hook; /* for each batch or file, or NULL */
 	void *data;

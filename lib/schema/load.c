@@ -40,6 +40,15 @@ Schema *schema_load_inline(const char *text, GError **error)
 	return schema_parse("schema", text, error);
 }
 
+GStrv schema_list_shipped(void)
+{
+	g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+
+	for (gsize i = 0; i < G_N_ELEMENTS(shipped); i++)
+		g_strv_builder_add(names, shipped[i].name);
+	return g_strv_builder_end(names);
+}
+
 gboolean schema_is_shipped(const char *name)
 {
 	for (gsize i = 0; i < G_N_ELEMENTS(shipped); i++)

@@ -48,6 +48,7 @@ Schema *schema_load(const char *name, const char *folder, GError **error);
 Schema *schema_load_inline(const char *text, GError **error);
 
 gboolean schema_is_shipped(const char *name);
+GStrv schema_list_shipped(void);
 
 void schema_destroy(Schema *schema);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Schema, schema_destroy)

@@ -22,3 +22,4 @@ int command_status(int argc, char **argv, GError **error);
 int command_stream(int argc, char **argv, GError **error);
 int command_symbols(int argc, char **argv, GError **error);
 int command_top(int argc, char **argv, GError **error);
+int command_web(int argc, char **argv, GError **error);

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <sys/stat.h>
-
 #include "lib/diff/differ.h"
 #include "lib/error.h"
 #include "lib/output.h"
@@ -84,13 +82,6 @@ static void add_differ_options(Differ *differ, GOptionContext *context)
 	presenter_add_file_options(&differ->presenter, context);
 }
 
-static gboolean can_be_read_once(const char *path)
-{
-	struct stat status;
-
-	return g_str_equal(path, "-") || (!stat(path, &status) && S_ISFIFO(status.st_mode));
-}
-
 static gboolean check_origin(const Origin *origin, Differ *differ, GError **error)
 {
 	guint files = origin->paths ? g_strv_length(origin->paths) : 0;
@@ -106,32 +97,10 @@ static gboolean check_origin(const Origin *origin, Differ *differ, GError **erro
 				   files);
 	if (origin->server.url || origin->folder || origin->socket || differ->sides.run)
 		return error_usage(error, "--server, --dir, --socket and --run do not go with files");
-	if (g_str_equal(origin->paths[0], origin->paths[files - 1]) && can_be_read_once(origin->paths[0]))
+	if (g_str_equal(origin->paths[0], origin->paths[files - 1]) && file_can_be_read_once(origin->paths[0]))
 		return error_usage(error, "'%s' cannot be read twice, once for each side; save it to a file",
 				   origin->paths[0]);
 	return presenter_check_output((const char *const *)origin->paths, differ->presenter.output, error);
-}
-
-static gboolean is_in_range(Profile *batch, void *data)
-{
-	const struct time_range *range = data;
-	gint64 middle = middle_unix_ns(batch->start_unix_ns, batch->duration_ns);
-
-	return middle >= range->since_unix_ns && middle < range->until_unix_ns;
-}
-
-static Profile *read_file(const char *path, Sides *sides, enum diff_side side, GError **error)
-{
-	Selection *selection = sides->selections[side];
-	g_autoptr(Profile) profile = NULL;
-
-	if (sides->has_ranges)
-		selection->reading = (struct reading){ .hook = is_in_range, .data = &sides->ranges[side] };
-	profile = selection_read_files(selection, (const char *const[]){ path, NULL }, error);
-	if (!profile || profile->series->len || !sides->has_ranges)
-		return g_steal_pointer(&profile);
-	error_failed(error, "%s has no batch of that time", path);
-	return NULL;
 }
 
 static Profile *ask_collector(const struct http_peer *collector, const Differ *differ, enum diff_side side,
@@ -154,7 +123,10 @@ static Profile *read_side(const Origin *origin, Differ *differ, enum diff_side s
 	Sides *sides = &differ->sides;
 
 	if (sides->source != DIFF_RECORDER)
-		profile = read_file(origin->paths[sides->source == DIFF_TWO_FILES ? side : 0], sides, side, error);
+		profile = selection_read_range(
+			sides->selections[side],
+			(const char *const[]){ origin->paths[sides->source == DIFF_TWO_FILES ? side : 0], NULL },
+			sides->ranges[side], error);
 	else if (origin->server.url)
 		profile = ask_collector(&origin->server.peer, differ, side, error);
 	else

@@ -16,6 +16,7 @@ static const struct command {
 	{ "report", command_report, "Show profiles as a table, a tree or a flame graph, or convert them" },
 	{ "annotate", command_annotate, "Show a function's source lines and instructions, each with its share" },
 	{ "diff", command_diff, "Rank functions by their change between two files, times or sets of labels" },
+	{ "web", command_web, "Serve the viewer, for files or for what the daemon has recorded" },
 	{ "top", command_top, "Show the hottest functions, live" },
 	{ "count", command_count, "List what each thread has counted, and how long it was delayed" },
 	{ "query", command_query, "Show what the daemon has recorded of the last minutes or days" },

@@ -88,8 +88,9 @@ static Profile *read_spool(Selection *selection, const char *folder, struct sear
 	profile = selection_read_files(selection, (const char *const *)folders->pdata, error);
 	g_clear_pointer(&search->offline, offline_destroy);
 	if (profile && !search->batches) {
-		error_failed(error, "%s has no batch of that time%s; `kstrobe status` shows what runs", folder,
-			     search->run ? " and run" : "");
+		g_set_error(error, KSTROBE_ERROR, KSTROBE_ERROR_NO_BATCH,
+			    "%s has no batch of that time%s; `kstrobe status` shows what runs", folder,
+			    search->run ? " and run" : "");
 		return NULL;
 	}
 	if (profile && schemas)

@@ -5,6 +5,7 @@
 #include "tools/collector/alerts/rules.h"
 #include "tools/collector/chore.h"
 #include "tools/collector/fleet/fleet.h"
+#include "tools/collector/query/serve.h"
 #include "tools/collector/symbols/symbols.h"
 #include "tools/collector/upkeep.h"
 
@@ -15,6 +16,7 @@ Collector *collector_create(const Settings *settings, GError **error)
 	g_autoptr(Collector) collector = g_new0(Collector, 1);
 
 	collector->settings = settings;
+	collector->archive = query_archive(collector);
 	collector->decoding = turnstile_create(g_get_num_processors());
 	collector->querying = turnstile_create(QUERIES_AT_ONCE);
 	collector->upkeep = turnstile_create(1);

@@ -4,11 +4,13 @@
 
 #include "tools/collector/ingest/writer.h"
 #include "tools/collector/settings.h"
-#include "tools/collector/turnstile.h"
+#include "tools/server/archive.h"
+#include "tools/server/turnstile.h"
 
 typedef struct collector {
 	const Settings *settings;
 	Store *store;
+	Archive archive;
 	struct fleet *fleet;
 	struct symbols *symbols;
 	GPtrArray *rules; /* of alerts */

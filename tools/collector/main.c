@@ -6,17 +6,17 @@
 #include "daemon/symbolize/indexer/main.h"
 #include "lib/error.h"
 #include "tools/collector/fleet/config.h"
-#include "tools/collector/http_server.h"
+#include "tools/collector/site.h"
 
 static gboolean serve(const Settings *settings, gboolean only_checks, GError **error)
 {
 	g_autoptr(Collector) collector = collector_create(settings, error);
-	g_autoptr(HttpServer) server = collector ? http_server_create(collector, error) : NULL;
-	g_autofree char *url = NULL;
+	g_autoptr(Site) site = collector ? site_create(collector, error) : NULL;
+	g_autoptr(HttpServer) server = NULL;
 	sigset_t awaited;
 
-	if (!server || only_checks)
-		return server != NULL;
+	if (!site || only_checks)
+		return site != NULL;
 
 	/* Before there is any thread, so that none of them takes these. */
 	sigemptyset(&awaited);
@@ -25,10 +25,10 @@ static gboolean serve(const Settings *settings, gboolean only_checks, GError **e
 	sigaddset(&awaited, SIGHUP);
 	pthread_sigmask(SIG_BLOCK, &awaited, NULL);
 
-	url = collector_start(collector, error) ? http_server_listen(server, error) : NULL;
-	if (!url)
+	server = collector_start(collector, error) ? http_server_create(site, error) : NULL;
+	if (!server)
 		return FALSE;
-	notice("listening on %s", url);
+	notice("listening on %s", http_server_url(server));
 	for (int number; (number = sigwaitinfo(&awaited, NULL)) != SIGTERM && number != SIGINT;)
 		if (number == SIGHUP)
 			fleet_config_reload(collector->fleet);

@@ -53,11 +53,6 @@ static const struct field top_fields[] = {
 	{},
 };
 
-const char *right_name(enum right right)
-{
-	return token_fields[right].key;
-}
-
 static gboolean read_tokens(Settings *settings, GError **error)
 {
 	for (enum right right = 0; right < RIGHT_COUNT; right++) {

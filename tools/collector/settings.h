@@ -4,17 +4,11 @@
 
 #include "daemon/policy/document.h"
 #include "tools/collector/store/store.h"
+#include "tools/server/access.h"
 
 #define DEFAULT_SETTINGS "/etc/kstrobe/collector.yaml"
 #define DEFAULT_LISTEN	 "127.0.0.1:7470"
 #define DEFAULT_STORE	 "/var/lib/kstrobe-collector"
-
-enum right {
-	RIGHT_SEND,
-	RIGHT_READ,
-	RIGHT_CONTROL, /* it may read too */
-	RIGHT_COUNT,
-};
 
 typedef struct settings {
 	Node *top; /* in which the collector's parts find their own sections */
@@ -34,5 +28,3 @@ typedef struct settings {
 Settings *settings_load(const char *path, const GPtrArray *overrides, GError **error);
 void settings_destroy(Settings *settings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Settings, settings_destroy)
-
-const char *right_name(enum right right);

@@ -1,26 +1,36 @@
 # SPDX-License-Identifier: GPL-2.0
-# The flame graph page. Building it takes esbuild alone; npm's packages serve lint and tests.
+# The viewer and the flame graph page. src/ has a package of its own for the two libraries that are bundled, so that a
+# build fetches nothing else. The packages of this folder serve lint and tests.
 
-.PHONY: lint-web web-modules
+.PHONY: lint-web web-libraries web-modules
 
-web_bundles := $(O)/gen/web/report.js $(O)/gen/web/report.css
-web_includes := $(web_bundles:=.inc)
+web_sources := $(shell find tools/web/src -name node_modules -prune -o -type f -print) tools/web/tsconfig.json
+web_libraries := tools/web/src/node_modules/.package-lock.json
+web_bundles := $(addprefix $(O)/gen/web/,report.js report.css viewer.js viewer.css)
+web_copies := $(addprefix $(O)/gen/web/,viewer.html viewer.svg)
 
-$(web_bundles): $(O)/gen/web/%: $(wildcard tools/web/src/*) tools/web/tsconfig.json
+$(web_bundles): $(O)/gen/web/%: $(web_sources) $(web_libraries)
 	$(call step,ESBUILD)
-	$(Q)esbuild tools/web/src/$(*:.js=.ts) --bundle --minify --log-level=warning --outfile=$@
+	$(Q)esbuild $(wildcard tools/web/src/$(*:.js=.ts*)) --bundle --minify --jsx=automatic --jsx-import-source=preact \
+		--log-level=warning --outfile=$@
+
+$(web_copies): $(O)/gen/web/%: tools/web/src/%
+	$(call step,COPY)
+	$(Q)cp $< $@
 
 # The bytes and a zero, as the body of a C array.
-$(web_includes): %.inc: %
+$(web_bundles:=.inc) $(web_copies:=.inc): %.inc: %
 	$(call step,EMBED)
 	$(Q){ od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' && echo 0; } >$@
 
-$(O)/obj/lib/format/html.o: $(web_includes)
+$(O)/obj/lib/format/html.o: $(addprefix $(O)/gen/web/report.,js.inc css.inc)
+$(O)/obj/tools/server/viewer.o: $(addprefix $(O)/gen/web/viewer.,js.inc css.inc html.inc svg.inc)
 
-web-modules: tools/web/node_modules/.package-lock.json
+web-libraries: $(web_libraries)
+web-modules: tools/web/node_modules/.package-lock.json $(web_libraries)
 
-tools/web/node_modules/.package-lock.json: tools/web/package-lock.json
-	$(Q)cd tools/web && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
+%/node_modules/.package-lock.json: %/package-lock.json
+	$(Q)cd $* && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
 
 lint-web: web-modules
 	$(Q)cd tools/web && node_modules/.bin/tsc && node_modules/.bin/eslint --max-warnings 0 .

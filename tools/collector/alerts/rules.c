@@ -3,7 +3,7 @@
 
 #include "daemon/capture/clock.h"
 #include "daemon/policy/fields.h"
-#include "tools/collector/query/compare.h"
+#include "tools/server/compare.h"
 
 #define AT(member)	  offsetof(struct rule, member)
 #define DEFAULT_WAIT_NS	  (900 * NS_PER_SECOND)

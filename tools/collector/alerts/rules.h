@@ -3,7 +3,7 @@
 #pragma once
 
 #include "daemon/policy/document.h"
-#include "tools/collector/request.h"
+#include "tools/server/request.h"
 
 struct rule {
 	const Node *map; /* its key is the rule's name */

@@ -3,7 +3,7 @@
 
 #include "daemon/capture/clock.h"
 #include "lib/error.h"
-#include "tools/collector/query/compare.h"
+#include "tools/server/compare.h"
 
 #define ROWS		    "20"
 #define DELIVERY_TIMEOUT_MS 10000
@@ -73,7 +73,7 @@ gboolean verdict_reach(Collector *collector, const struct rule *rule, json_t *al
 	json_object_set_new(alert, "path", path_of(&request));
 	request_add_parameter(&request, "rows", ROWS);
 
-	if (compare_serve(collector, &request, &fault)) {
+	if (compare_serve(&collector->archive, &request, &fault)) {
 		diff = json_loadb(g_bytes_get_data(request.reply, NULL), g_bytes_get_size(request.reply), 0, NULL);
 		conclude(alert, alert_number(diff, "crossed") ? ALERT_FIRED : ALERT_PASSED, request.notices);
 		json_object_set_new(alert, "diff", diff);

@@ -2,7 +2,7 @@
 #include "tools/collector/symbols/indexes.h"
 
 #include "tools/collector/symbols/blobs.h"
-#include "tools/collector/turnstile.h"
+#include "tools/server/turnstile.h"
 
 #define MAX_LOADS	4
 #define LOADING_WAIT_US (30 * G_TIME_SPAN_SECOND)

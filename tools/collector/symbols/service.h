@@ -7,7 +7,7 @@
 #include "tools/collector/symbols/indexes.h"
 #include "tools/collector/symbols/sightings.h"
 #include "tools/collector/symbols/symbols.h"
-#include "tools/collector/turnstile.h"
+#include "tools/server/turnstile.h"
 
 struct symbols {
 	GStrv debuginfod;

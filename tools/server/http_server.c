@@ -1,16 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "tools/collector/http_server.h"
+#include "tools/server/http_server.h"
 
 #include <fcntl.h>
-#include <gio/gio.h>
 #include <glib/gstdio.h>
 #include <microhttpd.h>
 
 #include "daemon/sinks/append.h"
 #include "lib/error.h"
-#include "lib/read/text_file.h"
-#include "tools/collector/access.h"
-#include "tools/collector/routes.h"
+#include "tools/server/peer.h"
 
 #define MAX_CONNECTIONS 900U
 #define IDLE_TIMEOUT_S	30U
@@ -21,11 +18,12 @@
 /* Of all bodies in memory together. */
 #define MAX_HELD_BYTES ((gssize)1 << 30)
 
+/* For an answer that is no page of ours: opened in a browser, it does nothing. */
+#define INERT_POLICY "default-src 'none'; frame-ancestors 'none'"
+
 struct http_server {
-	Collector *collector;
-	GSocketAddress *address;
-	gboolean is_loopback;
-	char *certificate, *key;
+	const struct http_site *site;
+	char *url;
 	struct MHD_Daemon *http;
 	gssize held_bytes; /* atomic */
 };
@@ -33,6 +31,7 @@ struct http_server {
 struct exchange {
 	Request request;
 	const struct route *route;
+	void *owner;
 	gssize held_bytes;
 	GError *error; /* the first */
 };
@@ -75,25 +74,43 @@ static gboolean admit_body(HttpServer *server, struct MHD_Connection *connection
 	exchange->held_bytes = (gssize)bytes;
 	return g_atomic_pointer_add(&server->held_bytes, exchange->held_bytes) + exchange->held_bytes <=
 		       MAX_HELD_BYTES ||
-	       error_failed(&exchange->error, "the collector is busy; try again");
+	       error_failed(&exchange->error, "the server is busy; try again");
+}
+
+static gboolean admit_user(const GArray *users, struct MHD_Connection *connection, GError **error)
+{
+	uid_t user;
+
+	if (!peer_find_user(MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd, &user,
+			    error))
+		return FALSE;
+	for (guint i = 0; i < users->len; i++)
+		if (g_array_index(users, uid_t, i) == user)
+			return TRUE;
+	return http_fail(error, 403, "this viewer is for the user who started it, and not for user %u", user);
 }
 
 static struct exchange *begin(HttpServer *server, struct MHD_Connection *connection, const char *method,
 			      const char *path)
 {
 	struct exchange *exchange = g_new0(struct exchange, 1);
+	const struct http_site *site = server->site;
 	const struct credentials credentials = { header(connection, MHD_HTTP_HEADER_AUTHORIZATION),
 						 header(connection, MHD_HTTP_HEADER_HOST), header(connection, "Origin"),
 						 header(connection, "Sec-Fetch-Site") };
 
 	request_init(&exchange->request);
-	exchange->route = routes_find(method, path, &exchange->error);
-	if (!exchange->route || !access_check(server->collector->settings, server->is_loopback, exchange->route->right,
-					      &credentials, &exchange->error))
+	if (site->users && !admit_user(site->users, connection, &exchange->error))
+		return exchange;
+	exchange->route = route_find(site->groups, method, path, &exchange->owner, &exchange->error);
+	if (!exchange->route || !access_check(site->tokens, http_server_is_loopback(site->address),
+					      exchange->route->right, &credentials, &exchange->error))
 		return exchange;
 
+	exchange->request.route = exchange->route->path;
 	exchange->request.rest = g_strdup(path + strlen(exchange->route->path));
-	MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, take_parameter, exchange);
+	if (exchange->route->right != RIGHT_NONE)
+		MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, take_parameter, exchange);
 	if (!exchange->error)
 		admit_body(server, connection, exchange);
 	return exchange;
@@ -121,6 +138,9 @@ static void add_headers(struct MHD_Response *response, const Request *request)
 	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, request->reply_type ?: TYPE_TEXT);
 	MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
 	MHD_add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
+	MHD_add_response_header(response, "Content-Security-Policy", request->policy ?: INERT_POLICY);
+	MHD_add_response_header(response, "Cross-Origin-Resource-Policy", "same-origin");
+	MHD_add_response_header(response, "Referrer-Policy", "same-origin");
 	for (guint i = 0; i < MIN(request->notices->len, MAX_NOTICES); i++) {
 		g_autofree char *cut = g_strndup(request->notices->pdata[i], MAX_NOTICE_BYTES);
 		g_autofree char *escaped = g_uri_escape_string(cut, " !$&'()*+,/:;=@[]`", FALSE);
@@ -173,7 +193,7 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
 		return MHD_YES;
 	}
 	if (!exchange->error)
-		exchange->route->handle(server->collector, &exchange->request, &exchange->error);
+		exchange->route->handle(exchange->owner, &exchange->request, &exchange->error);
 	return respond(connection, exchange);
 }
 
@@ -190,7 +210,7 @@ static void on_end(void *data, struct MHD_Connection *connection G_GNUC_UNUSED, 
 	g_clear_error(&exchange->error);
 }
 
-static GSocketAddress *parse_address(const char *text)
+GInetSocketAddress *http_server_parse_address(const char *text)
 {
 	g_autoptr(GUri) uri = NULL;
 	g_autofree char *url = g_strconcat("http://", text, NULL);
@@ -200,87 +220,64 @@ static GSocketAddress *parse_address(const char *text)
 	if (!uri || g_uri_get_port(uri) < 0 || *g_uri_get_path(uri))
 		return NULL;
 	host = g_ascii_strcasecmp(g_uri_get_host(uri), "localhost") ? g_uri_get_host(uri) : "127.0.0.1";
-	return g_inet_socket_address_new_from_string(host, g_uri_get_port(uri));
+	return (GInetSocketAddress *)g_inet_socket_address_new_from_string(host, g_uri_get_port(uri));
 }
 
-static GInetAddress *host_of(const HttpServer *server)
+gboolean http_server_is_loopback(GInetSocketAddress *address)
 {
-	return g_inet_socket_address_get_address(G_INET_SOCKET_ADDRESS(server->address));
+	return g_inet_address_get_is_loopback(g_inet_socket_address_get_address(address));
 }
 
-static gboolean prepare(HttpServer *server, const Settings *settings, GError **error)
+static GSocket *open_socket(GSocketAddress *address, GError **error)
 {
-	const Node *listen = node_find(node_find(settings->top, "server"), "listen");
-
-	server->address = parse_address(settings->server.listen);
-	if (!server->address)
-		return node_fail(listen, error, "takes an IP address and a port, such as " DEFAULT_LISTEN ", not '%s'",
-				 settings->server.listen);
-	server->is_loopback = g_inet_address_get_is_loopback(host_of(server));
-	if (!server->is_loopback && !settings->tokens[RIGHT_SEND] && !settings->tokens[RIGHT_READ] &&
-	    !settings->tokens[RIGHT_CONTROL])
-		return node_fail(listen, error,
-				 "is not on loopback, so the config needs token-files: send, read and control");
-	if (!settings->server.key)
-		return TRUE;
-	server->certificate = text_file_read(settings->server.certificate, error);
-	server->key = server->certificate ? text_file_read(settings->server.key, error) : NULL;
-	return server->key != NULL;
-}
-
-HttpServer *http_server_create(Collector *collector, GError **error)
-{
-	g_autoptr(HttpServer) server = g_new0(HttpServer, 1);
-
-	server->collector = collector;
-	return prepare(server, collector->settings, error) ? g_steal_pointer(&server) : NULL;
-}
-
-static GSocket *open_socket(const HttpServer *server, GError **error)
-{
-	g_autoptr(GSocket) socket = g_socket_new(g_socket_address_get_family(server->address), G_SOCKET_TYPE_STREAM,
+	g_autoptr(GSocket) socket = g_socket_new(g_socket_address_get_family(address), G_SOCKET_TYPE_STREAM,
 						 G_SOCKET_PROTOCOL_DEFAULT, error);
 
 	if (socket)
 		g_socket_set_listen_backlog(socket, SOMAXCONN);
-	return socket && g_socket_bind(socket, server->address, TRUE, error) && g_socket_listen(socket, error)
+	return socket && g_socket_bind(socket, address, TRUE, error) && g_socket_listen(socket, error)
 		       ? g_steal_pointer(&socket)
 		       : NULL;
 }
 
-char *http_server_listen(HttpServer *server, GError **error)
+HttpServer *http_server_create(const struct http_site *site, GError **error)
 {
-	g_autoptr(GSocket) socket = open_socket(server, error);
+	g_autoptr(HttpServer) server = g_new0(HttpServer, 1);
+	g_autoptr(GSocket) socket = open_socket(G_SOCKET_ADDRESS(site->address), error);
 	g_autoptr(GSocketAddress) bound = socket ? g_socket_get_local_address(socket, error) : NULL;
-	g_autofree char *host = g_inet_address_to_string(host_of(server));
-	const struct MHD_OptionItem tls[] = { { server->key ? MHD_OPTION_HTTPS_MEM_KEY : MHD_OPTION_END, 0,
-						server->key },
-					      { MHD_OPTION_HTTPS_MEM_CERT, 0, server->certificate },
+	g_autofree char *host = g_inet_address_to_string(g_inet_socket_address_get_address(site->address));
+	const struct MHD_OptionItem tls[] = { { site->key ? MHD_OPTION_HTTPS_MEM_KEY : MHD_OPTION_END, 0,
+						(void *)site->key },
+					      { MHD_OPTION_HTTPS_MEM_CERT, 0, (void *)site->certificate },
 					      { MHD_OPTION_END, 0, NULL } };
 
 	if (!bound)
 		return NULL;
+	server->site = site;
+	server->url = g_uri_join(G_URI_FLAGS_NONE, site->key ? "https" : "http", NULL, host,
+				 g_inet_socket_address_get_port(G_INET_SOCKET_ADDRESS(bound)), "", NULL, NULL);
 	server->http = MHD_start_daemon(
 		MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC |
-			(server->key ? MHD_USE_TLS : 0),
+			(site->key ? MHD_USE_TLS : 0),
 		0, NULL, NULL, on_request, server, MHD_OPTION_LISTEN_SOCKET,
 		fcntl(g_socket_get_fd(socket), F_DUPFD_CLOEXEC, 0), MHD_OPTION_NOTIFY_COMPLETED, on_end, server,
 		MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_TIMEOUT_S,
 		MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES, MHD_OPTION_ARRAY, tls, MHD_OPTION_END);
-	if (!server->http) {
-		error_failed(error, "cannot serve HTTP%s",
-			     server->key ? "S; server.certificate and server.key must be a pair, in PEM" : "");
-		return NULL;
-	}
-	return g_uri_join(G_URI_FLAGS_NONE, server->key ? "https" : "http", NULL, host,
-			  g_inet_socket_address_get_port(G_INET_SOCKET_ADDRESS(bound)), "", NULL, NULL);
+	if (server->http)
+		return g_steal_pointer(&server);
+	error_failed(error, "cannot serve HTTP%s",
+		     site->key ? "S; server.certificate and server.key must be a pair, in PEM" : "");
+	return NULL;
+}
+
+const char *http_server_url(const HttpServer *server)
+{
+	return server->url;
 }
 
 void http_server_destroy(HttpServer *server)
 {
 	g_clear_pointer(&server->http, MHD_stop_daemon);
-	g_clear_object(&server->address);
-	g_free(server->certificate);
-	g_free(server->key);
+	g_free(server->url);
 	g_free(server);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "tools/collector/access.h"
+#include "tools/server/access.h"
 
 #include <gio/gio.h>
 
@@ -28,32 +28,46 @@ static gboolean names_loopback(const char *host)
 	return address ? g_inet_address_get_is_loopback(address) : !g_ascii_strcasecmp(name, "localhost");
 }
 
-/* Any page in a browser on this machine can send requests to loopback, also under a name of its own. */
-static gboolean check_browser(const struct credentials *credentials, GError **error)
+/* A page in a browser on this machine can have its own site's name lead to loopback. */
+static gboolean check_host(const struct credentials *credentials, GError **error)
+{
+	return !credentials->host || names_loopback(credentials->host) ||
+	       http_fail(error, 403, "without a token, the host must be named as localhost or by its address");
+}
+
+/* It can also send requests there as they are. A page on another port is of the same site, but another origin. */
+static gboolean check_origin(const struct credentials *credentials, GError **error)
 {
 	const char *origin_host = credentials->origin ? strstr(credentials->origin, "://") : NULL;
 
-	if (credentials->host && !names_loopback(credentials->host))
-		return http_fail(error, 403, "without a token, the host must be named as localhost or by its address");
 	if ((credentials->origin && (!origin_host || g_strcmp0(origin_host + strlen("://"), credentials->host) != 0)) ||
-	    !g_strcmp0(credentials->fetch_site, "cross-site"))
+	    g_str_has_suffix(credentials->fetch_site ?: "", "-site"))
 		return http_fail(error, 403, "requests from other sites' pages are refused");
 	return TRUE;
 }
 
-gboolean access_check(const Settings *settings, gboolean is_loopback, enum right right,
+const char *right_name(enum right right)
+{
+	static const char *const names[] = { "send", "read", "control" };
+
+	return names[right];
+}
+
+gboolean access_check(char *const tokens[RIGHT_COUNT], gboolean is_loopback, enum right right,
 		      const struct credentials *credentials, GError **error)
 {
 	const char *given = credentials->authorization;
 
-	if (bears(given, settings->tokens[right]) ||
-	    (right == RIGHT_READ && bears(given, settings->tokens[RIGHT_CONTROL])))
+	/* A link from anywhere may lead to the page. */
+	if (right == RIGHT_NONE)
+		return tokens[RIGHT_READ] || tokens[RIGHT_CONTROL] || !is_loopback || check_host(credentials, error);
+	if (bears(given, tokens[right]) || (right == RIGHT_READ && bears(given, tokens[RIGHT_CONTROL])))
 		return TRUE;
-	if (settings->tokens[right])
+	if (tokens[right])
 		return http_fail(error, given ? 403 : 401, "this needs the collector's token to %s, and %s",
 				 right_name(right), given ? "another was given" : "none was given");
 	if (!is_loopback)
 		return http_fail(error, 403, "nobody may %s, since the collector has no token-files.%s",
 				 right_name(right), right_name(right));
-	return check_browser(credentials, error);
+	return check_host(credentials, error) && check_origin(credentials, error);
 }

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "tools/collector/query/compare.h"
+#include "tools/server/compare.h"
 
 #include "lib/diff/differ.h"
 #include "lib/error.h"
-#include "tools/collector/query/gather.h"
-#include "tools/collector/query/serve.h"
+#include "tools/server/reports.h"
 
 typedef struct comparison {
 	Differ differ;
@@ -12,21 +11,24 @@ typedef struct comparison {
 	Diff *diff;
 } Comparison;
 
-static gboolean comparison_run(Comparison *comparison, Collector *collector, GError **error)
+static const char *const file_parameters[] = { "before-file", "after-file" };
+
+static gboolean comparison_run(Comparison *comparison, const Archive *archive, const Request *request, GError **error)
 {
+	const Sides *sides = &comparison->differ.sides;
 	g_autoptr(MessagePool) pool = message_pool_create();
 	g_autoptr(GError) fault = NULL;
 
 	for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
-		const Wish *wish = differ_wish(&comparison->differ, side, pool);
-		Profile *sum = gather(collector, wish, error);
+		const struct demand demand = { differ_wish(&comparison->differ, side, pool), sides->selections[side],
+					       sides->ranges[side],
+					       request_parameters(request, file_parameters[side]) };
 
-		comparison->sums[side] = sum;
-		if (!sum)
+		comparison->sums[side] = archive->read(archive, &demand, error);
+		if (!comparison->sums[side]) {
+			g_prefix_error(error, "%s: ", diff_side_names[side]);
 			return FALSE;
-		if (!sum->series->len)
-			return http_fail(error, 404, "%s: %s", diff_side_names[side], wish_explain_nothing(wish, sum));
-		wish_finish(wish, comparison->differ.sides.selections[side], sum);
+		}
 	}
 
 	comparison->diff = differ_compare(&comparison->differ, comparison->sums, &fault);
@@ -42,7 +44,18 @@ static void comparison_deinit(Comparison *comparison)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Comparison, comparison_deinit)
 
-static gboolean prepare(Differ *differ, Request *request, GError **error)
+static enum diff_source source_of(const Archive *archive, const Request *request)
+{
+	const char *const none[] = { NULL };
+	const char *const *before = (const char *const *)request_parameters(request, file_parameters[DIFF_BEFORE]);
+	const char *const *after = (const char *const *)request_parameters(request, file_parameters[DIFF_AFTER]);
+
+	if (archive->kind != ARCHIVE_FILES)
+		return DIFF_RECORDER;
+	return g_strv_equal(before ?: none, after ?: none) ? DIFF_ONE_FILE : DIFF_TWO_FILES;
+}
+
+static gboolean prepare(Differ *differ, const Archive *archive, Request *request, GError **error)
 {
 	*differ = (Differ){
 		.sides = { .conditions = { g_strdupv(request_parameters(request, "before")),
@@ -52,7 +65,7 @@ static gboolean prepare(Differ *differ, Request *request, GError **error)
 			   .before_since = g_strdup(request_parameter(request, "before-since")),
 			   .before_until = g_strdup(request_parameter(request, "before-until")),
 			   .run = g_strdup(request_parameter(request, "run")),
-			   .source = DIFF_RECORDER },
+			   .source = source_of(archive, request) },
 		.scale = g_strdup(request_parameter(request, "scale")),
 		.sort = g_strdup(request_parameter(request, "sort")),
 		.fail_above = g_strdup(request_parameter(request, "fail-above")),
@@ -60,13 +73,12 @@ static gboolean prepare(Differ *differ, Request *request, GError **error)
 		.confidence = g_strdup(request_parameter(request, "confidence")),
 		.sample_weight = g_strdup(request_parameter(request, "sample-weight")),
 	};
-	return query_read_presenter(&differ->presenter, request, error) && differ_prepare(differ, error) &&
-	       query_read_schemas(differ->presenter.selection, request, error);
+	return reports_read_presenter(archive, request, &differ->presenter, error) && differ_prepare(differ, error) &&
+	       reports_read_schemas(archive, request, differ->presenter.selection, error);
 }
 
 static gboolean show(const Comparison *comparison, Request *request, GError **error)
 {
-	gboolean is_json = comparison->differ.presenter.format->write == format_json;
 	g_autofree char *text = NULL;
 	gsize size = 0;
 	FILE *out = open_memstream(&text, &size);
@@ -77,21 +89,21 @@ static gboolean show(const Comparison *comparison, Request *request, GError **er
 	is_shown = differ_show(&comparison->differ, comparison->diff, out, error);
 	if (fclose(out) && is_shown)
 		return error_errno(error, "cannot make a report");
-	return is_shown &&
-	       request_reply(request, is_json ? TYPE_JSON : TYPE_TEXT, g_bytes_new_take(g_steal_pointer(&text), size));
+	return is_shown && request_reply(request, reports_type_of(comparison->differ.presenter.format),
+					 g_bytes_new_take(g_steal_pointer(&text), size));
 }
 
-gboolean compare_serve(Collector *collector, Request *request, GError **error)
+gboolean compare_serve(const Archive *archive, Request *request, GError **error)
 {
 	g_auto(Comparison) comparison = { 0 };
 
-	return prepare(&comparison.differ, request, error) && comparison_run(&comparison, collector, error) &&
-	       show(&comparison, request, error);
+	return prepare(&comparison.differ, archive, request, error) &&
+	       comparison_run(&comparison, archive, request, error) && show(&comparison, request, error);
 }
 
 gboolean compare_check(Request *request, GError **error)
 {
 	g_auto(Differ) differ = { 0 };
 
-	return prepare(&differ, request, error);
+	return prepare(&differ, &(Archive){ .kind = ARCHIVE_FLEET }, request, error);
 }

@@ -7,17 +7,20 @@
 #include "lib/http.h"
 
 #define TYPE_TEXT     "text/plain; charset=utf-8"
+#define TYPE_HTML     "text/html; charset=utf-8"
 #define TYPE_JSON     "application/json"
 #define TYPE_PROTOBUF "application/x-protobuf"
 #define TYPE_BYTES    "application/octet-stream"
 
 typedef struct request {
+	const char *route;	/* its path */
 	char *rest;		/* of the path, after a route that ends with a slash */
 	GHashTable *parameters; /* by name, a GPtrArray of values that ends with NULL */
 	GByteArray *body;	/* empty where the route takes a file */
 	int body_fd;		/* a file without a name, or -1 */
 
 	const char *reply_type;
+	const char *policy; /* the content security policy, where the reply is a page */
 	GBytes *reply;	    /* NULL answers 204 */
 	GPtrArray *notices; /* of strings, each of which becomes a Kstrobe-Notice header */
 } Request;

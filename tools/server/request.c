@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "tools/collector/request.h"
+#include "tools/server/request.h"
 
 #include <unistd.h>
 

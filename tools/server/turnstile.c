@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "tools/collector/turnstile.h"
+#include "tools/server/turnstile.h"
 
 #include "lib/error.h"
 
@@ -60,7 +60,7 @@ Turn *turnstile_enter_alone(Turnstile *turnstile, const char *key, gint64 patien
 
 	while (!turnstile->free_turns || g_hash_table_contains(turnstile->keys, key)) {
 		if (!g_cond_wait_until(&turnstile->has_room, &turnstile->lock, deadline_us)) {
-			error_failed(error, "the collector is busy; try again");
+			error_failed(error, "the server is busy; try again");
 			return NULL;
 		}
 	}

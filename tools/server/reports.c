@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "tools/server/reports.h"
+
+#include "lib/error.h"
+#include "lib/schema/schema.h"
+
+/* The page of --format html brings a policy that names its own script and style, and both must hold. */
+#define REPORT_POLICY "frame-ancestors 'none'"
+
+const char *reports_type_of(const struct format *format)
+{
+	if (format->write == format_html)
+		return TYPE_HTML;
+	if (g_str_has_suffix(format->name, "json") || format->write == format_trace || format->write == format_survey)
+		return TYPE_JSON;
+	return format->flags & FORMAT_BINARY ? TYPE_BYTES : TYPE_TEXT;
+}
+
+static gboolean read_switch(const Request *request, const char *name, gboolean *value, GError **error)
+{
+	const char *text = request_parameter(request, name);
+
+	*value = text && g_strv_contains((const char *const[]){ "", "1", "true", NULL }, text);
+	return *value || !text || g_strv_contains((const char *const[]){ "0", "false", NULL }, text) ||
+	       error_usage(error, "%s takes true or false, not '%s'", name, text);
+}
+
+static Schema *load_schema(const Archive *archive, const char *text, GError **error)
+{
+	for (guint i = 0; archive->schemas && i < archive->schemas->len; i++) {
+		const Schema *offered = archive->schemas->pdata[i];
+
+		if (g_str_equal(offered->name, text))
+			return schema_parse(offered->name, offered->text, error);
+	}
+	return schema_load_inline(text, error);
+}
+
+gboolean reports_read_schemas(const Archive *archive, const Request *request, Selection *selection, GError **error)
+{
+	for (char **text = request_parameters(request, "schema"); text && *text; text++) {
+		Schema *schema = load_schema(archive, *text, error);
+
+		if (!schema)
+			return FALSE;
+		g_ptr_array_add(selection->schemas, schema);
+	}
+	return TRUE;
+}
+
+static gboolean check_kind(const Archive *archive, const Request *request, GError **error)
+{
+	if (archive->kind == ARCHIVE_FILES)
+		return !request_parameter(request, "run") ||
+		       error_usage(error, "run does not go with files; where=run==NAME chooses among their batches");
+	return !(request_parameter(request, "file") || request_parameter(request, "before-file") ||
+		 request_parameter(request, "after-file")) ||
+	       error_usage(error, "there are no files to choose from; `kstrobe web FILE...` serves some");
+}
+
+gboolean reports_read_presenter(const Archive *archive, Request *request, Presenter *presenter, GError **error)
+{
+	const char *rows = request_parameter(request, "rows") ?: "0";
+	gint64 row_count;
+
+	*presenter = (Presenter){ .format_name = g_strdup(request_parameter(request, "format") ?: "json"),
+				  .value = g_strdup(request_parameter(request, "value")),
+				  .where = g_strdupv(request_parameters(request, "where")),
+				  .by = g_strdupv(request_parameters(request, "by")),
+				  .function = g_strdup(request_parameter(request, "function")),
+				  .event = g_strdup(request_parameter(request, "event")),
+				  .profiler = g_strdup(request_parameter(request, "profiler")),
+				  .is_of_fleet = archive->kind == ARCHIVE_FLEET,
+				  .is_served = TRUE,
+				  .notices = request->notices };
+	if (!g_ascii_string_to_signed(rows, 10, 0, G_MAXINT, &row_count, NULL))
+		return error_usage(error, "rows takes a number from 0 up, not '%s'", rows);
+	presenter->rows = (int)row_count;
+	return check_kind(archive, request, error) && read_switch(request, "lines", &presenter->lines, error) &&
+	       read_switch(request, "full-names", &presenter->full_names, error);
+}
+
+/* What fails from here on is the query's fault, and would fail again. */
+static gboolean show(const Presenter *presenter, Profile *sum, Request *request, GError **error)
+{
+	g_autoptr(GError) fault = NULL;
+	g_autofree char *text = NULL;
+	gsize size = 0;
+	FILE *out = open_memstream(&text, &size);
+
+	if (!out)
+		return error_errno(error, "cannot make a report");
+	presenter_show(presenter, sum, out, &fault);
+	if (fclose(out))
+		return error_errno(error, "cannot make a report");
+	if (fault)
+		return error_usage(error, "%s", fault->message);
+	if (presenter->format->write == format_html)
+		request->policy = REPORT_POLICY;
+	return request_reply(request, reports_type_of(presenter->format),
+			     g_bytes_new_take(g_steal_pointer(&text), size));
+}
+
+Profile *reports_fetch(const Archive *archive, Request *request, Presenter *presenter, GError **error)
+{
+	const char *since = request_parameter(request, "since") ?: archive->kind == ARCHIVE_FILES ? "@0" : NULL;
+	struct demand demand = { .files = request_parameters(request, "file") };
+	g_autoptr(MessagePool) pool = message_pool_create();
+
+	if (!reports_read_presenter(archive, request, presenter, error) || !presenter_prepare(presenter, error) ||
+	    !reports_read_schemas(archive, request, presenter->selection, error) ||
+	    !time_range_parse("", since, request_parameter(request, "until"), &demand.range, error))
+		return NULL;
+	demand.selection = presenter->selection;
+	demand.wish = wish_of_presenter(pool, presenter, demand.range, request_parameter(request, "run"));
+	return archive->read(archive, &demand, error);
+}
+
+gboolean reports_serve(const Archive *archive, Request *request, GError **error)
+{
+	g_auto(Presenter) presenter = { 0 };
+	g_autoptr(Profile) sum = reports_fetch(archive, request, &presenter, error);
+
+	return sum && show(&presenter, sum, request, error);
+}
