@@ -278,7 +278,7 @@ static guint32 *sort_nodes(struct layout *layout)
 	return sorted;
 }
 
-static void lay_out(struct builder *builder, const GArray *entries, enum call_order order)
+static void lay_out(struct builder *builder, const struct series *series, const GArray *entries, enum call_order order)
 {
 	CallTree *tree = builder->tree;
 	guint32 count = builder->nodes->len;
@@ -319,10 +319,12 @@ static void lay_out(struct builder *builder, const GArray *entries, enum call_or
 		place += descendants[sorted[i]] + 1;
 	}
 
+	tree->entry_calls = g_new0(guint32, series->entries->len);
 	for (guint i = 0; i < entries->len; i++) {
 		const struct grouped_entry *grouped = &g_array_index(entries, struct grouped_entry, i);
 
 		amount_add(&tree->calls[places[grouped->node]].self, entry_amount(grouped->entry));
+		tree->entry_calls[grouped->entry - (const struct entry *)series->entries->data] = places[grouped->node];
 	}
 }
 
@@ -371,7 +373,7 @@ CallTree *call_tree_create(const Profile *profile, const struct series *series, 
 		return NULL;
 	}
 
-	lay_out(&builder, entries, order);
+	lay_out(&builder, series, entries, order);
 	return g_steal_pointer(&tree);
 }
 
@@ -380,6 +382,7 @@ void call_tree_destroy(CallTree *tree)
 	if (!tree)
 		return;
 	g_free(tree->calls);
+	g_free(tree->entry_calls);
 	intern_destroy(tree->frames);
 	intern_destroy(tree->names);
 	g_array_unref(tree->sites);

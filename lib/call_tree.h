@@ -30,7 +30,8 @@ enum call_order {
 typedef struct call_tree {
 	struct call *calls; /* depth first: the root, at depth 0, and each call before its callees */
 	gsize count;
-	guint label_count; /* and so the depth of the last label */
+	guint label_count;    /* and so the depth of the last label */
+	guint32 *entry_calls; /* where the stack of each of the series' entries ends; the root for one left out */
 	Intern *frames;
 	Intern *names;
 	GArray *sites; /* of struct call_site; those of one location follow each other, the innermost first */

@@ -48,7 +48,8 @@
 #define LABEL_WAKER_PID	   "waker_pid"
 #define LABEL_WAKER_TID	   "waker_tid"
 #define LABEL_ENDPOINT	   "endpoint"
-#define LABEL_SPAN	   "span"	     /* the name of one inside a request */
+#define LABEL_SPAN	   "span" /* the name of one inside a request */
+#define LABEL_REQUEST_ID   "request.id"
 #define LABEL_LATENCY	   "request.latency" /* nanoseconds */
 
 /* Of kstrobed's batches: the profile or trigger, and one of the three ways to start. */

@@ -5,7 +5,6 @@
 
 #include "daemon/labels/otel.h"
 
-#define LABEL_REQUEST_ID "request.id"
 /* Comes before a key that would pass for one of these. */
 #define PROGRAM_PREFIX "app."
 

@@ -18,6 +18,8 @@ static const struct format formats[] = {
 	  FORMAT_FOR_VIEWER | FORMAT_BINARY | FORMAT_FOR_PEOPLE | FORMAT_SHOWS_LOSSES },
 	{ "survey", format_survey, FORMAT_KEYS_NONE,
 	  FORMAT_FOR_VIEWER | FORMAT_ALL_LABELS | FORMAT_FOR_PEOPLE | FORMAT_SHOWS_LOSSES },
+	{ "timeline", format_timeline, FORMAT_KEYS_NONE,
+	  FORMAT_FOR_VIEWER | FORMAT_BINARY | FORMAT_FOR_PEOPLE | FORMAT_TIMES },
 };
 
 const struct format *format_find(const char *name, guint excluded_flags)

@@ -58,6 +58,7 @@ gboolean format_json(const struct report *report, FILE *out, GError **error);
 gboolean format_latency(const struct report *report, FILE *out, GError **error);
 gboolean format_pprof(const struct report *report, FILE *out, GError **error);
 gboolean format_survey(const struct report *report, FILE *out, GError **error);
+gboolean format_timeline(const struct report *report, FILE *out, GError **error);
 gboolean format_top(const struct report *report, FILE *out, GError **error);
 gboolean format_trace(const struct report *report, FILE *out, GError **error);
 gboolean format_tree(const struct report *report, FILE *out, GError **error);

@@ -7,7 +7,6 @@
 #include "lib/language.h"
 #include "lib/passing.h"
 #include "lib/sum.h"
-#include "lib/text.h"
 
 #define MAX_SERVED_CALLS 2000000
 
@@ -47,13 +46,6 @@ static struct call_site *choose_sites(const CallTree *tree, const Profile *profi
 	return chosen;
 }
 
-static json_t *safe_text(const Profile *profile, guint32 string)
-{
-	g_autofree char *safe = text_for_terminal(profile_string(profile, string));
-
-	return json_string(safe);
-}
-
 static json_t *label_of(const struct frame *frame)
 {
 	if (!*frame->key)
@@ -70,8 +62,8 @@ static void add_frame(Graph *graph, const Profile *profile, const struct frame *
 		json_string(title),
 		json_string(frame_kind_name(frame)),
 		json_string(site.location ? language_of(profile, location, site.line) : ""),
-		safe_text(profile, profile_binary(profile, location->binary)->path),
-		safe_text(profile, profile_function(profile, line->function)->file),
+		json_of_name(profile_string(profile, profile_binary(profile, location->binary)->path)),
+		json_of_name(profile_string(profile, profile_function(profile, line->function)->file)),
 		json_integer(line->number),
 		label_of(frame),
 	};
@@ -139,6 +131,8 @@ Graph *graph_create(const Profile *profile, const struct series *series, const s
 	if (min_total)
 		graph->notice = g_strdup_printf("Calls under %.2g%% are left out of the graph and of searches.",
 						amount_percent(min_total, tree->calls[0].total));
+	else
+		graph->entry_calls = g_steal_pointer(&tree->entry_calls);
 	return graph;
 }
 
@@ -151,6 +145,7 @@ void graph_destroy(Graph *graph)
 	g_free(graph->self);
 	g_free(graph->frame_total);
 	g_free(graph->frame_self);
+	g_free(graph->entry_calls);
 	g_free(graph->notice);
 	g_free(graph);
 }

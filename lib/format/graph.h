@@ -13,6 +13,7 @@ typedef struct graph {
 	guint32 *frame, *depth;
 	double *total, *self;
 	double *frame_total, *frame_self; /* also of the calls that are left out */
+	guint32 *entry_calls;		  /* as in a CallTree; NULL if calls are left out */
 	char *notice;			  /* of those, or NULL */
 } Graph;
 

@@ -4,6 +4,7 @@
 
 #include "lib/error.h"
 #include "lib/summary.h"
+#include "lib/text.h"
 
 static const char *const row_fields[] = { "self", "total", "samples", "weight", NULL };
 
@@ -73,6 +74,13 @@ static gboolean add_rows(json_t *report_object, const struct report *report, GEr
 	}
 	json_object_set_new(report_object, "rows", rows);
 	return TRUE;
+}
+
+json_t *json_of_name(const char *text)
+{
+	g_autofree char *safe = text_for_terminal(text);
+
+	return json_string(safe);
 }
 
 json_t *json_of_losses(const struct series *series)

@@ -7,6 +7,9 @@
 #include "lib/format/format.h"
 #include "lib/function_table.h"
 
+/* A string with no character in it that cannot be seen. */
+json_t *json_of_name(const char *text);
+
 /* An object with the samples and the weight of each cause. */
 json_t *json_of_losses(const struct series *series);
 

@@ -4,5 +4,4 @@
 
 #include "lib/format/trace_writer.h"
 
-/* Draws the entries of @running that have no duration, and those of @waiting that have one. Either may be NULL. */
-void trace_chart_write(TraceWriter *writer, const struct series *running, const struct series *waiting);
+void trace_chart_write(TraceWriter *writer);
