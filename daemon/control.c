@@ -90,6 +90,8 @@ static gboolean check_run(const Kstrobe__V1__RunRequest *request, const Config *
 	    request->duration_ns > G_MAXINT64 / 2 || request->n_flags > MAX_FLAGS)
 		return error_failed(error, "a run has a priority up to %d, a duration from 100ms, and up to %d flags",
 				    MAX_PRIORITY, MAX_FLAGS);
+	if (!g_regex_match_simple("^[A-Za-z0-9-]{0,40}$", request->tag, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0))
+		return error_failed(error, "a run's tag has up to 40 letters, digits and dashes");
 	if (*request->service && !config_find_service(config, request->service))
 		return error_failed(error, "kstrobed's config has no service '%s'", request->service);
 	return request->force || request->duration_ns <= config->budget.duration_ns ||
@@ -99,7 +101,8 @@ static gboolean check_run(const Kstrobe__V1__RunRequest *request, const Config *
 static gboolean start_run(Runs *runs, Client *client, const Kstrobe__V1__RunRequest *request, GError **error)
 {
 	struct ucred peer = client_credentials(client);
-	g_autofree char *name = g_strdup_printf("uid-%u", peer.uid), *said = NULL;
+	g_autofree char *name = g_strdup_printf("uid-%u%s%s", peer.uid, *request->tag ? "-" : "", request->tag);
+	g_autofree char *said = NULL;
 	g_autofree char **flags = g_new0(char *, request->n_flags + 1);
 	struct errand *errand;
 	Run *run;

@@ -7,7 +7,8 @@ import pytest
 
 from checkout import BUILD, make
 
-pytest_plugins = ["attempts", "cmocka_cases", "collector_fixture", "guest_fixture", "tally", "pytester"]
+pytest_plugins = ["attempts", "cmocka_cases", "collector_fixture", "daemon_fixture", "guest_fixture", "tally",
+                  "pytester"]
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -5,6 +5,7 @@
 #include <grp.h>
 #include <string.h>
 #include <sys/sysinfo.h>
+#include <sys/utsname.h>
 
 #include "daemon/policy/fields.h"
 #include "daemon/policy/fleet/handout.h"
@@ -259,6 +260,13 @@ static const void *find_named(const GPtrArray *all, const char *name)
 		if (node_keys_equal(*(char **)all->pdata[i], name))
 			return all->pdata[i];
 	return NULL;
+}
+
+const char *config_host_name(const Config *config)
+{
+	struct utsname kernel;
+
+	return config->host ?: uname(&kernel) ? "" : g_intern_string(kernel.nodename);
 }
 
 const struct service *config_find_service(const Config *config, const char *name)

@@ -102,6 +102,9 @@ Config *config_ref(Config *config);
 void config_unref(Config *config);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_unref)
 
+/* The label `host`. */
+const char *config_host_name(const Config *config);
+
 /* Each is NULL if there is none. */
 const struct service *config_find_service(const Config *config, const char *name);
 const struct recipe *config_find_recipe(const Config *config, const char *name);

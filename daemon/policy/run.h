@@ -38,8 +38,9 @@ struct run_handlers {
 };
 
 struct run {
-	struct ticket ticket; /* the main thread's, as are the next three */
+	struct ticket ticket; /* the main thread's, as are the next four */
 	const char *told_why;
+	guint64 batch_samples;
 	void (*listener)(void *data, Run *run, enum run_event event, GBytes *encoded);
 	void *listener_data;
 

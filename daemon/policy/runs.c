@@ -27,6 +27,7 @@ static void on_news(void *data, const struct news *news)
 {
 	Runs *runs = data;
 
+	news->run->batch_samples += news->samples;
 	if (news->event == RUN_STOPPED)
 		note_stop(runs, news->run);
 	runs->handler(runs->handler_data, news);

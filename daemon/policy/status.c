@@ -26,6 +26,7 @@ Kstrobe__V1__Run *status_describe_run(Run *run, MessagePool *pool)
 	message->waits = run->ticket.state == TICKET_WAITING;
 	message->why = message_pool_text(pool, run->ticket.why);
 	message->planned_ns = run->duration_ns;
+	message->batch_samples = run->batch_samples;
 	return message;
 }
 
@@ -74,6 +75,7 @@ static Kstrobe__V1__Profile *describe_profile(const Schedule *schedule, const st
 	if (tuning) {
 		message->target_per_hour = tuning->goal.samples_per_hour;
 		message->measured_per_hour = tuning->measured_per_hour;
+		message->current_per_hour = tuner_current_rate(tuning);
 		message->period = schedule->period;
 		message->target_is_fleets = tuning->is_fleets;
 		message->rounds = tuning->plan.rounds;
@@ -163,6 +165,15 @@ static void add_pushes(Kstrobe__V1__Status *status, const GPtrArray *couriers, M
 	}
 }
 
+static void add_names(Kstrobe__V1__Status *status, const Config *config, MessagePool *pool)
+{
+	status->host = message_pool_text(pool, config_host_name(config));
+	MESSAGE_ALLOCATE(pool, status, services, config->services->len);
+	for (guint i = 0; i < config->services->len; i++)
+		status->services[i] =
+			message_pool_text(pool, ((const struct service *)config->services->pdata[i])->name);
+}
+
 Kstrobe__V1__Status *status_describe(Orchestrator *orchestrator, MessagePool *pool)
 {
 	Kstrobe__V1__Status *status = message_pool_message(pool, &kstrobe__v1__status__descriptor);
@@ -178,6 +189,7 @@ Kstrobe__V1__Status *status_describe(Orchestrator *orchestrator, MessagePool *po
 	status->config_error = message_pool_text(pool, orchestrator->config_error);
 	status->fleet = fleet_link_describe(orchestrator->link, pool);
 
+	add_names(status, orchestrator->runs->config, pool);
 	add_runs(status, orchestrator->runs, pool);
 	status->profiles = message_pool_array(pool, status->n_profiles = orchestrator->schedules->len, sizeof(void *));
 	for (guint i = 0; i < status->n_profiles; i++) {

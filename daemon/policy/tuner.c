@@ -217,11 +217,17 @@ gboolean tuner_take_plan(Tuner *tuner, const Kstrobe__V1__Plan *plan)
 	return TRUE;
 }
 
+double tuner_current_rate(const struct tuning *tuning)
+{
+	return tuning->sampled_ns > 0 ? tuning->samples / (tuning->sampled_ns / NS_PER_HOUR) * tuning->plan.probability
+				      : 0;
+}
+
 static void end_round(struct tuning *tuning)
 {
 	struct rate_round round = { tuning->samples, tuning->sampled_ns / NS_PER_HOUR, 1 };
 
-	tuning->measured_per_hour = round.samples / round.sampled_hours * tuning->plan.probability;
+	tuning->measured_per_hour = tuner_current_rate(tuning);
 	tuning->plan = rate_next_plan(tuning->goal, tuning->plan, round);
 	begin_round(tuning);
 }

@@ -35,6 +35,9 @@ void tuner_count(Tuner *tuner, const char *name, guint64 period, guint64 samples
 /* For a target that is the fleet's. A plan with a new id begins a round. Returns whether it did. */
 gboolean tuner_take_plan(Tuner *tuner, const Kstrobe__V1__Plan *plan);
 
+/* Samples per hour on this host, by what the round has had so far. */
+double tuner_current_rate(const struct tuning *tuning);
+
 /* The period that the recipe's flags come to. */
 double tuner_base_period(const struct recipe *recipe);
 

@@ -31,6 +31,7 @@ class Daemon:
 
     def __init__(self, folder, *flags, **sections):
         self.folder, self.flags = folder, [str(flag) for flag in flags]
+        self.socket = folder / "run/control.sock"
         self.sections = {"spool": {"folder": "spool"}, "control": {"folder": "run"}, "capture": {"source": "perf"},
                          "budget": {"cpu": "100%"}, "profiles": NO_PROFILES, **sections}
         self.start()

@@ -4,12 +4,9 @@
 import json
 import signal
 import subprocess
-from contextlib import ExitStack
 
 import pytest
 
-from checkout import BUILD, make
-from daemons import Daemon
 from fleets import FAST, list_hosts, put_config
 from waiting import wait_for
 
@@ -26,23 +23,12 @@ def collector(start_collector):
 
 
 @pytest.fixture
-def start_daemon(collector, tmp_path_factory):
-    make(BUILD / "bin/kstrobed")
-    with ExitStack() as started:
-        def start(name, link=None, **sections):
-            daemon = started.enter_context(Daemon(tmp_path_factory.mktemp("host"), host=name,
-                                                  collector={"url": collector.url, **(link or {})}, **sections))
-            wait_for(lambda: name in list_hosts(collector))
-            return daemon
-        yield start
-
-
-@pytest.fixture
-def busy():
-    with subprocess.Popen(["timeout", "300", "sh", "-c", "echo $$; while :; do :; done"],
-                          stdout=subprocess.PIPE) as process:
-        yield int(process.stdout.readline())
-        process.terminate()
+def start_daemon(collector, start_daemon_alone):
+    def start(name, link=None, **sections):
+        daemon = start_daemon_alone(host=name, collector={"url": collector.url, **(link or {})}, **sections)
+        wait_for(lambda: name in list_hosts(collector))
+        return daemon
+    return start
 
 
 @pytest.fixture

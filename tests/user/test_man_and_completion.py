@@ -25,7 +25,8 @@ def shown(page):
 def test_every_command_has_a_page_with_all_its_options(kstrobe):
     commands = [line.split()[0] for line in kstrobe("--help").stdout.splitlines() if line.startswith("  ")]
     helps = {f"kstrobe-{command}": kstrobe(command, "--help").stdout for command in commands}
-    overview = shown("kstrobe")
+    # A line may end at the dash of a page's name.
+    overview = re.sub(r"-\n +", "-", shown("kstrobe"))
     assert "record" in commands and all(f"{page}(1)" in overview for page in helps)
 
     for server in "kstrobed", "kstrobe-collector":
@@ -56,6 +57,9 @@ def test_page_holds_the_manuals_examples_and_no_markup(page, source):
     ("kstrobe record -- ls --unw", "--unw", []),
     ("kstrobe nonsense --", "--", []),
     ("kstrobed --vers", "--vers", ["--version"]),
+    ("kstrobe we", "we", ["web"]),
+    ("kstrobe web --li", "--li", ["--listen"]),
+    ("kstrobe web ''", "", []),
     ("kstrobe run --ho", "--ho", ["--hosts"]),
     ("kstrobe-collector --li", "--li", ["--listen"]),
 ])

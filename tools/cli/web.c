@@ -7,6 +7,8 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/control_client.h"
 #include "tools/cli/local_archive.h"
+#include "tools/cli/local_host.h"
+#include "tools/cli/local_runs.h"
 #include "tools/server/http_server.h"
 #include "tools/server/viewer.h"
 
@@ -23,11 +25,16 @@ static GArray *list_users(void)
 static gboolean serve(LocalArchive *local, GInetSocketAddress *address, GError **error)
 {
 	g_autoptr(GArray) users = list_users();
-	const struct http_site site = { .address = address,
-					.users = users,
-					.groups = { viewer_routes(&local->archive) } };
+	const char *socket = local->socket ?: DEFAULT_CONTROL_SOCKET;
+	g_autoptr(LocalRuns) runs = local_runs_create(socket);
+	struct http_site site = { .address = address, .users = users, .groups = { viewer_routes(&local->archive) } };
 	g_autoptr(HttpServer) server = NULL;
 	sigset_t awaited;
+
+	if (!local->paths) {
+		site.groups[1] = local_host_routes(socket);
+		site.groups[2] = run_routes(local_runs_runner(runs));
+	}
 
 	/* Before there is any thread, so that none of them takes these. */
 	sigemptyset(&awaited);
@@ -44,6 +51,9 @@ static gboolean serve(LocalArchive *local, GInetSocketAddress *address, GError *
 	notice("serving %s until Ctrl-C", local->paths ? "the viewer" : "this host's flight recorder");
 	while (sigwaitinfo(&awaited, NULL) < 0)
 		;
+
+	/* Requests that have begun are answered, unless a second signal comes. */
+	pthread_sigmask(SIG_UNBLOCK, &awaited, NULL);
 	return TRUE;
 }
 

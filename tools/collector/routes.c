@@ -6,7 +6,7 @@
 #include "tools/collector/alerts/alerts.h"
 #include "tools/collector/fleet/config.h"
 #include "tools/collector/fleet/hosts.h"
-#include "tools/collector/fleet/run_routes.h"
+#include "tools/collector/fleet/runs.h"
 #include "tools/collector/fleet/targets.h"
 #include "tools/collector/ingest/serve.h"
 #include "tools/collector/query/serve.h"
@@ -34,10 +34,7 @@ static const struct route routes[] = {
 	{ "GET", "/v1/fleet/targets", RIGHT_READ, FALSE, HANDLER(targets_serve), NULL, 0 },
 	{ "GET", "/v1/fleet/config", RIGHT_READ, FALSE, HANDLER(fleet_config_serve), NULL, 0 },
 	{ "PUT", "/v1/fleet/config", RIGHT_CONTROL, FALSE, HANDLER(fleet_config_serve_put), NULL, TEXT_FILE_MAX_BYTES },
-	{ "GET", "/v1/fleet/runs", RIGHT_READ, FALSE, HANDLER(run_routes_list), "since", 0 },
-	{ "POST", "/v1/fleet/runs", RIGHT_CONTROL, FALSE, HANDLER(run_routes_start), NULL, 16 << 10 },
-	{ "GET", "/v1/fleet/runs/", RIGHT_READ, FALSE, HANDLER(run_routes_show), NULL, 0 },
-	{ "DELETE", "/v1/fleet/runs/", RIGHT_CONTROL, FALSE, HANDLER(run_routes_cancel), NULL, 0 },
+	{ "GET", "/v1/fleet/queue", RIGHT_READ, FALSE, HANDLER(fleet_runs_serve_queue), NULL, 0 },
 	{},
 };
 

@@ -2,6 +2,7 @@
 #include "tools/collector/site.h"
 
 #include "lib/read/text_file.h"
+#include "tools/collector/fleet/fleet.h"
 #include "tools/collector/routes.h"
 #include "tools/server/viewer.h"
 
@@ -31,6 +32,7 @@ Site *site_create(Collector *collector, GError **error)
 
 	site->groups[0] = routes_of(collector);
 	site->groups[1] = viewer_routes(&collector->archive);
+	site->groups[2] = run_routes(&collector->fleet->runner);
 	return prepare(site, collector->settings, error) ? g_steal_pointer(&site) : NULL;
 }
 

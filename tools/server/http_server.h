@@ -12,7 +12,7 @@ struct http_site {
 	const char *certificate, *key; /* in PEM, or NULL */
 	char *tokens[RIGHT_COUNT];
 	const GArray *users; /* of uid_t: on loopback, those who alone may connect; or NULL for all */
-	struct route_group groups[4];
+	struct route_group groups[8];
 };
 
 typedef struct http_server HttpServer;

@@ -3,6 +3,7 @@
 
 #include "lib/schema/schema.h"
 #include "tools/server/compare.h"
+#include "tools/server/json_text.h"
 #include "tools/server/reports.h"
 
 #define HANDLER(handler) HANDLER_OF(const Archive, handler)
@@ -62,16 +63,12 @@ static json_t *list_schemas(const Archive *archive)
 static gboolean serve_about(const Archive *archive, Request *request, GError **error G_GNUC_UNUSED)
 {
 	static const char *const kinds[] = { "files", "host", "fleet" };
-	json_t *files = json_array();
+	char **files = (char **)archive->file_names;
 
-	for (const char *const *name = archive->file_names; name && *name; name++) {
-		g_autofree char *valid = g_utf8_make_valid(*name, -1);
-
-		json_array_append_new(files, json_string(valid));
-	}
 	return request_reply_json(request,
 				  json_pack("{ss ss so so}", "version", KSTROBE_VERSION, "kind", kinds[archive->kind],
-					    "files", files, "schemas", list_schemas(archive)));
+					    "files", json_texts(files, files ? g_strv_length(files) : 0), "schemas",
+					    list_schemas(archive)));
 }
 
 struct route_group viewer_routes(const Archive *archive)

@@ -154,12 +154,12 @@ gboolean errands_note(Errands *errands, const struct news *news)
 
 	if (!errand || errand->run != run)
 		return FALSE;
-	errand->samples += news->samples;
 	if (news->event == RUN_BEGUN)
 		set_state(errand, STATE(RUNNING), NULL);
 	if (news->event == RUN_FINISHED) {
 		set_state(errand, run->description ? STATE(DONE) : STATE(REFUSED),
 			  run->error ? run->error->message : run->ticket.why);
+		errand->samples = run->batch_samples;
 		errand->run = NULL;
 		errand->named_ns = clock_now_ns();
 	}
@@ -178,6 +178,6 @@ void errands_describe(const Errands *errands, Kstrobe__V1__Host *host, MessagePo
 		progress->state = errand->state;
 		progress->why = message_pool_text(pool, errand->state == STATE(WAITING) ? errand->run->ticket.why
 											: errand->why);
-		progress->samples = errand->run ? 0 : errand->samples;
+		progress->samples = errand->samples;
 	}
 }

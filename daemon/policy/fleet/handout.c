@@ -198,15 +198,16 @@ gboolean handout_check_run(char *const *flags, const char *service, guint64 dura
 	if (priority > REQUEST_PRIORITY || duration_ns < MIN_WINDOW_NS || duration_ns > 24 * 3600 * NS_PER_SECOND ||
 	    g_strv_length((char **)flags) > MAX_FLAGS)
 		return error_usage(error,
-				   "a run on a fleet has a priority up to %d, a duration from 100ms to 24h, and up "
+				   "a run that is asked for over HTTP has a priority up to %d, a duration from 100ms "
+				   "to 24h, and up "
 				   "to %d flags",
 				   REQUEST_PRIORITY, MAX_FLAGS);
 	if (!sampling_flags_parse_list(&trial, flags, error))
 		return FALSE;
 	if (capture->cgroups)
-		return error_usage(error, "a path cannot come from a collector; use --service in place of --cgroup");
+		return error_usage(error, "a path cannot be asked for over HTTP; use --service in place of --cgroup");
 	if (capture->source)
-		return error_usage(error, "--source cannot come from a collector; each host's config says that");
+		return error_usage(error, "--source cannot be asked for over HTTP; each host's config says that");
 	return !*service || (!trial.whole_system && !capture->pids->len) ||
 	       error_usage(error, "--service, -a and -p each say what to sample; give one of them");
 }

@@ -2,7 +2,6 @@
 #include "daemon/policy/fleet/link.h"
 
 #include <glib/gstdio.h>
-#include <sys/utsname.h>
 
 #include "daemon/policy/fleet/errands.h"
 #include "daemon/policy/fleet/exchange.h"
@@ -82,13 +81,6 @@ static void save_handout(const Config *config)
 		notice("the collector's config will not outlast a restart: %s", error->message);
 }
 
-static char *name_of_host(const Config *config, MessagePool *pool)
-{
-	struct utsname kernel;
-
-	return message_pool_text(pool, config->host ?: uname(&kernel) ? "" : kernel.nodename);
-}
-
 static void add_profiles(const Orchestrator *orchestrator, Kstrobe__V1__Poll *poll, MessagePool *pool)
 {
 	const GPtrArray *schedules = orchestrator->schedules;
@@ -124,7 +116,7 @@ static Exchange *prepare(FleetLink *link, guint timeout_ms)
 	Kstrobe__V1__Host *host = exchange->poll->host;
 	MessagePool *pool = exchange->pool;
 
-	host->name = name_of_host(exchange->config, pool);
+	host->name = message_pool_text(pool, config_host_name(exchange->config));
 	host->instance = link->instance;
 	host->version = KSTROBE_VERSION;
 	host->takes_config = exchange->config->collector.takes_config;
@@ -318,7 +310,7 @@ Kstrobe__V1__Fleet *fleet_link_describe(const FleetLink *link, MessagePool *pool
 	if (!config->collector.url)
 		return NULL;
 	fleet = message_pool_message(pool, &kstrobe__v1__fleet__descriptor);
-	fleet->host = name_of_host(config, pool);
+	fleet->host = message_pool_text(pool, config_host_name(config));
 	fleet->takes_config = config->collector.takes_config;
 	fleet->takes_runs = config->collector.takes_runs;
 	fleet->config_digest = link->digest;

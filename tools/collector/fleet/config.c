@@ -4,6 +4,7 @@
 #include "daemon/policy/fleet/handout.h"
 #include "lib/error.h"
 #include "lib/read/text_file.h"
+#include "tools/server/json_text.h"
 
 /* Each step reads the mark, which is small, and the handout only if that has changed. */
 #define KIND	    "fleet-config"
@@ -102,7 +103,7 @@ gboolean fleet_config_serve(Collector *collector, Request *request, GError **err
 
 	return request_reply_json(
 		request, json_pack("{ss sb so}", "digest", fleet->digest, "from_file", !!fleet->config_path, "text",
-				   fleet_json_text(handout && handout->config ? handout->config->text : "")));
+				   json_text(handout && handout->config ? handout->config->text : "")));
 }
 
 /* No text at all removes it. */

@@ -55,6 +55,7 @@ Fleet *fleet_create(const Settings *settings, GError **error)
 	fleet->hosts = hosts_create();
 	fleet->targets = targets_create();
 	fleet->runs = fleet_runs_create();
+	fleet->runner = fleet_runs_runner(fleet);
 	return read_section(fleet, node_find(settings->top, "fleet"), error) && fleet_config_load(fleet, error)
 		       ? g_steal_pointer(&fleet)
 		       : NULL;
@@ -124,20 +125,4 @@ gboolean fleet_put(Fleet *fleet, const char *kind, const char *key, const Protob
 	g_autoptr(GBytes) value = message_pack(message);
 
 	return fleet->store->put_record(fleet->store, kind, key, value, expires_ms, error);
-}
-
-json_t *fleet_json_text(const char *any_bytes)
-{
-	g_autofree char *valid = g_utf8_make_valid(any_bytes, -1);
-
-	return json_string(valid);
-}
-
-json_t *fleet_json_texts(char *const *texts, gsize count)
-{
-	json_t *array = json_array();
-
-	for (gsize i = 0; i < count; i++)
-		json_array_append_new(array, fleet_json_text(texts[i]));
-	return array;
 }

@@ -11,6 +11,7 @@
 #include "kstrobe/v1/fleet.pb-c.h"
 #include "lib/protobuf.h"
 #include "tools/collector/routes.h"
+#include "tools/server/run_routes.h"
 
 typedef struct hosts Hosts;
 
@@ -18,6 +19,7 @@ typedef struct fleet {
 	char *config_path; /* or NULL, if the config is the store's */
 	gint64 poll_ms, timeout_ms, round_ms;
 	Store *store;
+	Runner runner;
 
 	/* Held across a step's reads and writes, so that an old read never replaces a newer one. It is taken first. */
 	GMutex step_lock;
@@ -45,5 +47,3 @@ gboolean fleet_serve_poll(Collector *collector, Request *request, GError **error
 /* For the parts. */
 gboolean fleet_put(Fleet *fleet, const char *kind, const char *key, const ProtobufCMessage *message, gint64 expires_ms,
 		   GError **error);
-json_t *fleet_json_text(const char *any_bytes);
-json_t *fleet_json_texts(char *const *texts, gsize count);

@@ -5,6 +5,7 @@
 
 #include "lib/error.h"
 #include "lib/quantity.h"
+#include "tools/server/control_json.h"
 
 #define KIND "fleet-journal"
 /* Its keys begin with their time. A record is found if its write, and the clocks' difference, take less than this. */
@@ -298,19 +299,6 @@ gint64 hosts_heard_for_ms(const Fleet *fleet)
 	return store_now_ms() - MAX(fleet->hosts->first_seen_ms, fleet->awake_ms);
 }
 
-static json_t *describe(const Kstrobe__V1__Poll *poll, gboolean lives)
-{
-	const Kstrobe__V1__Host *host = poll->host;
-
-	return json_pack("{ss sb sI so so sb sb so so so sI sI}", "name", host->name, "live", lives, "last_seen_ms",
-			 (json_int_t)poll->seen_ms, "version", fleet_json_text(host->version), "services",
-			 fleet_json_texts(host->services, host->n_services), "takes_config", host->takes_config,
-			 "takes_runs", host->takes_runs, "config_digest", fleet_json_text(host->config_digest),
-			 "config_error", fleet_json_text(host->config_error), "problems",
-			 fleet_json_texts(host->problems, host->n_problems), "running", (json_int_t)poll->running,
-			 "waiting", (json_int_t)poll->waiting);
-}
-
 static int compare_names(const void *a, const void *b)
 {
 	return strcmp((*(const Kstrobe__V1__Poll *const *)a)->host->name,
@@ -320,7 +308,7 @@ static int compare_names(const void *a, const void *b)
 gboolean hosts_serve(Collector *collector, Request *request, GError **error)
 {
 	const char *after = request_parameter(request, "after") ?: "", *typed = request_parameter(request, "limit");
-	json_int_t live = 0, refusing = 0;
+	gsize live = 0, refusing = 0;
 	guint64 limit = DEFAULT_LIMIT;
 	Fleet *fleet = collector->fleet;
 	gint64 now_ms = store_now_ms();
@@ -341,9 +329,8 @@ gboolean hosts_serve(Collector *collector, Request *request, GError **error)
 		live += lives;
 		refusing += lives && *poll->host->config_error;
 		if (json_array_size(shown) < limit && strcmp(poll->host->name, after) > 0)
-			json_array_append_new(shown, describe(poll, lives));
+			json_array_append_new(shown, control_json_host(poll, lives));
 	}
 	g_mutex_unlock(&fleet->lock);
-	return request_reply_json(request, json_pack("{sI sI sI so}", "known", (json_int_t)polls->len, "live", live,
-						     "config_errors", refusing, "hosts", shown));
+	return request_reply_json(request, control_json_hosts(shown, polls->len, live, refusing));
 }

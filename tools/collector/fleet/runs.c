@@ -3,19 +3,17 @@
 
 #include "lib/error.h"
 #include "tools/collector/fleet/hosts.h"
+#include "tools/server/control_json.h"
 
 /* Each step reads the open runs. A wish to stop has a key of its own, so that no write of the run can undo it. */
 #define KIND_OPEN   "fleet-open-run"
 #define KIND_ALL    "fleet-run"
 #define STOP_SUFFIX " stop"
 
-#define MAX_OPEN_RUNS 64
 #define MAX_WHY_BYTES 512
 #define KEPT_MS	      MS_PER_WEEK
 /* In the hosts' queues. */
 #define MAX_WAIT_MS (300 * MS_PER_SECOND)
-
-#define STATE(name) KSTROBE__V1__PROGRESS__STATE__##name
 
 struct open_run {
 	MessagePool *pool;
@@ -50,10 +48,10 @@ static Kstrobe__V1__FleetRun *copy(const Kstrobe__V1__FleetRun *run, MessagePool
 	return unpack(packed, pool);
 }
 
-gboolean fleet_run_has_ended(const Kstrobe__V1__FleetRun *run)
+static gboolean has_ended(const Kstrobe__V1__FleetRun *run)
 {
 	for (gsize i = 0; i < run->n_parts; i++)
-		if (run->parts[i]->progress->state < STATE(DONE))
+		if (run->parts[i]->progress->state < PROGRESS_STATE(DONE))
 			return FALSE;
 	return TRUE;
 }
@@ -65,9 +63,9 @@ static gint64 deadline_of(const Kstrobe__V1__FleetRun *run)
 
 static void give_up(Kstrobe__V1__Progress *progress, const char *why)
 {
-	if (progress->state >= STATE(DONE))
+	if (progress->state >= PROGRESS_STATE(DONE))
 		return;
-	progress->state = STATE(LOST);
+	progress->state = PROGRESS_STATE(LOST);
 	progress->why = (char *)why;
 }
 
@@ -78,7 +76,7 @@ static void take_progress(struct open_run *open, Kstrobe__V1__Progress *known, c
 		g_autofree char *why = NULL;
 
 		if (!g_str_equal(told->run, open->run->errand->id) || told->state < known->state ||
-		    told->state > STATE(REFUSED))
+		    told->state > PROGRESS_STATE(REFUSED))
 			continue;
 		why = g_strndup(told->why, MAX_WHY_BYTES);
 		if (!g_str_equal(why, known->why))
@@ -88,16 +86,18 @@ static void take_progress(struct open_run *open, Kstrobe__V1__Progress *known, c
 	}
 }
 
-static void follow_part(const Fleet *fleet, struct open_run *open, const Kstrobe__V1__FleetRun__Part *part)
+static void follow_part(const Fleet *fleet, struct open_run *open, Kstrobe__V1__FleetRun__Part *part)
 {
 	const Kstrobe__V1__Poll *poll = hosts_find(fleet, part->host);
 	gint64 now_ms = store_now_ms(), seen_ms = poll ? poll->seen_ms : 0;
 	gboolean is_same = poll && g_str_equal(poll->host->instance, part->instance);
 
-	if (part->progress->state >= STATE(DONE))
+	if (part->progress->state >= PROGRESS_STATE(DONE))
 		return;
 	if (is_same)
 		take_progress(open, part->progress, poll->host);
+	if (part->progress->state == PROGRESS_STATE(RUNNING))
+		part->began_ms = part->began_ms ?: seen_ms;
 
 	if (is_same && poll->host->is_leaving)
 		give_up(part->progress, "kstrobed has stopped");
@@ -135,7 +135,7 @@ void fleet_runs_add_orders(Fleet *fleet, const Kstrobe__V1__Host *host, Kstrobe_
 		if (!part)
 			continue;
 		follow_part(fleet, open, *part);
-		if ((*part)->progress->state < STATE(DONE) && g_str_equal((*part)->instance, host->instance))
+		if ((*part)->progress->state < PROGRESS_STATE(DONE) && g_str_equal((*part)->instance, host->instance))
 			orders->runs[orders->n_runs++] = open->run->errand;
 	}
 }
@@ -181,7 +181,7 @@ static GPtrArray *take_records(Fleet *fleet, const GArray *records, MessagePool 
 	g_hash_table_iter_init(&iterator, fleet->runs);
 	while (g_hash_table_iter_next(&iterator, NULL, (void **)&open)) {
 		follow(fleet, open);
-		if (fleet_run_has_ended(open->run))
+		if (has_ended(open->run))
 			g_ptr_array_add(ended, copy(open->run, pool));
 	}
 	return ended;
@@ -224,8 +224,8 @@ static gboolean pick_hosts(Fleet *fleet, Kstrobe__V1__FleetRun *run, MessagePool
 	g_autoptr(GPtrArray) polls = hosts_list_live(fleet, run->errand->service);
 	gint64 lately_ms = run->created_ms - fleet->timeout_ms / 3 - 2 * fleet->poll_ms;
 
-	if (g_hash_table_size(fleet->runs) >= MAX_OPEN_RUNS)
-		return http_fail(error, 429, "as many runs are going on as the limit of %d", MAX_OPEN_RUNS);
+	if (g_hash_table_size(fleet->runs) >= RUNS_MAX_OPEN)
+		return http_fail(error, 429, "as many runs are going on as the limit of %d", RUNS_MAX_OPEN);
 	if (!polls->len && *run->errand->service)
 		return http_fail(error, 404, "no live host has the service '%s'; /v1/fleet/hosts lists theirs",
 				 run->errand->service);
@@ -262,8 +262,9 @@ static char *prefix_at(gint64 time_ms)
 	return g_date_time_format(time, "run-%Y%m%d-%H%M%S");
 }
 
-gboolean fleet_runs_start(Fleet *fleet, Kstrobe__V1__Errand *errand, guint hosts, MessagePool *pool, GError **error)
+static gboolean start_run(void *owner, Kstrobe__V1__Errand *errand, guint hosts, MessagePool *pool, GError **error)
 {
+	Fleet *fleet = owner;
 	g_autoptr(GMutexLocker) stepping = g_mutex_locker_new(&fleet->step_lock);
 	Kstrobe__V1__FleetRun run = KSTROBE__V1__FLEET_RUN__INIT;
 	g_autofree char *prefix = prefix_at(run.created_ms = store_now_ms());
@@ -275,20 +276,6 @@ gboolean fleet_runs_start(Fleet *fleet, Kstrobe__V1__Errand *errand, guint hosts
 	return pick_hosts(fleet, &run, pool, error) &&
 	       fleet_put(fleet, KIND_ALL, id, &run.base, run.created_ms + KEPT_MS, error) &&
 	       fleet_put(fleet, KIND_OPEN, id, &run.base, deadline_of(&run) + fleet->timeout_ms + MS_PER_HOUR, error) &&
-	       fleet_runs_step(fleet, error);
-}
-
-gboolean fleet_runs_cancel(Fleet *fleet, const char *id, GError **error)
-{
-	g_autoptr(MessagePool) pool = message_pool_create();
-	const Kstrobe__V1__FleetRun *run = fleet_runs_find(fleet, id, pool, error);
-	g_autoptr(GMutexLocker) stepping = NULL;
-	g_autofree char *key = g_strconcat(id, STOP_SUFFIX, NULL);
-
-	if (!run || fleet_run_has_ended(run))
-		return run != NULL;
-	stepping = g_mutex_locker_new(&fleet->step_lock);
-	return fleet_put(fleet, KIND_OPEN, key, &run->errand->base, deadline_of(run) + fleet->timeout_ms, error) &&
 	       fleet_runs_step(fleet, error);
 }
 
@@ -307,7 +294,7 @@ static Kstrobe__V1__FleetRun *read_record(Fleet *fleet, GBytes *packed, MessageP
 {
 	Kstrobe__V1__FleetRun *run = unpack(packed, pool), *open;
 
-	if (!run || fleet_run_has_ended(run))
+	if (!run || has_ended(run))
 		return run;
 	open = find_open(fleet, run->errand->id, pool);
 	for (gsize i = 0; !open && i < run->n_parts && store_now_ms() > deadline_of(run) + fleet->timeout_ms; i++)
@@ -315,8 +302,9 @@ static Kstrobe__V1__FleetRun *read_record(Fleet *fleet, GBytes *packed, MessageP
 	return open ?: run;
 }
 
-Kstrobe__V1__FleetRun *fleet_runs_find(Fleet *fleet, const char *id, MessagePool *pool, GError **error)
+static Kstrobe__V1__FleetRun *find_run(void *owner, const char *id, MessagePool *pool, GError **error)
 {
+	Fleet *fleet = owner;
 	Kstrobe__V1__FleetRun *run = find_open(fleet, id, pool);
 	g_autoptr(GBytes) packed = NULL;
 
@@ -330,8 +318,9 @@ Kstrobe__V1__FleetRun *fleet_runs_find(Fleet *fleet, const char *id, MessagePool
 	return run;
 }
 
-GPtrArray *fleet_runs_list(Fleet *fleet, gint64 since_ms, MessagePool *pool, GError **error)
+static GPtrArray *list_runs(void *owner, gint64 since_ms, MessagePool *pool, GError **error)
 {
+	Fleet *fleet = owner;
 	g_autofree char *first = prefix_at(since_ms);
 	g_autoptr(GArray) records = fleet->store->get_records(fleet->store, KIND_ALL, first, STORE_LAST_KEY, error);
 	GPtrArray *runs = records ? g_ptr_array_new() : NULL;
@@ -344,4 +333,39 @@ GPtrArray *fleet_runs_list(Fleet *fleet, gint64 since_ms, MessagePool *pool, GEr
 			g_ptr_array_add(runs, run);
 	}
 	return runs;
+}
+
+static gboolean cancel_run(void *owner, const char *id, GError **error)
+{
+	Fleet *fleet = owner;
+	g_autoptr(MessagePool) pool = message_pool_create();
+	const Kstrobe__V1__FleetRun *run = find_run(fleet, id, pool, error);
+	g_autoptr(GMutexLocker) stepping = NULL;
+	g_autofree char *key = g_strconcat(id, STOP_SUFFIX, NULL);
+
+	if (!run || has_ended(run))
+		return run != NULL;
+	stepping = g_mutex_locker_new(&fleet->step_lock);
+	return fleet_put(fleet, KIND_OPEN, key, &run->errand->base, deadline_of(run) + fleet->timeout_ms, error) &&
+	       fleet_runs_step(fleet, error);
+}
+
+Runner fleet_runs_runner(Fleet *fleet)
+{
+	return (Runner){ fleet, start_run, cancel_run, find_run, list_runs };
+}
+
+gboolean fleet_runs_serve_queue(Collector *collector, Request *request, GError **error G_GNUC_UNUSED)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&collector->fleet->lock);
+	json_t *queue = json_array();
+	GHashTableIter iterator;
+	struct open_run *open;
+
+	g_hash_table_iter_init(&iterator, collector->fleet->runs);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&open))
+		for (gsize i = 0; i < open->run->n_parts; i++)
+			if (open->run->parts[i]->progress->state < PROGRESS_STATE(DONE))
+				json_array_append_new(queue, control_json_queued_part(open->run, open->run->parts[i]));
+	return request_reply_json(request, json_pack("{so}", "queue", queue));
 }

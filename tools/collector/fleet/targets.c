@@ -3,6 +3,7 @@
 
 #include "daemon/policy/tuner.h"
 #include "tools/collector/fleet/hosts.h"
+#include "tools/server/control_json.h"
 
 #define KIND	"fleet-target"
 #define KEPT_MS (30 * MS_PER_DAY)
@@ -218,14 +219,18 @@ void targets_add_orders(const Fleet *fleet, Kstrobe__V1__Orders *orders, Message
 static json_t *describe(const Fleet *fleet, const struct recipe *recipe, const struct target *target)
 {
 	struct rate_round round = sum_tallies(fleet, recipe, target->id);
+	const Kstrobe__V1__Profile profile = { .name = recipe->name,
+					       .target_per_hour = (double)recipe->samples_per_hour,
+					       .target_is_fleets = TRUE,
+					       .measured_per_hour = target->measured_per_hour,
+					       .current_per_hour = rate_of(round, target),
+					       .rounds = target->plan.rounds,
+					       .unreachable = !target->plan.is_reachable,
+					       .probability = target->plan.probability,
+					       .period = (guint64)target->plan.period };
 
-	return json_pack("{ss ss sI sf sf sI sI sb sf sf sI}", "profile", recipe->name, "service",
-			 recipe->service ? recipe->service->name : "", "target_per_hour",
-			 (json_int_t)recipe->samples_per_hour, "measured_per_hour", target->measured_per_hour,
-			 "current_per_hour", rate_of(round, target), "hosts", (json_int_t)round.hosts, "rounds",
-			 (json_int_t)target->plan.rounds, "reachable", target->plan.is_reachable, "probability",
-			 target->plan.probability, "period", target->plan.period, "round_began_ms",
-			 (json_int_t)target->round_began_ms);
+	return control_json_target(&profile, recipe->service ? recipe->service->name : "", (gsize)round.hosts,
+				   target->round_began_ms);
 }
 
 gboolean targets_serve(Collector *collector, Request *request, GError **error G_GNUC_UNUSED)

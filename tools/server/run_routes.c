@@ -1,47 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "tools/collector/fleet/run_routes.h"
+#include "tools/server/run_routes.h"
 
+#include "daemon/policy/config.h"
 #include "daemon/policy/fleet/handout.h"
 #include "lib/error.h"
 #include "lib/quantity.h"
-#include "tools/collector/fleet/runs.h"
+#include "tools/server/control_json.h"
 
-static const char *const states[] = { "offered", "waiting", "running", "done", "refused", "lost" };
+#define HANDLER(handler) HANDLER_OF(const Runner, handler)
 
-static json_t *describe(const Kstrobe__V1__FleetRun *run, gboolean has_hosts)
-{
-	const Kstrobe__V1__Errand *errand = run->errand;
-	json_t *counts = json_object(), *hosts = has_hosts ? json_array() : NULL;
-	json_int_t in_state[G_N_ELEMENTS(states)] = {};
-
-	for (gsize i = 0; i < run->n_parts; i++) {
-		const Kstrobe__V1__Progress *progress = run->parts[i]->progress;
-		gsize state = MIN((gsize)progress->state, G_N_ELEMENTS(states) - 1);
-
-		in_state[state]++;
-		if (hosts)
-			json_array_append_new(hosts,
-					      json_pack("{so ss so sI}", "name", fleet_json_text(run->parts[i]->host),
-							"state", states[state], "why", fleet_json_text(progress->why),
-							"samples", (json_int_t)MIN(progress->samples, G_MAXINT64)));
-	}
-	for (gsize i = 0; i < G_N_ELEMENTS(states); i++)
-		json_object_set_new(counts, states[i], json_integer(in_state[i]));
-
-	return json_pack("{so so so sI sI sI sI sb sb so so*}", "id", fleet_json_text(errand->id), "service",
-			 fleet_json_text(errand->service), "flags", fleet_json_texts(errand->flags, errand->n_flags),
-			 "duration_ns", (json_int_t)errand->duration_ns, "priority", (json_int_t)errand->priority,
-			 "created_ms", (json_int_t)run->created_ms, "wanted_hosts", (json_int_t)run->wanted_hosts,
-			 "cancelled", errand->must_stop, "ended", fleet_run_has_ended(run), "states", counts, "hosts",
-			 hosts);
-}
-
-static gboolean show(Fleet *fleet, const char *id, Request *request, GError **error)
+static gboolean show(const Runner *runner, const char *id, Request *request, GError **error)
 {
 	g_autoptr(MessagePool) pool = message_pool_create();
-	const Kstrobe__V1__FleetRun *run = fleet_runs_find(fleet, id, pool, error);
+	const Kstrobe__V1__FleetRun *run = runner->find(runner->owner, id, pool, error);
 
-	return run && request_reply_json(request, describe(run, TRUE));
+	return run && request_reply_json(request, control_json_run(run, TRUE));
 }
 
 static gboolean read_flags(const json_t *flags, Kstrobe__V1__Errand *errand, MessagePool *pool, GError **error)
@@ -82,42 +55,56 @@ static gboolean read_wish(const GByteArray *body, Kstrobe__V1__Errand *errand, j
 	       handout_check_run(errand->flags, service, errand->duration_ns, priority, error);
 }
 
-gboolean run_routes_start(Collector *collector, Request *request, GError **error)
+static gboolean serve_start(const Runner *runner, Request *request, GError **error)
 {
 	g_autoptr(MessagePool) pool = message_pool_create();
 	Kstrobe__V1__Errand errand = KSTROBE__V1__ERRAND__INIT;
 	json_int_t hosts = 0;
 
 	return read_wish(request->body, &errand, &hosts, pool, error) &&
-	       fleet_runs_start(collector->fleet, &errand, (guint)hosts, pool, error) &&
-	       show(collector->fleet, errand.id, request, error);
+	       runner->start(runner->owner, &errand, (guint)hosts, pool, error) &&
+	       show(runner, errand.id, request, error);
 }
 
-gboolean run_routes_list(Collector *collector, Request *request, GError **error)
+static gboolean serve_list(const Runner *runner, Request *request, GError **error)
 {
 	g_autoptr(MessagePool) pool = message_pool_create();
+	gint64 now_ms = g_get_real_time() / G_TIME_SPAN_MILLISECOND;
 	g_autoptr(GPtrArray) runs = NULL;
 	guint64 since_ns;
 	json_t *shown;
 
 	if (!quantity_parse_duration("since", request_parameter(request, "since") ?: "24h", &since_ns, error))
 		return FALSE;
-	runs = fleet_runs_list(collector->fleet, store_now_ms() - (gint64)(since_ns / NS_PER_MS), pool, error);
+	runs = runner->list(runner->owner, now_ms - (gint64)(since_ns / NS_PER_MS), pool, error);
 	if (!runs)
 		return FALSE;
 
 	shown = json_array();
 	for (guint i = runs->len; i > 0; i--)
-		json_array_append_new(shown, describe(runs->pdata[i - 1], FALSE));
+		json_array_append_new(shown, control_json_run(runs->pdata[i - 1], FALSE));
 	return request_reply_json(request, json_pack("{so}", "runs", shown));
 }
 
-gboolean run_routes_show(Collector *collector, Request *request, GError **error)
+static gboolean serve_one(const Runner *runner, Request *request, GError **error)
 {
-	return show(collector->fleet, request->rest, request, error);
+	return show(runner, request->rest, request, error);
 }
 
-gboolean run_routes_cancel(Collector *collector, Request *request, GError **error)
+static gboolean serve_cancel(const Runner *runner, Request *request, GError **error)
 {
-	return fleet_runs_cancel(collector->fleet, request->rest, error) && run_routes_show(collector, request, error);
+	return runner->cancel(runner->owner, request->rest, error) && serve_one(runner, request, error);
+}
+
+struct route_group run_routes(const Runner *runner)
+{
+	static const struct route routes[] = {
+		{ "GET", "/v1/fleet/runs", RIGHT_READ, FALSE, HANDLER(serve_list), "since", 0 },
+		{ "POST", "/v1/fleet/runs", RIGHT_CONTROL, FALSE, HANDLER(serve_start), NULL, 16 << 10 },
+		{ "GET", "/v1/fleet/runs/", RIGHT_READ, FALSE, HANDLER(serve_one), NULL, 0 },
+		{ "DELETE", "/v1/fleet/runs/", RIGHT_CONTROL, FALSE, HANDLER(serve_cancel), NULL, 0 },
+		{},
+	};
+
+	return (struct route_group){ routes, (void *)runner };
 }
