@@ -22,7 +22,7 @@ lint-spdx:
 lint-format:
 	$(Q)clang-format --dry-run -Werror $(call project_files,'*.[ch]')
 
-format:
+format: format-web
 	$(Q)clang-format -i $(call project_files,'*.[ch]')
 
 lint-shell:

@@ -2,12 +2,13 @@
 # The viewer and the flame graph page. src/ has a package of its own for the two libraries that are bundled, so that a
 # build fetches nothing else. The packages of this folder serve lint and tests.
 
-.PHONY: lint-web web-libraries web-modules
+.PHONY: format-web lint-web web-libraries web-modules
 
 web_sources := $(shell find tools/web/src -name node_modules -prune -o -type f -print) tools/web/tsconfig.json
 web_libraries := tools/web/src/node_modules/.package-lock.json
 web_bundles := $(addprefix $(O)/gen/web/,report.js report.css viewer.js viewer.css)
 web_copies := $(addprefix $(O)/gen/web/,viewer.html viewer.svg)
+prettier := cd tools/web && node_modules/.bin/prettier --print-width 120 --log-level warn '**/*.{ts,tsx,js,css}'
 
 $(web_bundles): $(O)/gen/web/%: $(web_sources) $(web_libraries)
 	$(call step,ESBUILD)
@@ -34,3 +35,7 @@ web-modules: tools/web/node_modules/.package-lock.json $(web_libraries)
 
 lint-web: web-modules
 	$(Q)cd tools/web && node_modules/.bin/tsc && node_modules/.bin/eslint --max-warnings 0 .
+	$(Q)$(prettier) --check
+
+format-web: web-modules
+	$(Q)$(prettier) --write

@@ -12,5 +12,14 @@ export function describeAmount(value: number, unit: string): string {
 
 /** Such as "25.00% (1.20 s)". */
 export function describeShare(value: number, whole: number, unit: string): string {
-  return `${(whole ? (100 * value) / whole : 0).toFixed(2)}% (${describeAmount(value, unit)})`;
+  return `${describePercent(value, whole)} (${describeAmount(value, unit)})`;
+}
+
+export function describePercent(value: number, whole: number): string {
+  return `${(whole ? (100 * value) / whole : 0).toFixed(2)}%`;
+}
+
+/** Such as "1 sample" and "1,200 samples". */
+export function describeCount(count: number, noun: string): string {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 }

@@ -2,9 +2,12 @@
 // The page of `kstrobe report --format html`.
 
 import { describeShare } from "./amount";
-import { type CallColumns, CallTree, type FrameKind, ROOT } from "./call_tree";
 import { element } from "./element";
-import { FlameGraph } from "./flame_graph";
+import { type CallColumns, CallTree, ROOT } from "./graph/call_tree";
+import { FlameGraph } from "./graph/flame_graph";
+import { legendOf } from "./graph/palette";
+import { nameTest } from "./graph/search";
+import { isDark, onThemeChange, setDark } from "./theme";
 
 /** What lib/format/html.c writes. */
 interface Report {
@@ -13,27 +16,6 @@ interface Report {
   summary: string[];
   notices: string[];
   graph: CallColumns;
-}
-
-const LEGEND: [FrameKind, string][] = [
-  ["user", "User"],
-  ["kernel", "Kernel"],
-  ["marker", "Broken stack"],
-  ["label", "Thread or label"],
-];
-
-/** Names such as `operator[]` and `xz+0x1f` are found as typed, so the query is tried as text and as a pattern. */
-function nameTest(query: string): (name: string) => boolean {
-  const text = query.toLowerCase();
-  let pattern: RegExp | undefined;
-
-  try {
-    // As a pattern, "[incomplete]" would match any one of its letters.
-    pattern = /^\[[^\]]*\]$/.test(query) ? undefined : new RegExp(query, "i");
-  } catch {
-    pattern = undefined;
-  }
-  return (name) => name.toLowerCase().includes(text) || (pattern?.test(name) ?? false);
 }
 
 function searchControls(tree: CallTree, graph: FlameGraph, unit: string): HTMLElement[] {
@@ -59,27 +41,22 @@ function searchControls(tree: CallTree, graph: FlameGraph, unit: string): HTMLEl
   return [input, result];
 }
 
-function themeButton(graph: FlameGraph): HTMLElement {
+function themeButton(): HTMLElement {
   const button = element("button", "");
-  const preference = matchMedia("(prefers-color-scheme: dark)");
-  const setTheme = (dark: boolean): void => {
-    document.documentElement.dataset.theme = dark ? "dark" : "light";
-    button.textContent = dark ? "Light" : "Dark";
-    graph.draw();
-  };
+  const name = (): string => (button.textContent = isDark() ? "Light" : "Dark");
 
-  setTheme(preference.matches);
-  preference.addEventListener("change", () => setTheme(preference.matches));
-  button.addEventListener("click", () => setTheme(document.documentElement.dataset.theme !== "dark"));
+  name();
+  onThemeChange(name);
+  button.addEventListener("click", () => setDark(!isDark()));
   return button;
 }
 
-function footer(): HTMLElement {
+function footer(tree: CallTree): HTMLElement {
   const keys = "Click or Enter zooms · Esc zooms out · arrow keys move · / searches";
-  const legend = LEGEND.map(([kind, title]) => {
+  const legend = legendOf(tree.columns).map(([swatch, title]) => {
     const item = element("span", "legend", title);
 
-    item.style.setProperty("--swatch", `var(--flame-${kind})`);
+    item.style.setProperty("--swatch", swatch);
     return item;
   });
 
@@ -101,9 +78,9 @@ function showReport(report: Report): void {
       ...report.summary.map((line) => element("span", "quiet", line)),
     ),
     element("div", "notices", ...report.notices.map((notice) => element("div", "", notice))),
-    element("div", "row", ...searchControls(tree, graph, report.unit), reset, themeButton(graph)),
+    element("div", "row", ...searchControls(tree, graph, report.unit), reset, themeButton()),
     element("main", "", isEmpty ? "This profile has no samples." : graph.element),
-    footer(),
+    footer(tree),
   );
 
   reset.disabled = true;

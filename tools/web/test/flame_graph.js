@@ -1,19 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-// node flame_graph.js CHROMIUM KSTROBE: drives pages that KSTROBE writes. tests/user/test_html.py runs this.
+// The page that `kstrobe report --format html` writes.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
 
-const ROW_HEIGHT = 20;
-const [executablePath, kstrobe] = process.argv.slice(2);
-const folder = mkdtempSync(join(tmpdir(), "kstrobe-html-"));
-const browser = await chromium.launch({ executablePath, args: ["--disable-quic"] });
+import { colourAt, kstrobe, MARKUP, pointAt, ROW_HEIGHT, saved, story as storyAt, tooltip } from "./harness.js";
 
 // Row 0 is the root, and row 1 the threads. From the left: app (80%) and then other (20%).
 const STACKS = `app;main;parse;parse;parse 500
@@ -22,48 +13,10 @@ other;[incomplete];parse 100
 other;[incomplete];operator[] 100
 `;
 
-after(async () => {
-  await browser.close();
-  rmSync(folder, { recursive: true });
-});
+function story(title, folded, steps, options) {
+  const page = saved(`${title}.html`, kstrobe("report", saved("stacks", folded), "--format", "html"));
 
-/** Every story also shows that the page logs no error, opens no dialog, and loads nothing but itself. */
-function story(title, folded, steps, options = {}) {
-  test(title, async () => {
-    const file = join(folder, "page.html");
-    const url = pathToFileURL(file).href;
-    const page = await browser.newPage({ viewport: { width: 1280, height: 720 }, ...options });
-    const surprises = [];
-
-    execFileSync(kstrobe, ["report", "-", "--format", "html", "-o", file], { input: folded, stdio: "pipe" });
-    page.on("pageerror", (error) => surprises.push(error.message));
-    page.on("console", (message) => message.type() === "error" && surprises.push(message.text()));
-    page.on("dialog", (dialog) => surprises.push(`dialog: ${dialog.message()}`));
-    page.on("request", (request) => request.url() === url || surprises.push(request.url()));
-    await page.goto(url);
-    await steps(page, surprises);
-    assert.deepEqual(surprises, []);
-    await page.close();
-  });
-}
-
-async function pointAt(page, fraction, row) {
-  const box = await page.locator("canvas").boundingBox();
-  await page.mouse.move(box.x + box.width * fraction, box.y + (row + 0.5) * ROW_HEIGHT);
-}
-
-function tooltip(page) {
-  return page.locator(".flame-tooltip > div").allTextContents();
-}
-
-function colourAt(page, fraction, row) {
-  return page.locator("canvas").evaluate(
-    (canvas, [x, y]) => {
-      const [red, green, blue] = canvas.getContext("2d").getImageData(canvas.width * x, y, 1, 1).data;
-      return { red, green, blue };
-    },
-    [fraction, row * ROW_HEIGHT + 3],
-  );
+  storyAt(title, pathToFileURL(page).href, steps, options);
 }
 
 async function search(page, query) {
@@ -139,7 +92,6 @@ story("the keys move, zoom and search", STACKS, async (page) => {
   assert.equal(await page.locator("output").textContent(), "Matched 80.00% (800)");
 });
 
-const MARKUP = '</script><!--<script><img src=x onerror="alert(1)">&amp';
 story("names that hold markup stay text", `${MARKUP};${MARKUP} 1\n`, async (page) => {
   await pointAt(page, 0.5, 2);
   assert.equal((await tooltip(page))[0], MARKUP);

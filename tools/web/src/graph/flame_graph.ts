@@ -2,9 +2,10 @@
 // A flame graph with its root at the top. The canvas is only as tall as the view, and is drawn again on scrolling,
 // since browsers refuse one that is tall enough for the deepest stacks.
 
-import { describeShare } from "./amount";
-import { CallTree, type Matches, ROOT } from "./call_tree";
-import { element } from "./element";
+import { describeShare } from "../amount";
+import { element } from "../element";
+import { onThemeChange } from "../theme";
+import { CallTree, framePlace, type Matches, ROOT } from "./call_tree";
 import { Palette } from "./palette";
 
 const ROW_HEIGHT = 20;
@@ -16,6 +17,12 @@ const TOOLTIP_GAP = 14;
 export interface FlameGraphOptions {
   unit: string;
   onZoom?: (call: number) => void;
+  /** A click or Enter with Shift; or with Alt, which excludes. */
+  onPick?: (call: number, isExcluded: boolean) => void;
+  /** From -1 for a call that has gone to 1 for one that is new. It takes the place of the frame's own colour. */
+  tint?: (call: number) => number;
+  /** A tooltip's figures, in place of total and self. */
+  describe?: (call: number) => string[];
 }
 
 export class FlameGraph {
@@ -28,6 +35,8 @@ export class FlameGraph {
   /** The call under the pointer, or the one that the keys have moved to. */
   private cursor: number | undefined;
   private matches: Matches | undefined;
+  private readonly observer = new ResizeObserver(() => this.draw());
+  private readonly stopTheming = onThemeChange(() => this.draw());
 
   constructor(
     private readonly tree: CallTree,
@@ -44,26 +53,39 @@ export class FlameGraph {
     this.canvas.addEventListener("mouseleave", () => this.moveCursor(undefined));
     this.canvas.addEventListener("click", (event) => {
       const call = this.callAt(event);
-      if (call !== undefined) this.zoom(call);
+      if (call !== undefined) this.choose(call, event);
     });
     this.element.addEventListener("keydown", (event) => this.onKey(event));
     this.element.addEventListener("scroll", () => this.draw());
-    new ResizeObserver(() => this.draw()).observe(this.element);
+    this.observer.observe(this.element);
+  }
+
+  destroy(): void {
+    this.observer.disconnect();
+    this.stopTheming();
   }
 
   zoom(call: number): void {
-    this.zoomed = call;
-    this.draw();
+    this.show(call, this.matches);
     this.options.onZoom?.(call);
   }
 
   highlight(matches: Matches | undefined): void {
+    this.show(this.zoomed, matches);
+  }
+
+  show(zoomed: number, matches: Matches | undefined): void {
+    this.zoomed = zoomed;
     this.matches = matches;
     this.draw();
   }
 
-  /** Also for when the colours have changed. */
-  draw(): void {
+  private choose(call: number, { shiftKey, altKey }: MouseEvent | KeyboardEvent): void {
+    if (this.options.onPick && (shiftKey || altKey)) this.options.onPick(call, altKey);
+    else this.zoom(call);
+  }
+
+  private draw(): void {
     const { depth, total } = this.tree.columns;
     const height = this.element.clientHeight;
     const scale = this.scale();
@@ -71,7 +93,7 @@ export class FlameGraph {
     let deepest = depth[this.zoomed];
 
     for (let call = this.zoomed; call !== ROOT; call = this.tree.parent[call]) visible.push(this.tree.parent[call]);
-    for (let call = this.zoomed; call < this.tree.end[this.zoomed]; ) {
+    for (let call = this.zoomed; call < this.tree.end[this.zoomed];) {
       if (total[call] * scale < MIN_WIDTH) {
         call = this.tree.end[call];
         continue;
@@ -116,10 +138,13 @@ export class FlameGraph {
   private drawCall(context: CanvasRenderingContext2D, palette: Palette, call: number, y: number, view: number): void {
     const [left, width] = this.span(call, view);
     const name = this.tree.name(call);
-    const matched = this.matches?.frames[this.tree.columns.frame[call]];
+    const frame = this.tree.columns.frame[call];
+    const matched = this.matches?.frames[frame];
+    const { tint } = this.options;
 
     context.globalAlpha = !matched && (this.matches || call < this.zoomed) ? 0.5 : 1;
-    context.fillStyle = matched ? palette.match : palette.fill(this.tree.kind(call), name);
+    if (tint) context.fillStyle = palette.tint(tint(call));
+    else context.fillStyle = matched ? palette.match : palette.fill(this.tree.columns, frame);
     context.fillRect(left, y, width > 3 ? width - 1 : width, ROW_HEIGHT - 1);
     context.globalAlpha = 1;
 
@@ -167,14 +192,19 @@ export class FlameGraph {
   }
 
   private describe(call: number): HTMLElement[] {
-    const { total, self } = this.tree.columns;
-    const kind = this.tree.kind(call);
-    const share = (value: number): string => describeShare(value, total[ROOT], this.options.unit);
+    const { columns } = this.tree;
+    const frame = columns.frame[call];
+    const share = (value: number): string => describeShare(value, columns.total[ROOT], this.options.unit);
+    const figures = this.options.describe?.(call) ?? [
+      `Total ${share(columns.total[call])}`,
+      `Self ${share(columns.self[call])}`,
+    ];
+    const place = [framePlace(columns, frame), columns.binaries[frame]].filter(Boolean).join(" · ");
 
     return [
-      element("div", "flame-name", this.tree.name(call) + (kind === "kernel" ? " [k]" : "")),
-      element("div", "", `Total ${share(total[call])}`),
-      element("div", "", `Self ${share(self[call])}`),
+      element("div", "flame-name", this.tree.title(call)),
+      ...figures.map((figure) => element("div", "", figure)),
+      ...(place ? [element("div", "flame-place", place)] : []),
     ];
   }
 
@@ -190,7 +220,11 @@ export class FlameGraph {
     }
 
     const step = key === "ArrowLeft" ? -1 : 1;
-    for (let other = call + step; call > this.zoomed && other > this.zoomed && other < end[this.zoomed]; other += step) {
+    for (
+      let other = call + step;
+      call > this.zoomed && other > this.zoomed && other < end[this.zoomed];
+      other += step
+    ) {
       if (columns.depth[other] === columns.depth[call]) return other;
     }
     return undefined;
@@ -211,11 +245,11 @@ export class FlameGraph {
   private onKey(event: KeyboardEvent): void {
     const call = this.cursor ?? this.zoomed;
 
-    if (event.altKey || event.ctrlKey || event.metaKey) return;
+    if ((event.altKey && event.key !== "Enter") || event.ctrlKey || event.metaKey) return;
     if (event.key.startsWith("Arrow")) {
       this.moveByKey(this.neighbour(call, event.key) ?? call);
     } else if (event.key === "Enter") {
-      this.zoom(call);
+      this.choose(call, event);
       this.moveByKey(call);
     } else if (event.key === "Escape") {
       this.zoom(ROOT);

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0
+// A tree of calls in columns. It can be thousands deep, so nothing here recurses.
+
+export type FrameKind = "user" | "kernel" | "marker" | "label";
+
+/** Each array has a member for every frame. */
+export interface Frames {
+  names: string[];
+  kinds: FrameKind[];
+  languages: string[];
+  binaries: string[];
+  files: string[];
+  lines: number[];
+  /** Of a frame that stands for a label. Its value is null for the samples that lack the key. */
+  labels: ([key: string, value: string | null] | null)[];
+}
+
+/** Calls are listed depth first, from the root at index 0. */
+export interface CallColumns extends Frames {
+  frame: ArrayLike<number>;
+  depth: ArrayLike<number>;
+  total: ArrayLike<number>;
+  self: ArrayLike<number>;
+}
+
+export interface Matches {
+  /** For each frame, 1 if its name matches. */
+  frames: Uint8Array;
+  /** The weight of the stacks that hold a match; each counts once. */
+  total: number;
+}
+
+export const ROOT = 0;
+
+/** As reports write it. */
+export function frameTitle(frames: Frames, frame: number): string {
+  return frames.names[frame] + (frames.kinds[frame] === "kernel" ? " [k]" : "");
+}
+
+/** Such as "deflate.c:120", or nothing. */
+export function framePlace(frames: Frames, frame: number): string {
+  const file = frames.files[frame].replace(/.*\//, "");
+
+  return file && frames.lines[frame] ? `${file}:${frames.lines[frame]}` : file;
+}
+
+export class CallTree {
+  readonly parent: Int32Array;
+  /** The index just past a call's last descendant. */
+  readonly end: Int32Array;
+  /** The weight that lies to the left of a call. */
+  readonly start: Float64Array;
+
+  constructor(readonly columns: CallColumns) {
+    const { depth, total } = columns;
+    const count = depth.length;
+    const path: number[] = [];
+    const nextStart: number[] = [0];
+
+    this.parent = new Int32Array(count);
+    this.end = new Int32Array(count).fill(count);
+    this.start = new Float64Array(count);
+
+    for (let call = 0; call < count; call++) {
+      while (path.length > depth[call]) this.end[path.pop() ?? ROOT] = call;
+      this.parent[call] = path.length ? path[path.length - 1] : ROOT;
+      this.start[call] = nextStart[depth[call]];
+      nextStart[depth[call]] += total[call];
+      nextStart[depth[call] + 1] = this.start[call];
+      path.push(call);
+    }
+  }
+
+  name(call: number): string {
+    return this.columns.names[this.columns.frame[call]];
+  }
+
+  title(call: number): string {
+    return frameTitle(this.columns, this.columns.frame[call]);
+  }
+
+  callees(call: number): number[] {
+    const callees = [];
+    for (let callee = call + 1; callee < this.end[call]; callee = this.end[callee]) callees.push(callee);
+    return callees;
+  }
+
+  /** A root that stands for everything is no frame, so it never matches. */
+  search(test: (name: string) => boolean): Matches {
+    const { names, kinds, frame, total } = this.columns;
+    const matches = { frames: Uint8Array.from(names, (name) => Number(test(name))), total: 0 };
+
+    if (kinds[frame[ROOT]] === "label") matches.frames[frame[ROOT]] = 0;
+    for (let call = ROOT; call < frame.length;) {
+      if (matches.frames[frame[call]]) {
+        matches.total += total[call];
+        call = this.end[call];
+      } else {
+        call++;
+      }
+    }
+    return matches;
+  }
+}
+
+/** Takes calls depth first. */
+export class TreeBuilder {
+  private readonly calls = {
+    frame: [] as number[],
+    depth: [] as number[],
+    total: [] as number[],
+    self: [] as number[],
+  };
+
+  add(frame: number, depth: number, total: number, self: number): void {
+    this.calls.frame.push(frame);
+    this.calls.depth.push(depth);
+    this.calls.total.push(total);
+    this.calls.self.push(self);
+  }
+
+  finish(frames: Frames): CallTree {
+    return new CallTree({ ...frames, ...this.calls });
+  }
+}
