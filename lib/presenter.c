@@ -204,6 +204,18 @@ char *presenter_describe_no_match(const Profile *profile, const struct series *s
 	return g_strdup_printf("no sample of %s matches %s", series->event, profile->filter);
 }
 
+const struct series *presenter_select_series(const Presenter *presenter, Profile *profile, GError **error)
+{
+	g_autoptr(GPtrArray) series = selection_apply(presenter->selection, profile, &(struct view){ 0 }, error)
+					      ? presenter_choose_series(presenter, profile, TRUE, error)
+					      : NULL;
+	g_autofree char *no_match = series ? presenter_describe_no_match(profile, series->pdata[0]) : NULL;
+
+	if (no_match)
+		error_failed(error, "%s", no_match);
+	return series && !no_match ? series->pdata[0] : NULL;
+}
+
 static void tell(const Presenter *presenter, const char *text)
 {
 	if (presenter->notices)

@@ -55,6 +55,9 @@ GPtrArray *presenter_choose_series(const Presenter *presenter, Profile *profile,
 /* A sentence for a filter that has kept nothing of @series, or else NULL. */
 char *presenter_describe_no_match(const Profile *profile, const struct series *series);
 
+/* Applies the selection, and gives the one series that is asked for. It is an error if no sample of it matches. */
+const struct series *presenter_select_series(const Presenter *presenter, Profile *profile, GError **error);
+
 /*
  * Applies the selection, which has marked @profile, and writes the report to @out and the profile's notices to stderr.
  * It changes @profile.

@@ -1,29 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "daemon/annotate/annotation.h"
 
-#include <string.h>
-
 #include "daemon/annotate/function_choice.h"
 #include "daemon/annotate/machine_code.h"
+#include "daemon/annotate/source_lines.h"
 #include "lib/error.h"
 #include "lib/frame.h"
-#include "lib/sum.h"
+#include "lib/language.h"
 
-/* Lines without code that are shown before and after one that has some. */
-#define CONTEXT_LINES 2
+/* In one binary. */
+#define MAX_SAMPLED_LINES 20000
+
+struct wanted {
+	const char *function;
+	gboolean only_kernel;
+};
 
 /* A location in the function. */
 struct hit {
 	const struct location *location;
-	const struct line *line; /* the function's own, whatever was inlined there */
+	guint32 line; /* the function's own, whatever was inlined there */
 	struct share share;
 };
-
-static void share_add(struct share *sum, struct share share)
-{
-	sum_add(&sum->self, share.self);
-	sum_add(&sum->total, share.total);
-}
 
 /* By line id: the innermost of it and its callers that is in @function, or 0. */
 static guint32 *find_own_lines(const Profile *profile, const char *function)
@@ -39,6 +37,11 @@ static guint32 *find_own_lines(const Profile *profile, const char *function)
 	return own;
 }
 
+static gboolean is_in(const struct wanted *wanted, const guint32 *own, const struct location *location)
+{
+	return own[location->line] && (!wanted->only_kernel || location->kind == FRAME_KERNEL);
+}
+
 static int compare_hits(const void *left, const void *right)
 {
 	const struct location *a = ((const struct hit *)left)->location, *b = ((const struct hit *)right)->location;
@@ -49,9 +52,10 @@ static int compare_hits(const void *left, const void *right)
 }
 
 /* Sorted by binary and offset. */
-static GArray *find_hits(const Profile *profile, const struct annotation_request *request, const char *function)
+static GArray *find_hits(const Profile *profile, const struct series *series, enum measure measure,
+			 const struct wanted *wanted)
 {
-	g_autofree guint32 *own = find_own_lines(profile, function);
+	g_autofree guint32 *own = find_own_lines(profile, wanted->function);
 	g_autofree guint32 *innermost = g_new0(guint32, intern_count(profile->stacks) + 1);
 	g_autofree struct share *shares = g_new0(struct share, intern_count(profile->locations) + 1);
 	GArray *hits = g_array_new(FALSE, FALSE, sizeof(struct hit));
@@ -59,11 +63,12 @@ static GArray *find_hits(const Profile *profile, const struct annotation_request
 	for (guint32 id = 1; id <= intern_count(profile->stacks); id++) {
 		const struct stack *stack = profile_stack(profile, id);
 
-		innermost[id] = own[profile_location(profile, stack->location)->line] ? id : innermost[stack->caller];
+		innermost[id] =
+			is_in(wanted, own, profile_location(profile, stack->location)) ? id : innermost[stack->caller];
 	}
-	for (guint i = 0; i < request->series->entries->len; i++) {
-		const struct entry *entry = &g_array_index(request->series->entries, struct entry, i);
-		guint64 value = request->measure == MEASURE_SAMPLES ? entry->samples : entry->weight;
+	for (guint i = 0; i < series->entries->len; i++) {
+		const struct entry *entry = &g_array_index(series->entries, struct entry, i);
+		guint64 value = measure == MEASURE_SAMPLES ? entry->samples : entry->weight;
 		guint32 frame = innermost[entry->stack];
 
 		share_add(&shares[profile_stack(profile, frame)->location],
@@ -72,7 +77,7 @@ static GArray *find_hits(const Profile *profile, const struct annotation_request
 
 	for (guint32 id = 1; id <= intern_count(profile->locations); id++) {
 		const struct location *location = profile_location(profile, id);
-		struct hit hit = { location, profile_line(profile, own[location->line]), shares[id] };
+		struct hit hit = { location, own[location->line], shares[id] };
 
 		if (hit.share.total)
 			g_array_append_val(hits, hit);
@@ -81,126 +86,30 @@ static GArray *find_hits(const Profile *profile, const struct annotation_request
 	return hits;
 }
 
-guint listing_line(Listing *listing, const char *file, guint32 number)
+static gboolean add_hit(Listing *listing, const Profile *profile, const struct hit *hit, GError **error)
 {
-	guint low = 0, high = listing->lines->len;
+	const struct line *line = profile_line(profile, hit->line);
+	const char *file = profile_string(profile, profile_function(profile, line->function)->file);
+	guint at = listing_line(listing, listing_keep(listing, file), line->number);
 
-	while (low < high) {
-		guint middle = (low + high) / 2;
-		const struct listed_line *line = &g_array_index(listing->lines, struct listed_line, middle);
-
-		if (line->file == file && line->number == number)
-			return middle;
-		if (line->file == file ? line->number < number : strcmp(line->file, file) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	g_array_insert_vals(listing->lines, low, &(struct listed_line){ .file = file, .number = number }, 1);
-	return low;
+	share_add(&g_array_index(listing->lines, struct listed_line, at).share, hit->share);
+	share_add(&listing->share, hit->share);
+	g_array_append_val(listing->places, ((struct sampled_place){ hit->location->offset, hit->share }));
+	return listing->lines->len <= MAX_SAMPLED_LINES ||
+	       error_failed(error, "'%s' has samples on over %d lines; --where narrows them", listing->function,
+			    MAX_SAMPLED_LINES);
 }
 
-static G_GNUC_PRINTF(2, 3) void add_notice(Profile *profile, const char *format, ...)
+static Listing *begin_listing(const Profile *profile, const char *function, const struct hit *hit)
 {
-	g_autofree char *text = NULL;
-	va_list arguments;
+	Listing *listing = listing_create();
 
-	va_start(arguments, format);
-	text = g_strdup_vprintf(format, arguments);
-	va_end(arguments);
-	profile_add_notice(profile, text);
-}
-
-static void add_instructions(Listing *listing, Profile *profile, Offline *binaries, const struct hit *hits, guint count)
-{
-	guint32 id = hits->location->binary;
-	g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(struct sampled_place));
-	const SymbolIndex *index = offline_index(binaries, profile, id);
-	int fd = index ? offline_open(binaries, profile, id) : -1;
-	g_autoptr(Disassembler) disassembler = fd < 0 ? NULL : disassembler_create(fd);
-
-	for (guint i = 0; disassembler && i < count; i++) {
-		guint32 base = hits[i].location->kind == FRAME_KERNEL ? symbol_index_header(index)->kernel_text : 0;
-		struct sampled_place place = { base + hits[i].location->offset, hits[i].share };
-
-		g_array_append_val(places, place);
-	}
-
-	if (disassembler)
-		machine_code_list(listing, disassembler, index, places);
-	else if (fd >= 0)
-		add_notice(profile, "%s is not for x86 or arm64, so there is no disassembly", listing->binary);
-	else if (profile_binary(profile, id)->file_id || profile_binary(profile, id)->build_id)
-		add_notice(
-			profile,
-			"the build of %s that was sampled is not here, so there is no disassembly; --symbols names a "
-			"folder that has it",
-			listing->binary);
-}
-
-static void add_text_around(Listing *listing, const struct listed_line *center, char **texts, guint32 count)
-{
-	guint32 first = MAX(center->number, CONTEXT_LINES + 1) - CONTEXT_LINES;
-
-	for (guint32 number = first; center->number && number <= MIN(count, center->number + CONTEXT_LINES); number++) {
-		guint at = listing_line(listing, center->file, number);
-
-		g_array_index(listing->lines, struct listed_line, at).text =
-			g_string_chunk_insert_const(listing->texts, g_strchomp(texts[number - 1]));
-	}
-}
-
-static void add_source(Listing *listing, Profile *profile, const struct source_policy *policy)
-{
-	g_autoptr(GArray) with_code = g_array_copy(listing->lines);
-	const struct listed_line *line = (const struct listed_line *)with_code->data, *end = line + with_code->len;
-
-	while (line < end) {
-		g_autoptr(GError) error = NULL;
-		struct source_file source = {};
-		const char *path = line->file;
-		guint32 count =
-			*path && source_file_read(policy, path, &source, &error) ? g_strv_length(source.lines) : 0;
-
-		if (error)
-			add_notice(profile, "the source %s is not shown: %s", path, error->message);
-		else if (profile->start_unix_ns && source.modified_unix_ns > profile->start_unix_ns)
-			add_notice(profile, "the source %s is newer than the profile, so its lines may have moved",
-				   path);
-		for (; line < end && line->file == path; line++)
-			add_text_around(listing, line, source.lines, count);
-		g_strfreev(source.lines);
-	}
-}
-
-static Listing *create_listing(const Profile *profile, const char *function, const struct hit *hits, guint count)
-{
-	Listing *listing = g_new0(Listing, 1);
-
-	listing->texts = g_string_chunk_new(4096);
-	listing->function = g_string_chunk_insert(listing->texts, function);
-	listing->binary = g_string_chunk_insert(listing->texts, frame_binary_name(profile, hits->location));
-	listing->lines = g_array_new(FALSE, FALSE, sizeof(struct listed_line));
-	listing->instructions = g_array_new(FALSE, FALSE, sizeof(struct listed_instruction));
-
-	for (const struct hit *hit = hits; hit < hits + count; hit++) {
-		const char *file = profile_string(profile, profile_function(profile, hit->line->function)->file);
-		guint at = listing_line(listing, g_string_chunk_insert_const(listing->texts, file), hit->line->number);
-
-		share_add(&g_array_index(listing->lines, struct listed_line, at).share, hit->share);
-		share_add(&listing->share, hit->share);
-	}
+	listing->function = listing_keep(listing, function);
+	listing->binary = listing_keep(listing, frame_binary_name(profile, hit->location));
+	listing->language = language_of(profile, hit->location, hit->line);
+	listing->binary_id = hit->location->binary;
+	listing->is_kernel = hit->location->kind == FRAME_KERNEL;
 	return listing;
-}
-
-static void destroy_listing(void *data)
-{
-	Listing *listing = data;
-
-	g_array_unref(listing->lines);
-	g_array_unref(listing->instructions);
-	g_string_chunk_free(listing->texts);
-	g_free(listing);
 }
 
 static int compare_listings(const void *left, const void *right)
@@ -210,46 +119,58 @@ static int compare_listings(const void *left, const void *right)
 	return (a->share.total < b->share.total) - (a->share.total > b->share.total);
 }
 
-/* Only the function's own binaries are read, unless no frame has its name yet, as in a raw recording. */
-static char *choose_and_name(Profile *profile, const struct annotation_request *request, GError **error)
+void annotation_name(Profile *profile, const char *typed, Materials *materials)
 {
-	g_autoptr(GError) first_error = NULL;
-	g_autofree char *function = function_choose(profile, request->function, &first_error);
-	g_autoptr(GArray) hits = function ? find_hits(profile, request, function) : NULL;
+	g_autoptr(GError) error = NULL;
+	g_autofree char *function = function_choose(profile, typed, &error);
+	g_autofree guint32 *own = function ? find_own_lines(profile, function) : NULL;
+	g_autofree gboolean *binaries = g_new0(gboolean, intern_count(profile->binaries) + 1);
+	const struct wanted wanted = { function, function_is_marked(typed) };
 
-	if (g_error_matches(first_error, KSTROBE_ERROR, KSTROBE_ERROR_FAILED))
-		offline_index_all(request->binaries, profile);
-	for (guint i = 0; hits && i < hits->len; i++)
-		offline_index(request->binaries, profile, g_array_index(hits, struct hit, i).location->binary);
-	offline_name(request->binaries, profile);
-	return function_choose(profile, request->function, error);
+	if (!materials->name || (error && error_is_usage(error)))
+		return;
+	for (guint32 id = 1; id <= intern_count(profile->locations); id++) {
+		const struct location *location = profile_location(profile, id);
+
+		binaries[location->binary] |=
+			(!own || is_in(&wanted, own, location)) &&
+			!profile_function(profile, profile_line(profile, location->line)->function)->file;
+	}
+	materials->name(materials, profile, binaries);
 }
 
-GPtrArray *annotation_create(Profile *profile, const struct annotation_request *request, GError **error)
+GPtrArray *annotation_create(const Profile *profile, const struct series *series, enum measure measure,
+			     const char *typed, GError **error)
 {
-	g_autofree char *function = choose_and_name(profile, request, error);
-	g_autoptr(GArray) hits = function ? find_hits(profile, request, function) : NULL;
-	g_autoptr(GPtrArray) listings = g_ptr_array_new_with_free_func(destroy_listing);
+	g_autofree char *function = function_choose(profile, typed, error);
+	const struct wanted wanted = { function, function_is_marked(typed) };
+	g_autoptr(GArray) hits = function ? find_hits(profile, series, measure, &wanted) : NULL;
+	g_autoptr(GPtrArray) listings = g_ptr_array_new_with_free_func((GDestroyNotify)listing_destroy);
+	Listing *listing = NULL;
 
 	if (!function)
 		return NULL;
 	if (!hits->len) {
-		error_failed(error, "'%s' has no samples of %s%s", function, request->series->event,
-			     profile->filter ? " that match --where" : "");
+		error_failed(error, "'%s%s' has no samples of %s%s", function,
+			     wanted.only_kernel ? KERNEL_MARK_TEXT : "", series->event,
+			     profile->filter ? " that match the filter" : "");
 		return NULL;
 	}
 
-	for (guint first = 0, end = 0; first < hits->len; first = end) {
-		const struct hit *all = (const struct hit *)hits->data;
-		Listing *listing;
+	for (guint i = 0; i < hits->len; i++) {
+		const struct hit *hit = &g_array_index(hits, struct hit, i);
 
-		while (end < hits->len && all[end].location->binary == all[first].location->binary)
-			end++;
-		listing = create_listing(profile, function, all + first, end - first);
-		add_instructions(listing, profile, request->binaries, all + first, end - first);
-		add_source(listing, profile, &request->sources);
-		g_ptr_array_add(listings, listing);
+		if (!listing || listing->binary_id != hit->location->binary)
+			g_ptr_array_add(listings, listing = begin_listing(profile, function, hit));
+		if (!add_hit(listing, profile, hit, error))
+			return NULL;
 	}
 	g_ptr_array_sort(listings, compare_listings);
 	return g_steal_pointer(&listings);
+}
+
+void annotation_fill(Listing *listing, Profile *profile, Materials *materials, guint32 context)
+{
+	machine_code_list(listing, profile, materials);
+	source_lines_list(listing, profile, materials, context);
 }

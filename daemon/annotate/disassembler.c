@@ -69,6 +69,15 @@ static guint64 target_of(const Disassembler *disassembler)
 	return x86->op_count ? (guint64)x86->operands[x86->op_count - 1].imm : decoded->address;
 }
 
+static gboolean is_call(const Disassembler *disassembler)
+{
+	const cs_insn *decoded = disassembler->decoded;
+
+	if (disassembler->layout.header.e_machine == EM_AARCH64)
+		return decoded->id == ARM64_INS_BL || decoded->id == ARM64_INS_BLR;
+	return decoded->id == X86_INS_CALL;
+}
+
 gboolean disassembler_read(Disassembler *disassembler, guint64 offset, guint64 end, struct instruction *instruction)
 {
 	const Elf64_Phdr *segment = segment_at(&disassembler->layout, offset);
@@ -84,6 +93,7 @@ gboolean disassembler_read(Disassembler *disassembler, guint64 offset, guint64 e
 
 	instruction->address = decoded->address;
 	instruction->size = decoded->size;
+	instruction->is_call = is_call(disassembler);
 	instruction->target_distance = (gint64)(target_of(disassembler) - decoded->address);
 	g_snprintf(instruction->text, sizeof(instruction->text), "%-7s %s", decoded->mnemonic, decoded->op_str);
 	g_strchomp(instruction->text);

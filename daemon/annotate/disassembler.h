@@ -9,6 +9,7 @@ typedef struct disassembler Disassembler;
 struct instruction {
 	guint64 address;
 	guint size;
+	gboolean is_call;
 	gint64 target_distance; /* of a direct call or jump; otherwise 0 */
 	char text[200];
 };

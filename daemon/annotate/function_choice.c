@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "lib/error.h"
+#include "lib/frame.h"
 #include "lib/short_name.h"
+#include "lib/text.h"
 
 #define MAX_LISTED 12
 
@@ -19,56 +21,81 @@ enum fit {
 static enum fit fit_of(const char *typed, const char *name, const char *linkage_name)
 {
 	g_autofree char *brief = short_name(name, linkage_name);
+	/* Reports show odd characters so. */
+	g_autofree char *shown = strchr(typed, '\\') ? text_for_terminal(name) : NULL;
 	gssize before = (gssize)strlen(brief) - (gssize)strlen(typed);
 
 	if (g_str_equal(typed, name) || g_str_equal(typed, linkage_name))
 		return FIT_EXACT;
-	if (g_str_equal(typed, brief))
+	if (g_str_equal(typed, brief) || !g_strcmp0(typed, shown))
 		return FIT_SHORT_NAME;
 	if (before > 0 && g_str_equal(brief + before, typed) && strchr(":./", brief[before - 1]))
 		return FIT_LAST_PART;
 	return strcasestr(name, typed) || (strlen(brief) > 2 && strcasestr(typed, brief)) ? FIT_SIMILAR : FIT_NONE;
 }
 
-static char *list_names(GHashTable *names)
+static char *remove_mark(const char *typed)
 {
-	g_autoptr(GList) sorted = g_list_sort(g_hash_table_get_keys(names), (GCompareFunc)strcmp);
-	GString *text = g_string_new(NULL);
-	guint count = 0;
+	G_STATIC_ASSERT(sizeof(KERNEL_MARK_TEXT) == sizeof(KERNEL_MARK_FOLDED));
 
-	for (const GList *name = sorted; name && count < MAX_LISTED; name = name->next, count++)
-		g_string_append_printf(text, "\n%s", (const char *)name->data);
-	if (g_hash_table_size(names) > count)
-		g_string_append_printf(text, "\nand %u more", g_hash_table_size(names) - count);
-	return g_string_free(text, FALSE);
+	return g_strndup(typed, strlen(typed) - (function_is_marked(typed) ? strlen(KERNEL_MARK_TEXT) : 0));
 }
 
-char *function_choose(const Profile *profile, const char *typed, GError **error)
+static GPtrArray *find_best(const Profile *profile, const char *marked, enum fit *best)
 {
-	g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-	g_autofree char *list = NULL;
-	enum fit best = FIT_SIMILAR;
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	g_autofree char *typed = remove_mark(marked);
+	GPtrArray *names = g_ptr_array_new();
 
 	for (guint32 id = 1; id <= intern_count(profile->functions); id++) {
 		const struct function *function = profile_function(profile, id);
 		const char *name = profile_string(profile, function->name);
 		enum fit fit = fit_of(typed, name, profile_string(profile, function->linkage_name));
 
-		if (fit < best || !*name)
+		if (fit < *best || !*name)
 			continue;
-		if (fit > best)
-			g_hash_table_remove_all(names);
-		best = fit;
-		g_hash_table_add(names, (void *)name);
+		if (fit > *best) {
+			g_hash_table_remove_all(seen);
+			g_ptr_array_set_size(names, 0);
+		}
+		*best = fit;
+		if (g_hash_table_add(seen, (void *)name))
+			g_ptr_array_add(names, (void *)name);
 	}
+	g_ptr_array_sort(names, text_compare_pointers);
+	return names;
+}
 
-	if (best > FIT_SIMILAR && g_hash_table_size(names) == 1) {
-		g_autoptr(GList) only = g_hash_table_get_keys(names);
+gboolean function_is_marked(const char *typed)
+{
+	return g_str_has_suffix(typed, KERNEL_MARK_TEXT) || g_str_has_suffix(typed, KERNEL_MARK_FOLDED);
+}
 
-		return g_strdup(only->data);
-	}
+GPtrArray *function_candidates(const Profile *profile, const char *typed)
+{
+	return find_best(profile, typed, &(enum fit){ FIT_LAST_PART });
+}
 
-	list = list_names(names);
+static char *list_names(const GPtrArray *names)
+{
+	GString *text = g_string_new(NULL);
+
+	for (guint i = 0; i < MIN(names->len, MAX_LISTED); i++)
+		g_string_append_printf(text, "\n%s", (const char *)names->pdata[i]);
+	if (names->len > MAX_LISTED)
+		g_string_append_printf(text, "\nand %u more", names->len - MAX_LISTED);
+	return g_string_free(text, FALSE);
+}
+
+char *function_choose(const Profile *profile, const char *typed, GError **error)
+{
+	enum fit best = FIT_SIMILAR;
+	g_autoptr(GPtrArray) names = find_best(profile, typed, &best);
+	g_autofree char *list = list_names(names);
+
+	if (best > FIT_SIMILAR && names->len == 1)
+		return g_strdup(names->pdata[0]);
+
 	if (best > FIT_SIMILAR)
 		error_usage(error, "'%s' fits several functions; name one of these:%s", typed, list);
 	else if (*list)

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "lib/text.h"
+#include "lib/view.h"
 
-#define TAB_COLUMNS	   4
 #define MAX_SOURCE_COLUMNS 72
 #define MIN_SOURCE_COLUMNS 20
 #define HEADING		   "   self   total   line  "
@@ -36,9 +36,7 @@ static void append_safely(GString *row, const char *before, const char *text)
 
 static GString *describe_line(const Listing *listing, const struct listed_line *line, gboolean with_share)
 {
-	g_auto(GStrv) pieces = g_strsplit(line->text ?: "", "\t", -1);
 	GString *row = g_string_new(NULL);
-	gsize column = 0;
 
 	append_share(row, listing, with_share ? line->share.self : 0);
 	append_share(row, listing, with_share ? line->share.total : 0);
@@ -46,16 +44,7 @@ static GString *describe_line(const Listing *listing, const struct listed_line *
 		g_string_append_printf(row, "%6u  ", line->number);
 	else
 		g_string_append(row, "     ?  ");
-
-	for (char **piece = pieces; *piece; piece++) {
-		gsize start = row->len;
-
-		if (piece > pieces)
-			g_string_append_printf(row, "%*s", (int)(TAB_COLUMNS - column % TAB_COLUMNS), "");
-		append_safely(row, "", *piece);
-		column += text_width(row->str + start);
-	}
-	return row;
+	return g_string_append(row, line->text ?: "");
 }
 
 static void begin_right_side(const struct page *page, GString *row)
@@ -78,8 +67,9 @@ static void print_pair(const struct page *page, GString *row, const struct liste
 		append_share(row, page->listing, instruction->share.total);
 		g_string_append_printf(row, "%8" G_GINT64_MODIFIER "x", instruction->address);
 		append_safely(row, "  ", instruction->text);
-		append_safely(row, " -> ", instruction->target);
-		append_safely(row, "  ; ", instruction->inlined);
+		append_safely(row, " -> ", instruction->target.brief);
+		if (instruction->inlined)
+			append_safely(row, "  ; ", listing_inline(page->listing, instruction->inlined)->function.brief);
 	}
 	print_row(page, row);
 	g_string_free(row, TRUE);

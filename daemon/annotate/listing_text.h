@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "daemon/annotate/annotation.h"
+#include "daemon/annotate/listing.h"
 
 /* In the order of the source, or of addresses. A @width of 0 is no limit. */
 void listing_print(Listing *listing, gboolean by_address, gsize width, FILE *out);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "daemon/annotate/source_file.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -8,72 +9,107 @@
 #include "daemon/symbolize/regular_file.h"
 #include "lib/error.h"
 
-#define MAX_BYTES	(32 << 20)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define SOURCE_NAMES                                                                                                  \
 	"\\.(c|cc|cpp|cxx|c\\+\\+|h|hh|hpp|hxx|inc|inl|ipp|tcc|def|s|asm|cu|m|mm|y|l|rs|go|zig|d|f|f90|ad[bs]|ml|hs|" \
 	"swift|"                                                                                                      \
 	"py|pyx|[cm]?js|ts|java|kt|scala|[eh]rl|exs?|rb|lua)$|/include/c\\+\\+/"
 
-/* The path with no links in it, if that leads below @folder. */
-static char *find_below(const char *folder, const char *path)
+void source_file_deinit(SourceFile *file)
 {
-	g_autofree char *top = realpath(folder, NULL);
-	g_autofree char *prefix = top ? g_build_filename(top, "/", NULL) : NULL;
+	g_free(file->text);
+	g_free(file->found_as);
+}
 
-	for (const char *end = path; prefix && end; end = strchr(end + 1, '/')) {
+gboolean source_file_check_folders(const char *what, char *const *folders, GError **error)
+{
+	for (; folders && *folders; folders++)
+		if (!g_file_test(*folders, G_FILE_TEST_IS_DIR))
+			return error_failed(error, "%s takes a folder, and %s is none", what, *folders);
+	return TRUE;
+}
+
+gboolean source_file_read(int fd, const char *path, SourceFile *file, GError **error)
+{
+	g_autofree char *text = NULL;
+	struct stat status;
+	ssize_t size = -1;
+
+	if (fd < 0)
+		return error_failed(error, "it is not a file that kstrobe can read");
+	/* The kernel's own files have no size, and so are never read. */
+	if (!fstat(fd, &status) && status.st_size && status.st_size <= SOURCE_MAX_BYTES) {
+		text = g_malloc0(status.st_size + 1);
+		size = pread(fd, text, status.st_size, 0);
+	}
+	close(fd);
+
+	if (size <= 0 || strlen(text) != (gsize)size)
+		return error_failed(error, "it is empty, is not text in UTF-8, or has over %d MiB",
+				    SOURCE_MAX_BYTES >> 20);
+	if (!g_regex_match_simple(SOURCE_NAMES, path, G_REGEX_CASELESS | G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0) &&
+	    !g_str_has_prefix(text, "#!"))
+		return error_failed(error, "its name is not that of a source file");
+	file->text = g_steal_pointer(&text);
+	return TRUE;
+}
+
+/* The path from @top, which has no links in it, of what the longest end of @path leads to, if that is below @top. */
+static char *find_below(const char *top, const char *path)
+{
+	g_autofree char *prefix = g_build_filename(top, "/", NULL);
+
+	for (const char *end = path; end; end = strchr(end + 1, '/')) {
 		g_autofree char *joined = g_build_filename(top, end, NULL);
 		g_autofree char *real = realpath(joined, NULL);
 
 		if (real && g_str_has_prefix(real, prefix))
-			return g_steal_pointer(&real);
+			return g_strdup(real + strlen(prefix));
 	}
 	return NULL;
 }
 
-static gboolean read_text(const char *path, gboolean must_be_public, struct source_file *file, GError **error)
+/* The kernel keeps the path inside @top, should a link have been put in its way since it was found. */
+static gboolean read_below(const char *top, SourceFile *file, GError **error)
 {
-	g_autofree char *text = NULL;
-	struct stat status;
-	int fd = regular_file_open(path, &status);
-	gboolean is_allowed = fd >= 0 && (!must_be_public || status.st_mode & S_IROTH);
-	ssize_t size = -1;
+	g_autofree char *whole = g_build_filename(top, file->found_as, NULL);
+	struct stat status = {};
+	int root = open(top, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	int fd = root < 0 ? -1 : regular_file_open_in(root, file->found_as, &status);
 
-	/* The kernel's own files have no size, and so are never read. */
-	if (is_allowed && status.st_size && status.st_size <= MAX_BYTES) {
-		text = g_malloc0(status.st_size + 1);
-		size = read(fd, text, status.st_size);
-	}
-	if (fd < 0)
-		return error_failed(error, "it is not a file that you can read");
-	close(fd);
-
-	if (!is_allowed)
-		return error_failed(error, "it is private, and so read only from a --source-dir");
-	if (size <= 0 || strlen(text) != (gsize)size)
-		return error_failed(error, "it is empty, is not text, or has over %d MiB", MAX_BYTES >> 20);
-	if (!g_regex_match_simple(SOURCE_NAMES, path, G_REGEX_CASELESS | G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0) &&
-	    !g_str_has_prefix(text, "#!"))
-		return error_failed(error, "its name is not that of a source file");
-
-	file->lines = g_regex_split_simple("\r\n?|\n", text + (g_str_has_prefix(text, BYTE_ORDER_MARK) ? 3 : 0),
-					   G_REGEX_RAW, 0);
+	if (root >= 0)
+		close(root);
+	file->origin = ORIGIN_FOLDER;
 	file->modified_unix_ns = status.st_mtim.tv_sec * G_GINT64_CONSTANT(1000000000);
+	return source_file_read(fd, whole, file, error);
+}
+
+gboolean source_file_find(char *const *folders, const char *path, SourceFile *file, GError **error)
+{
+	g_autofree char *plain = strlen(path) < PATH_MAX ? g_canonicalize_filename(path, "/") : NULL;
+
+	for (; plain && folders && *folders; folders++) {
+		g_autofree char *top = realpath(*folders, NULL);
+
+		file->found_as = top ? find_below(top, plain) : NULL;
+		if (file->found_as)
+			return read_below(top, file, error);
+	}
 	return TRUE;
 }
 
-gboolean source_file_read(const struct source_policy *policy, const char *path, struct source_file *file,
-			  GError **error)
+gboolean source_file_follow(const char *path, SourceFile *file, GError **error)
 {
-	g_autofree char *real = NULL;
+	g_autofree char *real = realpath(path, NULL);
+	struct stat status = {};
+	int fd = real ? regular_file_open(real, &status) : -1;
 
-	for (const char *const *folder = policy->folders; folder && *folder; folder++) {
-		real = find_below(*folder, path);
-		if (real)
-			return read_text(real, FALSE, file, error);
+	if (!real)
+		return TRUE;
+	if (fd >= 0 && !(status.st_mode & S_IROTH)) {
+		close(fd);
+		return error_failed(error, "it is private, and so read only from a --source-dir");
 	}
-
-	real = policy->follows_paths ? realpath(path, NULL) : NULL;
-	return real ? read_text(real, TRUE, file, error)
-		    : error_failed(error, "it is not here; --source-dir names a folder that has it");
+	file->origin = ORIGIN_PATH;
+	file->modified_unix_ns = status.st_mtim.tv_sec * G_GINT64_CONSTANT(1000000000);
+	return source_file_read(fd, real, file, error);
 }

@@ -145,6 +145,25 @@ struct symbol_extent symbol_index_extent(const SymbolIndex *index, guint64 offse
 	return (struct symbol_extent){};
 }
 
+static void list_file(const SymbolIndex *index, guint32 file, GHashTable *seen, GPtrArray *paths)
+{
+	if (*string_at(index, file) && g_hash_table_add(seen, GUINT_TO_POINTER(file)))
+		g_ptr_array_add(paths, (void *)string_at(index, file));
+}
+
+GPtrArray *symbol_index_list_files(const SymbolIndex *index)
+{
+	const struct index_line *lines = (const void *)index->tables[INDEX_LINES];
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	GPtrArray *paths = g_ptr_array_new();
+
+	for (guint32 i = 0; i < index->counts[INDEX_LINES]; i++)
+		list_file(index, lines[i].file, seen, paths);
+	for (guint32 id = 1; id < index->counts[INDEX_SCOPES]; id++)
+		list_file(index, scope_at(index, id)->call_file, seen, paths);
+	return paths;
+}
+
 const struct index_header *symbol_index_header(const SymbolIndex *index)
 {
 	return &index->header;

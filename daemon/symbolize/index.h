@@ -33,6 +33,9 @@ guint symbol_index_find(const SymbolIndex *index, guint64 offset, struct symbol_
 /* The run of code around @offset that has one symbol or, without any, one function in DWARF. It may be empty. */
 struct symbol_extent symbol_index_extent(const SymbolIndex *index, guint64 offset);
 
+/* The paths of the source files that it names, each once. They are the index's. */
+GPtrArray *symbol_index_list_files(const SymbolIndex *index);
+
 const struct index_header *symbol_index_header(const SymbolIndex *index);
 const char *symbol_index_problem(const SymbolIndex *index);
 GBytes *symbol_index_bytes(const SymbolIndex *index);

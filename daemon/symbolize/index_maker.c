@@ -77,23 +77,37 @@ static int open_path(struct attempt *attempt, const char *path, gboolean is_in_c
 	return -1;
 }
 
-static struct job_outcome run_fetch(IndexMaker *maker, const char *servers, const struct identity *identity)
+static struct job_outcome run_fetch(IndexMaker *maker, const char *servers, const struct identity *identity,
+				    enum fetched_file fetched, const char *source)
 {
-	struct job job = { .kind = JOB_FETCH, .cpu_seconds = FETCH_MAX_SECONDS, .identity = *identity };
+	struct job job = {
+		.kind = JOB_FETCH, .cpu_seconds = FETCH_MAX_SECONDS, .identity = *identity, .fetched = fetched
+	};
 
+	g_strlcpy(job.source, source, sizeof(job.source));
 	g_strlcpy(job.servers, servers, sizeof(job.servers));
 	return indexer_process_run(&maker->fetcher, &job, -1, 2 * FETCH_MAX_SECONDS, NULL, NULL);
 }
 
-int index_maker_fetch(IndexMaker *maker, const char *servers, const struct identity *identity, GError **error)
+static int take_download(struct job_outcome outcome, GError **error)
 {
-	struct job_outcome outcome = run_fetch(maker, servers, identity);
-
 	if (outcome.fd < 0 && outcome.status == W_EXITCODE(WORKER_NO_CLIENT, 0))
 		error_failed(error, "debuginfod needs libdebuginfod, and a folder in /var/tmp");
 	else if (outcome.fd < 0 && outcome.status != W_EXITCODE(WORKER_NOT_ON_SERVER, 0))
 		error_failed(error, "debuginfod failed or timed out");
 	return outcome.fd;
+}
+
+int index_maker_fetch(IndexMaker *maker, const char *servers, const struct identity *identity, GError **error)
+{
+	return take_download(run_fetch(maker, servers, identity, FETCH_DEBUG_FILE, ""), error);
+}
+
+int index_maker_fetch_other(IndexMaker *maker, const char *servers, const struct identity *identity, const char *source,
+			    GError **error)
+{
+	return take_download(run_fetch(maker, servers, identity, *source ? FETCH_SOURCE : FETCH_EXECUTABLE, source),
+			     error);
 }
 
 static int fetch(struct attempt *attempt, const char *build_id)
@@ -106,7 +120,7 @@ static int fetch(struct attempt *attempt, const char *build_id)
 		return -1;
 
 	if (g_get_monotonic_time() >= fetch_pause.until_us) {
-		outcome = run_fetch(attempt->maker, "", &identity);
+		outcome = run_fetch(attempt->maker, "", &identity, FETCH_DEBUG_FILE, "");
 		if (outcome.fd >= 0 || outcome.status == W_EXITCODE(WORKER_NOT_ON_SERVER, 0))
 			return outcome.fd;
 		fetch_pause.until_us = g_get_monotonic_time() + FETCH_PAUSE_US;

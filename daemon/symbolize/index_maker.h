@@ -30,3 +30,7 @@ SymbolIndex *index_maker_apart(IndexMaker *maker, const struct identity *identit
 
 /* The debug file with a build id, from debuginfod's @servers. -1 without an error if they do not have it. */
 int index_maker_fetch(IndexMaker *maker, const char *servers, const struct identity *identity, GError **error);
+
+/* The same for the build's source with this absolute path, or for its executable if that is empty. */
+int index_maker_fetch_other(IndexMaker *maker, const char *servers, const struct identity *identity, const char *source,
+			    GError **error);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "tools/cli/local_archive.h"
 
+#include "daemon/annotate/local_materials.h"
 #include "lib/error.h"
 #include "lib/http.h"
 #include "lib/schema/schema.h"
@@ -53,6 +54,14 @@ static Profile *read_local(const Archive *archive, const struct demand *demand, 
 	return NULL;
 }
 
+static Materials *open_materials(const Archive *archive, GError **error)
+{
+	const LocalArchive *local = archive->owner;
+
+	return local_materials_create(&(struct local_places){ local->symbols, local->sources, FALSE, local->downloads },
+				      error);
+}
+
 static gboolean check_files(const LocalArchive *local, GError **error)
 {
 	g_autoptr(Profile) profile = NULL;
@@ -70,12 +79,15 @@ static gboolean check_files(const LocalArchive *local, GError **error)
 gboolean local_archive_prepare(LocalArchive *local, GError **error)
 {
 	local->reading = turnstile_create(READS_AT_ONCE);
+	local->downloads = downloads_create(g_getenv("DEBUGINFOD_URLS"));
 	local->schemas = g_ptr_array_new_with_free_func((GDestroyNotify)schema_destroy);
 	local->archive = (Archive){ .kind = local->paths ? ARCHIVE_FILES : ARCHIVE_HOST,
 				    .file_names = (const char *const *)local->paths,
 				    .schemas = local->schemas,
+				    .annotating = turnstile_create(ARCHIVE_ANNOTATIONS),
 				    .owner = local,
-				    .read = read_local };
+				    .read = read_local,
+				    .open_materials = open_materials };
 
 	for (char **name = local->schema_names; name && *name; name++) {
 		Schema *schema = schema_load(*name, NULL, error);
@@ -84,16 +96,20 @@ gboolean local_archive_prepare(LocalArchive *local, GError **error)
 			return FALSE;
 		g_ptr_array_add(local->schemas, schema);
 	}
-	return !local->paths || check_files(local, error);
+	return source_file_check_folders("--source-dir", local->sources, error) &&
+	       (!local->paths || check_files(local, error));
 }
 
 void local_archive_deinit(LocalArchive *local)
 {
 	g_strfreev(local->paths);
 	g_strfreev(local->symbols);
+	g_strfreev(local->sources);
 	g_strfreev(local->schema_names);
 	g_free(local->folder);
 	g_free(local->socket);
 	g_clear_pointer(&local->schemas, g_ptr_array_unref);
 	g_clear_pointer(&local->reading, turnstile_destroy);
+	g_clear_pointer(&local->archive.annotating, turnstile_destroy);
+	g_clear_pointer(&local->downloads, downloads_destroy);
 }

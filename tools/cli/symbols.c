@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "daemon/annotate/source_file.h"
 #include "daemon/symbolize/elf_purpose.h"
 #include "daemon/symbolize/regular_file.h"
 #include "daemon/symbolize/remote_protocol.h"
@@ -11,12 +12,14 @@
 #include "lib/text.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/server_flags.h"
+#include "tools/cli/source_upload.h"
 
 #define LIST_MAX_BYTES ((gsize)1 << 30)
 
 struct upload {
 	const struct http_peer *peer;
 	gboolean again;
+	char **sources;
 	guint indexed, known, skipped, failed;
 };
 
@@ -74,9 +77,14 @@ static gboolean send_file(struct upload *upload, const char *path, const struct 
 	g_autoptr(GError) failure = NULL;
 	json_auto_t *record = offer(upload, path, file, identity, &failure);
 	gboolean is_new = json_is_true(json_object_get(record, "is_new"));
+	g_autofree char *sources = record && upload->sources
+					   ? source_upload(upload->peer, identity, upload->sources, &failure)
+					   : g_strdup("");
 
-	if (record) {
-		tell(is_new ? "indexed" : "known", path, text_in(record, "has"), text_in(record, "problem"));
+	if (record && sources) {
+		g_autofree char *has = g_strconcat(text_in(record, "has"), *sources ? "; " : "", sources, NULL);
+
+		tell(is_new ? "indexed" : "known", path, has, text_in(record, "problem"));
 		++*(is_new ? &upload->indexed : &upload->known);
 	} else if (failure && failure->domain == HTTP_ERROR && (failure->code == 413 || failure->code == 422)) {
 		tell("failed", path, failure->message, "");
@@ -206,11 +214,13 @@ int command_symbols(int argc, char **argv, GError **error)
 	g_autoptr(GOptionContext) context = g_option_context_new("symbols upload PATH... | list");
 	g_auto(ServerFlags) server = { 0 };
 	struct upload upload = { .peer = &server.peer };
-	g_auto(GStrv) words = NULL;
+	g_auto(GStrv) words = NULL, sources = NULL;
 	gboolean as_json = FALSE;
 	const GOptionEntry options[] = {
 		{ "again", 0, 0, G_OPTION_ARG_NONE, &upload.again, "Upload also the files that the collector has",
 		  NULL },
+		{ "source-dir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &sources,
+		  "Upload each file's sources too, from this folder; may be repeated", "DIR" },
 		{ "json", 0, 0, G_OPTION_ARG_NONE, &as_json, "List as JSON, with whole ids", NULL },
 		{ G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &words, NULL, NULL },
 		{ 0 },
@@ -225,15 +235,16 @@ int command_symbols(int argc, char **argv, GError **error)
 	if (!g_option_context_parse(context, &argc, &argv, error) || !server_flags_prepare(&server, error))
 		return COMMAND_ERROR;
 
+	upload.sources = sources;
 	if (!words || !g_str_equal(words[0], words[1] ? "upload" : "list"))
 		error_usage(error, "symbols takes `upload` with files or folders, or `list` alone");
 	else if (!server.url)
 		error_usage(error, "symbols needs --server, with a collector's URL");
-	else if (words[1] ? as_json : upload.again)
-		error_usage(error, "--again goes with upload, and --json with list");
-	else if (words[1])
-		upload_all(&upload, words + 1, error);
-	else
+	else if (words[1] ? as_json : upload.again || sources)
+		error_usage(error, "--again and --source-dir go with upload, and --json with list");
+	else if (!words[1])
 		list(&server.peer, as_json, error);
+	else if (source_file_check_folders("--source-dir", sources, error))
+		upload_all(&upload, words + 1, error);
 	return *error ? COMMAND_ERROR : 0;
 }

@@ -70,6 +70,8 @@ int command_web(int argc, char **argv, GError **error)
 		  "Offer this schema beside the shipped ones; may be repeated", "FILE" },
 		{ "symbols", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &local.symbols,
 		  "Look for binaries and debug files in this folder too", "DIR" },
+		{ "source-dir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &local.sources,
+		  "Show source files from this folder; may be repeated", "DIR" },
 		{ "dir", 0, 0, G_OPTION_ARG_FILENAME, &local.folder, "The spool; the default is the daemon's",
 		  "FOLDER" },
 		{ "socket", 0, 0, G_OPTION_ARG_FILENAME, &local.socket, "The default is " DEFAULT_CONTROL_SOCKET,

@@ -16,6 +16,7 @@ Collector *collector_create(const Settings *settings, GError **error)
 	g_autoptr(Collector) collector = g_new0(Collector, 1);
 
 	collector->settings = settings;
+	collector->annotating = turnstile_create(ARCHIVE_ANNOTATIONS);
 	collector->archive = query_archive(collector);
 	collector->decoding = turnstile_create(g_get_num_processors());
 	collector->querying = turnstile_create(QUERIES_AT_ONCE);
@@ -45,6 +46,7 @@ void collector_destroy(Collector *collector)
 	g_ptr_array_unref(collector->chores);
 	turnstile_destroy(collector->decoding);
 	turnstile_destroy(collector->querying);
+	turnstile_destroy(collector->annotating);
 	turnstile_destroy(collector->upkeep);
 	g_clear_pointer(&collector->rules, g_ptr_array_unref);
 	g_clear_pointer(&collector->symbols, symbols_destroy);

@@ -15,7 +15,7 @@ typedef struct collector {
 	struct symbols *symbols;
 	GPtrArray *rules; /* of alerts */
 	Writer *writer;
-	Turnstile *decoding, *querying, *upkeep;
+	Turnstile *decoding, *querying, *annotating, *upkeep;
 
 	GPtrArray *chores;
 } Collector;

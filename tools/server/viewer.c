@@ -4,6 +4,7 @@
 #include "lib/schema/schema.h"
 #include "tools/server/compare.h"
 #include "tools/server/json_text.h"
+#include "tools/server/listings.h"
 #include "tools/server/reports.h"
 
 #define HANDLER(handler) HANDLER_OF(const Archive, handler)
@@ -80,6 +81,7 @@ struct route_group viewer_routes(const Archive *archive)
 		{ "GET", "/viewer.svg", RIGHT_NONE, FALSE, HANDLER(serve_asset), NULL, 0 },
 		{ "GET", "/v1/about", RIGHT_READ, FALSE, HANDLER(serve_about), NULL, 0 },
 		{ "GET", "/v1/query", RIGHT_READ, FALSE, HANDLER(reports_serve), REPORT_PARAMETERS, 0 },
+		{ "GET", "/v1/annotate", RIGHT_READ, FALSE, HANDLER(listings_serve), LISTING_PARAMETERS, 0 },
 		{ "GET", COMPARE_PATH, RIGHT_READ, FALSE, HANDLER(compare_serve), COMPARE_PARAMETERS, 0 },
 		{},
 	};

@@ -25,7 +25,13 @@
 enum job_kind {
 	JOB_QUICK, /* postpones DWARF over the limit, and debuginfod */
 	JOB_FULL,
-	JOB_FETCH, /* downloads the debug file that has the identity's build id, and parses nothing */
+	JOB_FETCH, /* downloads a file by the identity's build id, and parses nothing */
+};
+
+enum fetched_file {
+	FETCH_DEBUG_FILE,
+	FETCH_EXECUTABLE,
+	FETCH_SOURCE,
 };
 
 /* Of a worker that gives no result. */
@@ -46,6 +52,8 @@ struct job {
 	char folder[PATH_MAX];	/* of the binary */
 	char roots[PATH_MAX];	/* folders of debug files, with colons between */
 	char servers[PATH_MAX]; /* of debuginfod, with spaces between; empty for those of the environment */
+	enum fetched_file fetched;
+	char source[PATH_MAX]; /* the absolute path of FETCH_SOURCE */
 };
 
 /* All but a result are answered with one byte, and a descriptor if there is such a file. */

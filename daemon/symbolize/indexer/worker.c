@@ -150,7 +150,7 @@ int worker_run(int socket)
 		return WORKER_UNCONFINED;
 
 	if (worker.job.kind == JOB_FETCH)
-		status = fetch_debug_file(worker.job.servers, worker.job.identity.build_id, &result);
+		status = fetch_file(&worker.job, &result);
 	else
 		status = make_index(&worker, binary, &result);
 	return status ?: protocol_send(socket, &done, sizeof(done), result) ? 0 : WORKER_FAILED;

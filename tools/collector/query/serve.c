@@ -3,6 +3,7 @@
 
 #include "lib/error.h"
 #include "tools/collector/query/gather.h"
+#include "tools/collector/symbols/symbols.h"
 
 static Profile *read_store(const Archive *archive, const struct demand *demand, GError **error)
 {
@@ -18,9 +19,18 @@ static Profile *read_store(const Archive *archive, const struct demand *demand, 
 	return g_steal_pointer(&sum);
 }
 
+static Materials *open_materials(const Archive *archive, GError **error G_GNUC_UNUSED)
+{
+	return symbols_open_materials(((Collector *)archive->owner)->symbols);
+}
+
 Archive query_archive(Collector *collector)
 {
-	return (Archive){ .kind = ARCHIVE_FLEET, .owner = collector, .read = read_store };
+	return (Archive){ .kind = ARCHIVE_FLEET,
+			  .annotating = collector->annotating,
+			  .owner = collector,
+			  .read = read_store,
+			  .open_materials = open_materials };
 }
 
 gboolean query_serve_sum(Collector *collector, Request *request, GError **error)

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "tools/collector/symbols/blobs.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
 #include <xxhash.h>
 #include <zstd.h>
 
+#include "daemon/sinks/append.h"
 #include "daemon/symbolize/index_format.h"
 #include "lib/batch.h"
 
@@ -68,4 +71,15 @@ gboolean blob_get(Store *store, struct blob blob, GBytes **bytes, GError **error
 	if (data)
 		*bytes = g_bytes_new_take(g_steal_pointer(&data), blob.bytes);
 	return TRUE;
+}
+
+int blob_open(Store *store, struct blob blob, GError **error)
+{
+	g_autoptr(GBytes) bytes = NULL;
+	int fd = blob_get(store, blob, &bytes, error) && bytes ? memfd_create("kstrobe-blob", MFD_CLOEXEC) : -1;
+
+	if (fd < 0 || append_whole(fd, bytes))
+		return fd;
+	close(fd);
+	return -1;
 }

@@ -12,3 +12,6 @@ gboolean blob_delete(Store *store, struct blob blob, GError **error);
 
 /* Sets @bytes to NULL if a part is gone or damaged. */
 gboolean blob_get(Store *store, struct blob blob, GBytes **bytes, GError **error);
+
+/* The same as a descriptor of a file in memory, or -1. */
+int blob_open(Store *store, struct blob blob, GError **error);

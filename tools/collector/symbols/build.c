@@ -25,12 +25,13 @@ static json_t *hash_to_json(guint64 hash)
 
 json_t *stored_file_to_json(const struct stored_file *file)
 {
-	return json_pack("{ss ss ss ss ss ss sI sI sI si so so so}", "file_id", file->identity.file_id, "build_id",
-			 file->identity.build_id, "name", file->name, "problem", file->problem, "source",
+	return json_pack("{ss ss ss ss ss ss sI sI sI si so so so sI so}", "file_id", file->identity.file_id,
+			 "build_id", file->identity.build_id, "name", file->name, "problem", file->problem, "source",
 			 sources[file->source], "has", grades[file->grade], "time_ms", (json_int_t)file->time_ms,
 			 "index_bytes", (json_int_t)file->blob.bytes, "symbol_bytes", (json_int_t)file->symbol_bytes,
 			 "index_version", INDEX_VERSION, "digest", hash_to_json(file->blob.digest), "extent",
-			 hash_to_json(file->extent), "code", hash_to_json(file->code_hash));
+			 hash_to_json(file->extent), "code", hash_to_json(file->code_hash), "code_bytes",
+			 (json_int_t)file->code.bytes, "code_digest", hash_to_json(file->code.digest));
 }
 
 json_t *sighting_to_json(const struct sighting *sighting)
@@ -73,6 +74,7 @@ static void add_file(Build *build, const struct identity *identity, const json_t
 				    .code_hash = hash_in(fact, "code"),
 				    .symbol_bytes = number_in(fact, "symbol_bytes"),
 				    .blob = { hash_in(fact, "digest"), number_in(fact, "index_bytes") },
+				    .code = { hash_in(fact, "code_digest"), number_in(fact, "code_bytes") },
 				    .time_ms = number_in(fact, "time_ms") };
 
 	g_array_append_val(build->files, file);

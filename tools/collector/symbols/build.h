@@ -46,6 +46,7 @@ struct stored_file {
 	guint64 extent, code_hash; /* as in elf_purpose.h */
 	guint64 symbol_bytes;
 	struct blob blob;
+	struct blob code; /* as in code.h; of no bytes if none is kept */
 	gint64 time_ms;
 };
 

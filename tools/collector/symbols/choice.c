@@ -112,6 +112,14 @@ gboolean choice_is_complete(const struct choice *choice)
 	return choice->files[0] && choice->files[0]->grade == GRADE_COMPLETE;
 }
 
+gboolean choice_trusts_code(const struct choice *choice, const struct identity *sampled, const struct stored_file *file)
+{
+	if (g_str_equal(file->identity.file_id, sampled->file_id))
+		return TRUE;
+	return choice->files[0] && may_lend(file) && g_str_equal(file->identity.build_id, sampled->build_id) &&
+	       !differ(file, choice->files[0]) && !(choice->own && differ(file, choice->own));
+}
+
 const char *choice_problem(const struct choice *choice)
 {
 	const struct stored_file *file = choice->files[0] ?: choice->own;

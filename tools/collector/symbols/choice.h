@@ -21,6 +21,10 @@ struct choice choice_make(const Build *build, const struct identity *sampled, GH
 
 gboolean choice_is_complete(const struct choice *choice);
 
+/* Whether @file, which need not be stored, has the code that was sampled. */
+gboolean choice_trusts_code(const struct choice *choice, const struct identity *sampled,
+			    const struct stored_file *file);
+
 /* The first problem of its files, or "". */
 const char *choice_problem(const struct choice *choice);
 

@@ -102,16 +102,18 @@ static gboolean download(Fetching *fetching, Symbols *symbols, const struct iden
 	return !*error;
 }
 
-static gboolean fetch(Fetching *fetching, Symbols *symbols, const struct identity *identity, const char *path,
-		      GError **error)
+gboolean fetching_do(Fetching *fetching, Symbols *symbols, const struct identity *sampled, const char *path,
+		     GError **error)
 {
-	g_autoptr(Build) build = builds_read(symbols->builds, identity, error);
+	g_autoptr(Build) build = builds_read(symbols->builds, sampled, error);
+	struct identity identity;
 
+	identity_parse("", sampled->build_id, &identity);
 	if (!build || !is_worth_asking(build))
 		return build != NULL;
-	return builds_put_fetch(symbols->builds, identity, store_now_ms() + FAILED_MS, error) &&
-	       download(fetching, symbols, identity, path, error) &&
-	       builds_put_fetch(symbols->builds, identity, store_now_ms() + ASKED_MS, error);
+	return builds_put_fetch(symbols->builds, &identity, store_now_ms() + FAILED_MS, error) &&
+	       download(fetching, symbols, &identity, path, error) &&
+	       builds_put_fetch(symbols->builds, &identity, store_now_ms() + ASKED_MS, error);
 }
 
 gboolean fetching_work(Fetching *fetching, Symbols *symbols, GError **error)
@@ -124,7 +126,7 @@ gboolean fetching_work(Fetching *fetching, Symbols *symbols, GError **error)
 
 		if (!path)
 			break;
-		if (!fetch(fetching, symbols, &identity, path, error)) {
+		if (!fetching_do(fetching, symbols, &identity, path, error)) {
 			fetching->resume_us = g_get_monotonic_time() + PAUSE_US;
 			return FALSE;
 		}

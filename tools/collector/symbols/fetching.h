@@ -13,6 +13,10 @@ void fetching_destroy(Fetching *fetching);
 /* For any thread. It does nothing if the servers can add nothing to @build, were asked lately, or too many wait. */
 void fetching_add(Fetching *fetching, const Build *build, const struct identity *identity, const char *path);
 
+/* For any thread. Fetches and indexes one build's file now, on the same terms. */
+gboolean fetching_do(Fetching *fetching, Symbols *symbols, const struct identity *identity, const char *path,
+		     GError **error);
+
 /* For one thread. Fetches and indexes some of those that wait. */
 gboolean fetching_work(Fetching *fetching, Symbols *symbols, GError **error);
 

@@ -1,15 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "tools/collector/symbols/intake.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include "daemon/sinks/append.h"
 #include "daemon/symbolize/elf_purpose.h"
 #include "daemon/symbolize/index_maker.h"
 #include "lib/http.h"
 #include "tools/collector/symbols/blobs.h"
 #include "tools/collector/symbols/choice.h"
+#include "tools/collector/symbols/code.h"
 
 /* A binary chooses what the indexer asks for. */
 #define MAX_ANSWERS 8
@@ -34,19 +31,6 @@ gboolean intake_takes(const struct stored_file *stored, enum file_source source)
 	return stored->source == FROM_HOST || *stored->problem;
 }
 
-static int open_supplement(struct indexing *indexing, const struct stored_file *file)
-{
-	g_autoptr(GBytes) bytes = NULL;
-	int fd = blob_get(indexing->symbols->store, file->blob, &bytes, &indexing->failure) && bytes
-			 ? memfd_create("kstrobe-supplement", MFD_CLOEXEC)
-			 : -1;
-
-	if (fd < 0 || append_whole(fd, bytes))
-		return fd;
-	close(fd);
-	return -1;
-}
-
 /* Of all that the indexer asks for, it gets only dwz's shared files, by their build ids. */
 static int answer(void *data, const struct request *request)
 {
@@ -63,7 +47,8 @@ static int answer(void *data, const struct request *request)
 	build = builds_read(indexing->symbols->builds, &wanted, &indexing->failure);
 	for (guint i = 0; build && i < build->files->len; i++)
 		if (g_array_index(build->files, struct stored_file, i).grade == GRADE_SUPPLEMENT)
-			return open_supplement(indexing, &g_array_index(build->files, struct stored_file, i));
+			return blob_open(indexing->symbols->store,
+					 g_array_index(build->files, struct stored_file, i).blob, &indexing->failure);
 	return fetching && indexing->delivery->source != FROM_HOST
 		       ? index_maker_fetch(indexing->maker, fetching_servers(fetching), &wanted, NULL)
 		       : -1;
@@ -121,14 +106,27 @@ static GBytes *run_indexer(struct indexing *indexing, GError **error)
 	return file->grade ? g_bytes_ref(symbol_index_bytes(index)) : g_bytes_new_static("", 0);
 }
 
-/* The record comes last, so that whoever finds it finds its index. */
-static gboolean store_file(Symbols *symbols, struct stored_file *file, GBytes *bytes, const struct stored_file *old,
-			   GError **error)
+static gboolean delete_if_replaced(Store *store, struct blob old, struct blob now, GError **error)
 {
+	return old.digest == now.digest || blob_delete(store, old, error);
+}
+
+/* The record comes last, so that whoever finds it finds its index and its code. */
+static gboolean store_file(struct indexing *indexing, GBytes *bytes, const struct stored_file *old, GError **error)
+{
+	Symbols *symbols = indexing->symbols;
+	struct stored_file *file = &indexing->file;
+	g_autoptr(GBytes) code = symbols->keeps_code && indexing->purpose.has_code
+					 ? code_extract(indexing->delivery->fd)
+					 : g_bytes_new_static("", 0);
+
 	file->blob = blob_of(&file->identity, bytes);
+	file->code = blob_of(&file->identity, code);
 	file->time_ms = store_now_ms();
-	return blob_put(symbols->store, file->blob, bytes, error) && builds_put_file(symbols->builds, file, error) &&
-	       (!old || old->blob.digest == file->blob.digest || blob_delete(symbols->store, old->blob, error));
+	return blob_put(symbols->store, file->blob, bytes, error) &&
+	       blob_put(symbols->store, file->code, code, error) && builds_put_file(symbols->builds, file, error) &&
+	       (!old || (delete_if_replaced(symbols->store, old->blob, file->blob, error) &&
+			 delete_if_replaced(symbols->store, old->code, file->code, error)));
 }
 
 static json_t *describe(const struct stored_file *file, gboolean is_new)
@@ -156,7 +154,7 @@ static json_t *index_once(struct indexing *indexing, GError **error)
 	bytes = run_indexer(indexing, error);
 	if (bytes && old && old->source != FROM_HOST && choice_is_better(old, file))
 		return describe(old, FALSE);
-	return bytes && store_file(indexing->symbols, file, bytes, old, error) ? describe(file, TRUE) : NULL;
+	return bytes && store_file(indexing, bytes, old, error) ? describe(file, TRUE) : NULL;
 }
 
 static gboolean examine(struct indexing *indexing, GError **error)

@@ -16,6 +16,8 @@
 static const struct field fields[] = {
 	{ "debuginfod", FIELD_TYPE_TEXTS, AT(debuginfod), 0, 0 },
 	{ "ask-hosts", FIELD_TYPE_BOOLEAN, AT(asks_hosts), 0, 0 },
+	{ "keep-code", FIELD_TYPE_BOOLEAN, AT(keeps_code), 0, 0 },
+	{ "source-dirs", FIELD_TYPE_TEXTS, AT(source_folders), 0, 0 },
 	{ "claim", FIELD_TYPE_DURATION, AT(claim_ns), NS_PER_SECOND, 0 },
 	{ "cache", FIELD_TYPE_BYTES, AT(cache_bytes), MIB, MIB *MIB },
 	{},
@@ -33,14 +35,26 @@ static gboolean check_servers(GStrv servers, const Node *node, GError **error)
 	return bytes <= PATH_MAX || node_fail(node, error, "takes at most %d bytes of URLs", PATH_MAX);
 }
 
+/* A relative one counts from the config's folder. */
+static gboolean check_folders(GStrv folders, const Node *node, GError **error)
+{
+	for (char **folder = folders; folder && *folder; folder++) {
+		g_autofree char *typed = *folder;
+
+		*folder = g_canonicalize_filename(typed, node->folder);
+	}
+	return !folders || source_file_check_folders(node->name, folders, error);
+}
+
 Symbols *symbols_create(const Settings *settings, GError **error)
 {
 	const Node *map = node_find(settings->top, "symbols");
 	Symbols *symbols = g_new(Symbols, 1);
 
-	*symbols = (Symbols){ .claim_ns = 300 * NS_PER_SECOND, .cache_bytes = 512 * MIB };
+	*symbols = (Symbols){ .keeps_code = TRUE, .claim_ns = 300 * NS_PER_SECOND, .cache_bytes = 512 * MIB };
 	if (map && (!fields_read(map, (const struct field *[]){ fields, NULL }, symbols, error) ||
-		    !check_servers(symbols->debuginfod, node_find(map, "debuginfod"), error)))
+		    !check_servers(symbols->debuginfod, node_find(map, "debuginfod"), error) ||
+		    !check_folders(symbols->source_folders, node_find(map, "source-dirs"), error)))
 		g_clear_pointer(&symbols, symbols_destroy);
 	return symbols;
 }
@@ -65,8 +79,10 @@ void symbols_start(Symbols *symbols, Collector *collector)
 	symbols->indexing = turnstile_create(MAX_INDEXERS);
 	if (symbols->asks_hosts)
 		symbols->claims = claims_create(symbols->store, (gint64)(symbols->claim_ns / NS_PER_MS));
-	if (symbols->debuginfod && *symbols->debuginfod)
+	if (symbols->debuginfod && *symbols->debuginfod) {
 		symbols->fetching = fetching_create(symbols->debuginfod);
+		symbols->downloads = downloads_create(fetching_servers(symbols->fetching));
+	}
 
 	chore_start(collector, "noting sampled binaries", NS_PER_SECOND, write_sightings);
 	if (symbols->fetching)
@@ -75,6 +91,7 @@ void symbols_start(Symbols *symbols, Collector *collector)
 
 void symbols_destroy(Symbols *symbols)
 {
+	g_clear_pointer(&symbols->downloads, downloads_destroy);
 	g_clear_pointer(&symbols->fetching, fetching_destroy);
 	g_clear_pointer(&symbols->claims, claims_destroy);
 	g_clear_pointer(&symbols->indexing, turnstile_destroy);

@@ -2,6 +2,7 @@
 /* The symbol service's parts. */
 #pragma once
 
+#include "daemon/annotate/downloads.h"
 #include "tools/collector/symbols/claims.h"
 #include "tools/collector/symbols/fetching.h"
 #include "tools/collector/symbols/indexes.h"
@@ -10,8 +11,8 @@
 #include "tools/server/turnstile.h"
 
 struct symbols {
-	GStrv debuginfod;
-	gboolean asks_hosts;
+	GStrv debuginfod, source_folders;
+	gboolean asks_hosts, keeps_code;
 	guint64 claim_ns, cache_bytes;
 
 	Store *store; /* NULL until it has started, as are the rest */
@@ -19,6 +20,7 @@ struct symbols {
 	Indexes *indexes;
 	Sightings *sightings;
 	Turnstile *indexing;
-	Claims *claims;	    /* NULL unless it asks hosts */
-	Fetching *fetching; /* NULL without debuginfod */
+	Claims *claims;	      /* NULL unless it asks hosts */
+	Fetching *fetching;   /* NULL without debuginfod */
+	Downloads *downloads; /* likewise */
 };

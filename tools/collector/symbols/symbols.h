@@ -2,7 +2,7 @@
 /* The symbol service, as the rest of the collector sees it. docs/symbol-service.md describes it. For any thread. */
 #pragma once
 
-#include "lib/profile.h"
+#include "daemon/annotate/materials.h"
 
 typedef struct symbols Symbols;
 struct collector;
@@ -20,3 +20,6 @@ void symbols_destroy(Symbols *symbols);
  * as sampled, and adds a notice of those that lack symbols. With no such location, it does not touch the store.
  */
 gboolean symbols_name(Symbols *symbols, Profile *profile, GError **error);
+
+/* The code and the sources that it has, or can get. */
+Materials *symbols_open_materials(Symbols *symbols);

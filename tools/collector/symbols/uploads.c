@@ -4,7 +4,7 @@
 #include "tools/collector/symbols/handlers.h"
 #include "tools/collector/symbols/intake.h"
 
-static gboolean read_identity(const Request *request, struct identity *identity, GError **error)
+gboolean uploads_read_identity(const Request *request, struct identity *identity, GError **error)
 {
 	return (identity_parse(request->rest, request_parameter(request, "build_id") ?: "", identity) &&
 		*identity->file_id) ||
@@ -17,7 +17,7 @@ gboolean uploads_serve_check(Collector *collector, Request *request, GError **er
 	const struct stored_file *file;
 	struct identity identity;
 
-	if (!read_identity(request, &identity, error))
+	if (!uploads_read_identity(request, &identity, error))
 		return FALSE;
 	build = builds_read(collector->symbols->builds, &identity, error);
 	if (!build)
@@ -40,7 +40,7 @@ gboolean uploads_serve_build(Collector *collector, Request *request, GError **er
 {
 	struct delivery delivery = { .source = FROM_UPLOAD, .is_forced = request_parameter(request, "again") != NULL };
 
-	return (!*request->rest || read_identity(request, &delivery.promised, error)) &&
+	return (!*request->rest || uploads_read_identity(request, &delivery.promised, error)) &&
 	       take(collector->symbols, request, &delivery, error);
 }
 
@@ -50,7 +50,7 @@ gboolean uploads_serve_host(Collector *collector, Request *request, GError **err
 	Claims *claims = collector->symbols->claims;
 	gboolean is_claimed = FALSE;
 
-	if (!read_identity(request, &delivery.promised, error) ||
+	if (!uploads_read_identity(request, &delivery.promised, error) ||
 	    (claims && !claims_find(claims, delivery.promised.file_id, &is_claimed, error)))
 		return FALSE;
 	if (!is_claimed)
