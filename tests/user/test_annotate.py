@@ -2,39 +2,14 @@
 """kstrobe annotate."""
 
 import os
-import re
 import shutil
-from dataclasses import dataclass
 
 import pytest
 from pytest import approx
 
 from batches import Builder, Frame
 from binaries import ARM, SOURCES, Profile, build, disassemble, frames_at, line_of, split_off
-
-
-@dataclass
-class Row:
-    self: float
-    total: float
-    line: int
-    source: str
-    share: float
-    address: int
-    instruction: str
-
-
-def rows_of(text):
-    def percent(cell):
-        return float(cell.strip(" %") or 0)
-
-    rows = []
-    for row in text.splitlines():
-        left, _, right = row.partition(" | ")
-        if re.match(r"([ \d.]{6}[% ] ){2}[ \d?]{6}( |$)", left):
-            rows.append(Row(percent(left[:8]), percent(left[8:16]), int(left[16:22].strip(" ?") or 0),
-                            left[24:].rstrip(" |"), percent(right[:8]), int(right[8:16] or "0", 16), right[18:]))
-    return rows
+from listings import rows_of
 
 
 def save(path, stacks, **series):

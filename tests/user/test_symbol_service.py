@@ -5,11 +5,8 @@ import json
 import random
 import shutil
 import subprocess
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import unquote
 
 import pytest
@@ -17,6 +14,7 @@ import pytest
 from batches import Builder, message_class
 from binaries import (addresses, build, build_id, disassemble, file_id, frames_at, line_of, name_frames, run,
                       split_off)
+from debuginfods import debuginfod
 from waiting import wait_for
 
 NAMED = "app;main;mid;hot;outer;inner 7\n"
@@ -251,34 +249,11 @@ def test_another_host_is_asked_once_a_claim_has_lapsed(start_collector, app):
     wait_for(is_asked)
 
 
-@contextmanager
-def debuginfod(files):
-    """Gives its URL, and a list of the paths that were asked for."""
-    asked = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            asked.append(self.path)
-            file = files.get(self.path.split("/")[2])
-            if not file:
-                return self.send_error(404)
-            self.send_response(200)
-            self.send_header("Content-Length", file.stat().st_size)
-            self.end_headers()
-            self.wfile.write(file.read_bytes())
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}", asked
-        finally:
-            server.shutdown()
-
-
 def test_debuginfod_is_asked_once_for_each_build(start_collector, store, app, tmp_path, monkeypatch):
     absent, mistaken = (Shipped(tmp_path / hot, hot=hot) for hot in ("hot_b", "hot_c"))
     monkeypatch.setenv("DEBUGINFOD_TIMEOUT", "60")
-    with debuginfod({build_id(app.binary): app.debug, build_id(mistaken.binary): absent.debug}) as (url, asked):
+    with debuginfod({f"{build_id(app.binary)}/debuginfo": app.debug,
+                     f"{build_id(mistaken.binary)}/debuginfo": absent.debug}) as (url, asked):
         collector = start_collector(store=store, symbols={"debuginfod": url})
         send(collector, absent.frames, mistaken.frames)
         wait_for(lambda: folded(collector) and len(asked) >= 2 and "is not used" in collector.log)

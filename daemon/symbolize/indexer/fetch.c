@@ -51,6 +51,8 @@ int fetch_file(const struct job *job, int *fd)
 
 	if (*fd >= 0)
 		return 0;
-	/* The client makes one file's name of a source's whole path. */
-	return *fd == -ENOENT || *fd == -ENAMETOOLONG ? WORKER_NOT_ON_SERVER : WORKER_FAILED;
+	/* The client makes one file's name of a source's whole path, and refuses one that is too long for that. */
+	return *fd == -ENOENT || (job->fetched == FETCH_SOURCE && (*fd == -EINVAL || *fd == -ENAMETOOLONG))
+		       ? WORKER_NOT_ON_SERVER
+		       : WORKER_FAILED;
 }

@@ -6,6 +6,7 @@
 #include "tools/collector/symbols/blobs.h"
 #include "tools/collector/symbols/handlers.h"
 #include "tools/collector/symbols/service.h"
+#include "tools/server/json_text.h"
 
 /* By file id, a struct blob. */
 #define RECORD_SOURCES "symbol_sources"
@@ -87,20 +88,13 @@ gboolean sources_serve_paths(Collector *collector, Request *request, GError **er
 	const struct stored_file *file = find_file(collector->symbols, request, &build, error);
 	g_autoptr(SymbolIndex) index = NULL;
 	g_autoptr(GPtrArray) files = NULL;
-	json_t *paths;
 
 	if (!file ||
 	    (file->grade >= GRADE_SOME_LINES && !indexes_get(collector->symbols->indexes, file->blob, &index, error)))
 		return FALSE;
 
 	files = index ? symbol_index_list_files(index) : g_ptr_array_new();
-	paths = json_array();
-	for (guint i = 0; i < files->len; i++) {
-		g_autofree char *valid = g_utf8_make_valid(files->pdata[i], -1);
-
-		json_array_append_new(paths, json_string(valid));
-	}
-	return request_reply_json(request, json_pack("{so}", "paths", paths));
+	return request_reply_json(request, json_pack("{so}", "paths", json_texts((char **)files->pdata, files->len)));
 }
 
 /* The record comes last, so that whoever finds it finds its bundle. */
