@@ -14,7 +14,7 @@ static const struct format formats[] = {
 	{ "latency", format_latency, FORMAT_KEYS_ROWS, FORMAT_ALL_SERIES },
 	{ "trace", format_trace, FORMAT_KEYS_NONE,
 	  FORMAT_ALL_SERIES | FORMAT_WHOLE_FILE | FORMAT_FOR_PEOPLE | FORMAT_NO_SUMMARY | FORMAT_TIMES },
-	{ "graph", format_graph, FORMAT_KEYS_ROWS,
+	{ "graph", format_graph, FORMAT_KEYS_ROOTS,
 	  FORMAT_FOR_VIEWER | FORMAT_BINARY | FORMAT_FOR_PEOPLE | FORMAT_SHOWS_LOSSES },
 	{ "survey", format_survey, FORMAT_KEYS_NONE,
 	  FORMAT_FOR_VIEWER | FORMAT_ALL_LABELS | FORMAT_FOR_PEOPLE | FORMAT_SHOWS_LOSSES },

@@ -41,7 +41,7 @@ export interface TimeChartProps {
 }
 
 export function layerColour(layer: number, split?: Split): string {
-  return !split ? "--accent" : layer < split.values.length ? `--series-${layer + 1}` : "--series-other";
+  return !split ? "--series-alone" : layer < split.values.length ? `--series-${layer + 1}` : "--series-other";
 }
 
 function pickedRange(prefix: string): [number, number] | undefined {
@@ -142,6 +142,10 @@ function describeBar({ start, width, layers }: Bars, bar: number | undefined, un
   return `${describeRange((start + bar * width) / 1000, (start + (bar + 1) * width) / 1000)}: ${describeAmount(sum, unit)}`;
 }
 
+function timeKey(bucket: number): string {
+  return `time(${bucket}ms)`;
+}
+
 function barsOf(
   all: Report,
   parts: Report | undefined,
@@ -156,18 +160,23 @@ function barsOf(
     layer: number,
     sign = 1,
   ): { time: number; layer: number; value: number } => ({
-    time: Date.parse(String(row.time)),
+    time: Date.parse(String(row[timeKey(bucket)])),
     layer,
     value: sign * Number(row.self),
   });
-  const points = all.rows.filter((row) => row.time).map((row) => pointOf(row, others));
+  const points = all.rows.map((row) => pointOf(row, others));
 
   for (const row of parts?.rows ?? []) {
     const layer = split?.values.indexOf(String(row[split.key] ?? row[`label.${split.key}`])) ?? -1;
 
-    if (layer >= 0 && row.time) points.push(pointOf(row, layer), pointOf(row, others, -1));
+    if (layer >= 0) points.push(pointOf(row, layer), pointOf(row, others, -1));
   }
-  return makeBars(points, range, bucket, hasTimes(survey));
+  return makeBars(
+    points.filter(({ time }) => time),
+    range,
+    bucket,
+    hasTimes(survey),
+  );
 }
 
 function Chart({ bars, props, range }: { bars: Bars; props: TimeChartProps; range: number[] }): JSX.Element {
@@ -200,7 +209,7 @@ export function TimeChart(props: TimeChartProps): JSX.Element {
   const start = Math.floor(survey.start_unix_ns / 1e6);
   const range = (isMarked ? undefined : pickedRange(prefix)) ?? [start, Math.ceil(start + survey.duration_ns / 1e6)];
   const bucket = bucketWidth(range[1] - range[0], about.kind === "files" ? 1 : LEAST_STORED_MS);
-  const by = `time(${bucket}ms)`;
+  const by = timeKey(bucket);
   const all = useJson<Report>("/v1/query", start ? { ...scope, by } : undefined);
   const parts = useJson<Report>(
     "/v1/query",
@@ -214,13 +223,16 @@ export function TimeChart(props: TimeChartProps): JSX.Element {
   );
   const loading = all.loading || (split !== undefined && parts.loading);
   const bars = useMemo(
-    () => (all.value && !loading ? barsOf(all.value, split && parts.value, props, range, bucket) : undefined),
+    () =>
+      all.value && !loading
+        ? barsOf(all.value, split && !parts.error ? parts.value : undefined, props, range, bucket)
+        : undefined,
     [all.value, parts.value, loading],
   );
 
   if (!start) return <p class="state">These samples have no time.</p>;
   return (
-    <Loaded answer={{ value: bars, loading, error: all.error ?? parts.error }}>
+    <Loaded answer={{ value: bars, loading, error: all.error }}>
       {(value) =>
         value.layers.length ? <Chart bars={value} props={props} range={range} /> : <p class="state">No samples.</p>
       }

@@ -28,7 +28,7 @@ function ChangeCell({ change }: { change: Change }): JSX.Element {
 }
 
 function partColumns(diff: Diff, part: "self" | "total", isWide: boolean): Column<DiffRow>[] {
-  const number = { isNumber: true, width: isWide ? "7.5em" : "5.6em" };
+  const number = { isNumber: true, width: isWide ? "7.5em" : "6em" };
   const name = part === "self" ? "Self" : "Total";
   const side = (key: "before" | "after"): Column<DiffRow> => ({
     ...number,
@@ -36,8 +36,8 @@ function partColumns(diff: Diff, part: "self" | "total", isWide: boolean): Colum
     title: isWide ? `${name} ${key}` : key === "before" ? "Before" : "After",
     value: (row) => row[part][key],
     cell: (row) => (
-      <span title={describeAmount(row[part][key], unitOf(diff[key]))}>
-        {describePercent(row[part][key], diff.whole[key])}
+      <span title={describePercent(row[part][key], diff.whole[key])}>
+        {row[part][key] ? describeAmount(row[part][key], unitOf(diff[key])) : ""}
       </span>
     ),
   });

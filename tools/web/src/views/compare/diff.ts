@@ -38,5 +38,5 @@ export interface DiffHead extends GraphHead {
 export function describeChange(fraction: number | null): string {
   if (fraction === null || fraction === Infinity) return "new";
   if (fraction === -1) return "gone";
-  return `${fraction < 0 ? "−" : "+"}${Math.abs(100 * fraction).toFixed(1)}%`;
+  return `${fraction < 0 ? "−" : "+"}${Math.abs(100 * fraction).toFixed(fraction < 1 ? 1 : 0)}%`;
 }

@@ -26,16 +26,19 @@ export interface SideProps {
   side: SideName;
   /** What was compared. */
   summary?: Summary;
+  /** What its values are multiplied by. */
+  factor?: number;
   error?: ApiError;
 }
 
-function describeSide({ samples, weight, unit, start_unix_ns: start }: Summary): string {
+function describeSide({ samples, weight, unit, start_unix_ns: start }: Summary, factor = 1): string {
   const since = start ? `, from ${describeMoment(Math.floor(start / 1e9))}` : "";
+  const scaled = Math.abs(factor - 1) < 0.005 ? "" : `, scaled by ${factor.toPrecision(3)}`;
 
-  return `${describeCount(samples, "sample")} weighing ${describeAmount(weight, unit)}${since}`;
+  return `${describeCount(samples, "sample")} weighing ${describeAmount(weight, unit)}${since}${scaled}`;
 }
 
-export function Side({ about, side, summary, error }: SideProps): JSX.Element {
+export function Side({ about, side, summary, factor, error }: SideProps): JSX.Element {
   const query = useAddress();
   const title = side === "before" ? "Before" : "After";
   const scope = { ...scopeOf(query), file: fileOf(query, about, side) };
@@ -69,7 +72,7 @@ export function Side({ about, side, summary, error }: SideProps): JSX.Element {
           )}
         </div>
       )}
-      <p class="clipped compared">{summary && describeSide(summary)}</p>
+      <p class="clipped compared">{summary && describeSide(summary, factor)}</p>
     </section>
   );
 }

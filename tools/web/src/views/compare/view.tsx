@@ -35,6 +35,7 @@ function parametersOf(query: URLSearchParams, about: About): Changes | undefined
     after: after.conditions,
     "before-file": before.file,
     "after-file": after.file,
+    by: "function",
     format: "graph",
   };
 }
@@ -73,7 +74,7 @@ export function CompareView({ about }: { about: About }): JSX.Element {
     <>
       <div class="sides">
         <Side about={about} side="before" summary={diff?.before} error={answer.error} />
-        <Side about={about} side="after" summary={diff?.after} error={answer.error} />
+        <Side about={about} side="after" summary={diff?.after} factor={diff?.factor} error={answer.error} />
       </div>
       {parameters ? (
         <Loaded answer={answer}>{(blocks) => <Result blocks={blocks} />}</Loaded>

@@ -52,7 +52,7 @@ function columnsOf({ head, columns }: Block<GraphHead>, isWide: boolean): Column
     value: (frame) => framePlace(frames, frame) || "\uffff",
     cell: (frame) => (
       <a class="quiet" href={viewHref("source", { function: frameTitle(frames, frame) })} title={frames.files[frame]}>
-        {framePlace(frames, frame)}
+        {framePlace(frames, frame) || (isWide ? "" : frames.binaries[frame].replace(/.*\//, ""))}
       </a>
     ),
   };
@@ -78,8 +78,11 @@ export function FunctionTable({ block, isWide }: { block: Block<GraphHead>; isWi
   const rows = useMemo(() => {
     const { names, kinds } = block.head.frames;
     const test = nameTest(search);
+    const total = block.columns.frame_total;
 
-    return [...names.keys()].filter((frame) => kinds[frame] !== "label" && test(names[frame]));
+    return [...names.keys()]
+      .filter((frame) => kinds[frame] !== "label" && test(names[frame]))
+      .sort((a, b) => total[b] - total[a]);
   }, [block, search]);
 
   return <Table label="Functions" columns={columnsOf(block, isWide)} rows={rows} firstSort="-self" />;

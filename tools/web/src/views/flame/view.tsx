@@ -8,6 +8,7 @@ import { type GraphHead, treeOf } from "../../graph/served";
 import { Choice } from "../../parts/choice";
 import { Loaded, NoSamples } from "../../parts/loaded";
 import { useAddress } from "../../shell/address";
+import type { About } from "../../shell/answers";
 import { useColumns } from "../../shell/api";
 import type { Block } from "../../shell/columns";
 import { quoteKey, unitOf, useScope, useSurvey } from "../../shell/scope";
@@ -16,14 +17,21 @@ import { Neighbours } from "./neighbours";
 
 const NO_ROOT = "(nothing)";
 
-function RootChoice(): JSX.Element {
-  const keys = useSurvey().value?.labels.map(({ key }) => key) ?? [];
-  const others = keys.filter((key) => key !== "thread").map((key) => [key, `By ${key}`] as const);
+/** The first is what the server puts there unless it is told otherwise. */
+function RootChoice({ about }: { about: About }): JSX.Element {
+  const usual = about.kind === "fleet" ? "service" : "thread";
+  const keys = new Set([usual, NO_ROOT, ...(useSurvey().value?.labels.map(({ key }) => key) ?? [])]);
 
-  return <Choice label="Root" name="root" options={[["thread", "By thread"], [NO_ROOT, "Merged"], ...others]} />;
+  return (
+    <Choice
+      label="Root"
+      name="root"
+      options={[...keys].map((key) => [key, key === NO_ROOT ? "Merged" : `By ${key}`])}
+    />
+  );
 }
 
-function Flame({ block }: { block: Block<GraphHead> }): JSX.Element {
+function Flame({ about, block }: { about: About; block: Block<GraphHead> }): JSX.Element {
   const name = useAddress().get("function");
 
   if (!block.head.samples) return <NoSamples />;
@@ -34,15 +42,15 @@ function Flame({ block }: { block: Block<GraphHead> }): JSX.Element {
       unit={unitOf(block.head)}
       table={(isWide) => <FunctionTable block={block} isWide={isWide} />}
     >
-      <RootChoice />
+      <RootChoice about={about} />
     </GraphAndTable>
   );
 }
 
-export function FlameView(): JSX.Element {
+export function FlameView({ about }: { about: About }): JSX.Element {
   const root = useAddress().get("root");
-  const by = root === NO_ROOT ? "function" : root ? `${quoteKey(root)},function` : undefined;
+  const by = root === NO_ROOT ? "function" : root ? quoteKey(root) : undefined;
   const answer = useColumns<GraphHead>("/v1/query", { ...useScope(), by, format: "graph" });
 
-  return <Loaded answer={answer}>{([block]) => <Flame block={block} />}</Loaded>;
+  return <Loaded answer={answer}>{([block]) => <Flame about={about} block={block} />}</Loaded>;
 }

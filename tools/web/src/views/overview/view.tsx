@@ -15,6 +15,7 @@ import { Figures } from "./figures";
 import { type Entry, Ranking } from "./ranking";
 
 const LAYERS = 6;
+const MAX_TELLING_VALUES = 50;
 /** Every recording has these, so any other label with several values says more about it. */
 const PLAIN_KEYS = /^(host|kernel|arch|pid|tid|thread|executable|cgroup|slice|unit|service|cpu|run|started_by)$/;
 
@@ -22,16 +23,12 @@ function tallyOf(survey: Survey, key: string): Tally | undefined {
   return survey.labels.find((label) => label.key === key);
 }
 
-function firstKey({ labels }: Survey): string {
-  const varied = labels.filter(({ distinct }) => distinct > 1 && distinct <= 50).map(({ key }) => key);
+function firstKey(survey: Survey): string {
+  const varied = survey.labels.filter(({ distinct, total }) => distinct > 1 && total > valueOf(survey) / 2);
+  const telling = varied.find(({ key, distinct }) => !PLAIN_KEYS.test(key) && distinct <= MAX_TELLING_VALUES);
+  const plain = varied.find(({ key }) => key === "host") ?? survey.labels.find(({ key }) => key === "thread");
 
-  return (
-    varied.find((key) => !PLAIN_KEYS.test(key)) ??
-    ["host", "thread"].find((key) => varied.includes(key)) ??
-    labels.find(({ key }) => key === "thread")?.key ??
-    labels.at(0)?.key ??
-    ""
-  );
+  return (telling ?? plain ?? survey.labels.at(0))?.key ?? "";
 }
 
 function pathEntry(key: string, path: string): Entry {
