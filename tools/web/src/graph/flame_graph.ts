@@ -261,7 +261,7 @@ export class FlameGraph {
   }
 }
 
-function fitText(context: CanvasRenderingContext2D, text: string, width: number): string {
+export function fitText(context: CanvasRenderingContext2D, text: string, width: number): string {
   // No letter is narrower than this, and a name may have millions.
   let fitted = text.slice(0, Math.ceil(width / 2));
   let measured = context.measureText(fitted).width;

@@ -51,11 +51,11 @@ export function legendOf(frames: Frames): [swatch: string, title: string][] {
     .map(([family, title]) => [`hsl(var(--flame-${family}))`, title]);
 }
 
-function shadeOf(name: string): number {
+export function hashOf(name: string): number {
   let hash = 0;
 
   for (let i = 0; i < Math.min(name.length, 200); i++) hash = (hash * 31 + name.charCodeAt(i)) >>> 0;
-  return hash % SHADES;
+  return hash;
 }
 
 export class Palette {
@@ -79,7 +79,7 @@ export class Palette {
   /** A name keeps its shade wherever it appears. */
   fill(frames: Frames, frame: number): string {
     const [hue, saturation, lightness] = this.colour(familyOf(frames, frame));
-    const shade = shadeOf(frames.names[frame]);
+    const shade = hashOf(frames.names[frame]) % SHADES;
 
     return `hsl(${hue + 1.5 * shade - 5} ${saturation}% ${lightness + ((shade * 3) % SHADES) - 4}%)`;
   }

@@ -6,6 +6,7 @@ import type { FunctionComponent } from "preact";
 import { CompareView } from "../views/compare/view";
 import { FlameView } from "../views/flame/view";
 import { OverviewView } from "../views/overview/view";
+import { TimelineView } from "../views/timeline/view";
 import type { About } from "./answers";
 
 export interface View {
@@ -22,4 +23,5 @@ export const VIEWS: View[] = [
   { name: "overview", title: "Overview", component: OverviewView },
   { name: "flame", title: "Flame graph", component: FlameView },
   { name: "compare", title: "Compare", component: CompareView },
+  { name: "timeline", title: "Timeline", component: TimelineView },
 ];

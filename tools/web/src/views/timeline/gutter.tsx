@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0
+// The names beside the tracks that are in view.
+
+import type { JSX } from "preact";
+
+import { HEADING_HEIGHT, type Placed } from "./layout";
+import type { Steering } from "./steering";
+import type { Track } from "./tracks";
+
+export interface GutterProps {
+  placed: Placed[];
+  selected?: Track;
+  steering: Steering;
+}
+
+function Name({
+  placed,
+  isSelected,
+  steering,
+}: {
+  placed: Placed;
+  isSelected: boolean;
+  steering: Steering;
+}): JSX.Element {
+  const { track, top, bottom, rows, anchor } = placed;
+  const isOpen = rows.length === track.rows.length;
+  const hasDetail = track.rows.some(({ isDetail }) => isDetail);
+
+  // The tracks as a whole take the keys, so Tab need not pass through every name.
+  return (
+    <div class="timeline-track" aria-current={isSelected} style={{ top, height: bottom - top }}>
+      <div class="timeline-name" style={{ top: anchor - top }}>
+        {hasDetail && (
+          <button
+            class="opener"
+            tabIndex={-1}
+            aria-label={`Stacks of ${track.title}`}
+            aria-expanded={isOpen}
+            onClick={() => steering.toggleOpen(track)}
+          />
+        )}
+        <button
+          class="name clipped"
+          tabIndex={-1}
+          title={track.title}
+          onClick={() => steering.selectTrack(isSelected ? undefined : track)}
+        >
+          {track.title}
+        </button>
+      </div>
+      {rows.map(
+        ({ row, top: rowTop }) =>
+          row.title && (
+            <div class="timeline-row clipped" style={{ top: rowTop - top }}>
+              {row.title}
+            </div>
+          ),
+      )}
+    </div>
+  );
+}
+
+export function Gutter({ placed, selected, steering }: GutterProps): JSX.Element {
+  return (
+    <div class="timeline-gutter">
+      {placed.map((one) => (
+        <div key={one.track.key}>
+          {one.hasHeading && (
+            <h3 class="timeline-heading" style={{ top: one.top - HEADING_HEIGHT }}>
+              {one.track.group}
+            </h3>
+          )}
+          <Name placed={one} isSelected={one.track === selected} steering={steering} />
+        </div>
+      ))}
+    </div>
+  );
+}

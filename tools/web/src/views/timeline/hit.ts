@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0
+// What lies under the pointer.
+
+import { ROOT } from "../../graph/call_tree";
+import type { Events, Range } from "./events";
+import type { Layout } from "./layout";
+import { FRAME_HEIGHT, type Row, type Track } from "./tracks";
+
+/** How near the pointer must be to a thin event. */
+const REACH_PIXELS = 3;
+/** A frame's box is followed over this many events to each side. */
+const MAX_STEPS = 100_000;
+
+export interface Hit {
+  event: number;
+  track: Track;
+  /** Of its box. */
+  range: Range;
+  top: number;
+  height: number;
+  /** In a row of stacks. */
+  call?: number;
+}
+
+/** The call grows over the neighbours that touch it and are within it too. */
+function hitFrame(events: Events, { lane }: Row, hit: Hit, level: number, pixelNs: number): Hit | undefined {
+  const { tree, columns } = events;
+  let call = columns.call[hit.event];
+
+  while (tree.columns.depth[call] > level) call = tree.parent[call];
+  if (call === ROOT || tree.columns.depth[call] < level) return undefined;
+
+  const holds = (at: number): boolean =>
+    columns.call[lane.members[at]] >= call && columns.call[lane.members[at]] < tree.end[call];
+  const touches = (at: number): boolean => lane.begin[at + 1] - lane.end[at] < pixelNs;
+  const start = lane.find(hit.range[0]);
+  let [first, last] = [start, start];
+
+  while (first > Math.max(start - MAX_STEPS, 0) && touches(first - 1) && holds(first - 1)) first--;
+  while (last < Math.min(start + MAX_STEPS, lane.begin.length - 1) && touches(last) && holds(last + 1)) last++;
+  return {
+    ...hit,
+    call,
+    range: [lane.begin[first], lane.end[last]],
+    top: hit.top + (level - 1) * FRAME_HEIGHT,
+    height: FRAME_HEIGHT,
+  };
+}
+
+/** `y` is in the layout. */
+export function hitAt(events: Events, layout: Layout, time: number, y: number, pixelNs: number): Hit | undefined {
+  const placed = layout.placed.find(({ top, bottom }) => y >= top && y < bottom);
+  const { row, top = 0 } = placed?.rows.find((one) => y >= one.top && y < one.top + one.row.height) ?? {};
+  if (!placed || !row) return undefined;
+
+  const within = (pixels: number): number =>
+    row.lane.pick([time - pixels * pixelNs, time + (pixels + 1) * pixelNs], 1)[0];
+  const event = within(0) < 0 ? within(REACH_PIXELS) : within(0);
+  if (event < 0) return undefined;
+
+  const hit = { event, track: placed.track, range: events.rangeOf(event), top, height: row.height };
+  return row.type === "stacks" ? hitFrame(events, row, hit, Math.floor((y - top) / FRAME_HEIGHT) + 1, pixelNs) : hit;
+}
