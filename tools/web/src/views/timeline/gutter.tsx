@@ -3,25 +3,25 @@
 
 import type { JSX } from "preact";
 
-import { HEADING_HEIGHT, type Placed } from "./layout";
+import { describeCount } from "../../amount";
+import type { Heading, Placed } from "./layout";
 import type { Steering } from "./steering";
 import type { Track } from "./tracks";
 
 export interface GutterProps {
+  headings: Heading[];
   placed: Placed[];
   selected?: Track;
   steering: Steering;
 }
 
-function Name({
-  placed,
-  isSelected,
-  steering,
-}: {
+interface NameProps {
   placed: Placed;
   isSelected: boolean;
   steering: Steering;
-}): JSX.Element {
+}
+
+function Name({ placed, isSelected, steering }: NameProps): JSX.Element {
   const { track, top, bottom, rows, anchor } = placed;
   const isOpen = rows.length === track.rows.length;
   const hasDetail = track.rows.some(({ isDetail }) => isDetail);
@@ -36,7 +36,7 @@ function Name({
             tabIndex={-1}
             aria-label={`Stacks of ${track.title}`}
             aria-expanded={isOpen}
-            onClick={() => steering.toggleOpen(track)}
+            onClick={() => steering.toggle("open", track.key)}
           />
         )}
         <button
@@ -60,18 +60,18 @@ function Name({
   );
 }
 
-export function Gutter({ placed, selected, steering }: GutterProps): JSX.Element {
+export function Gutter({ headings, placed, selected, steering }: GutterProps): JSX.Element {
   return (
-    <div class="timeline-gutter">
+    <div>
+      {headings.map(({ group, top, isFolded, count }) => (
+        <h3 key={group} class="timeline-heading" style={{ top }}>
+          <button class="opener" aria-expanded={!isFolded} onClick={() => steering.toggle("fold", group)}>
+            {group} {isFolded && <span class="quiet">{describeCount(count, "track")}</span>}
+          </button>
+        </h3>
+      ))}
       {placed.map((one) => (
-        <div key={one.track.key}>
-          {one.hasHeading && (
-            <h3 class="timeline-heading" style={{ top: one.top - HEADING_HEIGHT }}>
-              {one.track.group}
-            </h3>
-          )}
-          <Name placed={one} isSelected={one.track === selected} steering={steering} />
-        </div>
+        <Name key={one.track.key} placed={one} isSelected={one.track === selected} steering={steering} />
       ))}
     </div>
   );

@@ -49,7 +49,7 @@ function hitFrame(events: Events, { lane }: Row, hit: Hit, level: number, pixelN
 
 /** `y` is in the layout. */
 export function hitAt(events: Events, layout: Layout, time: number, y: number, pixelNs: number): Hit | undefined {
-  const placed = layout.placed.find(({ top, bottom }) => y >= top && y < bottom);
+  const placed = layout.at(y);
   const { row, top = 0 } = placed?.rows.find((one) => y >= one.top && y < one.top + one.row.height) ?? {};
   if (!placed || !row) return undefined;
 

@@ -1,46 +1,82 @@
 // SPDX-License-Identifier: GPL-2.0
-// Where each track and row lies, from the top of the first.
+// Where each heading, track and row lies, from the top of the first.
 
 import type { Row, Track } from "./tracks";
 
 export const HEADING_HEIGHT = 20;
-export const TRACK_MARGIN = 3;
+const TRACK_MARGIN = 3;
 
-export interface Placed {
-  track: Track;
-  /** Its group's heading lies above `top`. */
-  hasHeading: boolean;
+interface Band {
   top: number;
   bottom: number;
+}
+
+export interface Heading extends Band {
+  group: string;
+  isFolded: boolean;
+  count: number;
+}
+
+export interface Placed extends Band {
+  track: Track;
   /** The middle of the row that arrows point to. */
   anchor: number;
   rows: { row: Row; top: number }[];
 }
 
+function place(track: Track, top: number, isOpen: boolean): Placed {
+  const placed: Placed = { track, top, bottom: top + TRACK_MARGIN, anchor: top, rows: [] };
+
+  for (const row of track.rows.filter(({ isDetail }) => isOpen || !isDetail)) {
+    if (row.type === "states" || row.type === "cpu") placed.anchor = placed.bottom + row.height / 2;
+    placed.rows.push({ row, top: placed.bottom });
+    placed.bottom += row.height;
+  }
+  placed.bottom += TRACK_MARGIN;
+  return placed;
+}
+
+export function inView<One extends Band>(bands: One[], view: { scrollTop: number; height: number }): One[] {
+  return bands.filter(({ top, bottom }) => bottom > view.scrollTop && top < view.scrollTop + view.height);
+}
+
 export class Layout {
+  readonly headings: Heading[] = [];
   readonly placed: Placed[] = [];
   readonly byThread = new Map<number, Placed>();
   readonly height: number = 0;
 
-  constructor(tracks: readonly Track[], open: readonly string[]) {
+  constructor(tracks: readonly Track[], open: readonly string[], isFolded: (group: string) => boolean) {
     for (const track of tracks) {
-      const hasHeading = track.group !== this.placed.at(-1)?.track.group;
-      const top = this.height + (hasHeading ? HEADING_HEIGHT : 0);
-      const placed: Placed = { track, hasHeading, top, bottom: top + TRACK_MARGIN, anchor: top, rows: [] };
+      const { group } = track;
+      let heading = this.headings.at(-1);
 
-      for (const row of track.rows) {
-        if (row.isDetail && !open.includes(track.key)) continue;
-        if (row.type === "states" || row.type === "cpu") placed.anchor = placed.bottom + row.height / 2;
-        placed.rows.push({ row, top: placed.bottom });
-        placed.bottom += row.height;
+      if (heading?.group !== group) {
+        heading = {
+          group,
+          isFolded: isFolded(group),
+          count: 0,
+          top: this.height,
+          bottom: this.height + HEADING_HEIGHT,
+        };
+        this.headings.push(heading);
+        this.height = heading.bottom;
       }
-      this.height = placed.bottom += TRACK_MARGIN;
+      heading.count++;
+      if (heading.isFolded) continue;
+
+      const placed = place(track, this.height, open.includes(track.key));
+      this.height = placed.bottom;
       this.placed.push(placed);
       if (track.thread !== undefined) this.byThread.set(track.thread, placed);
     }
   }
 
-  between(top: number, bottom: number): Placed[] {
-    return this.placed.filter((placed) => placed.bottom > top && placed.top - HEADING_HEIGHT < bottom);
+  at(y: number): Placed | undefined {
+    return this.placed.find(({ top, bottom }) => y >= top && y < bottom);
+  }
+
+  of(track: Track | undefined): Placed | undefined {
+    return this.placed.find((placed) => placed.track === track);
   }
 }

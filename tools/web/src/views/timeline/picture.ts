@@ -7,7 +7,7 @@ import { ticksOf } from "./axis";
 import { Colours } from "./colours";
 import type { Events, Range } from "./events";
 import type { Hit } from "./hit";
-import { HEADING_HEIGHT, type Layout } from "./layout";
+import { inView, type Layout } from "./layout";
 import { contextOf, Raster } from "./raster";
 import { type Label, RowPainter } from "./rows";
 import type { Selection } from "./selection";
@@ -60,8 +60,10 @@ export class Picture {
     context.font = colours.palette.font;
     context.textBaseline = "middle";
     context.fillStyle = colours.palette.text;
-    for (const { text, left, width: room, middle } of labels) {
-      context.fillText(fitText(context, text, room - 2 * TEXT_MARGIN), left + TEXT_MARGIN, middle + 0.5);
+    for (const { text, left, width: room, middle, isName } of labels) {
+      const fitted = fitText(context, text, room - 2 * TEXT_MARGIN);
+
+      if (isName || fitted === text) context.fillText(fitted, left + TEXT_MARGIN, middle + 0.5);
     }
 
     context.translate(0, -scene.scrollTop);
@@ -80,9 +82,10 @@ export class Picture {
 
       this.raster.fill(x, Math.min(x + 1, width), 0, height, line);
     }
-    for (const { hasHeading, top, bottom, rows } of layout.between(scrollTop, scrollTop + height)) {
-      if (hasHeading)
-        this.raster.fill(0, width, top - HEADING_HEIGHT - scrollTop, top - scrollTop, colours.pixel("heading"));
+    for (const { top, bottom } of inView(layout.headings, scene)) {
+      this.raster.fill(0, width, top - scrollTop, bottom - scrollTop, colours.pixel("heading"));
+    }
+    for (const { bottom, rows } of inView(layout.placed, scene)) {
       this.raster.fill(0, width, bottom - 1 - scrollTop, bottom - scrollTop, line);
       for (const placed of rows) painter.draw(placed.row, placed.top - scrollTop);
     }

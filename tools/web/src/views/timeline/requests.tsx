@@ -26,7 +26,7 @@ function Endpoints({ events, groups, chosen }: { events: Events; groups: Group[]
     key,
     title: key,
     isNumber: true,
-    width: "5.4em",
+    width: "6.2em",
     cell: ([, requests]) => describeLength(percentile(events, requests, percent)),
     value: ([, requests]) => percentile(events, requests, percent),
   });
@@ -42,7 +42,7 @@ function Endpoints({ events, groups, chosen }: { events: Events; groups: Group[]
       key: "count",
       title: "Count",
       isNumber: true,
-      width: "5em",
+      width: "5.2em",
       cell: (group) => count(group).toLocaleString("en"),
       value: count,
     },
@@ -76,7 +76,9 @@ function Histogram({ buckets, chosen }: { buckets: Bucket[]; chosen?: Bucket }):
                 <i style={{ height: `${100 * Math.sqrt(count / highest)}%` }} />
               </a>
             )}
-            {index % every === 0 && <span>{describeLength(bucket.least).replace(/\.0+ /, " ")}</span>}
+            {index % every === 0 && index <= buckets.length - every && (
+              <span>{describeLength(bucket.least).replace(/\.0+ /, " ")}</span>
+            )}
           </div>
         );
       })}

@@ -17,6 +17,8 @@ export interface Label {
   left: number;
   width: number;
   middle: number;
+  /** It is cut to fit. Any other is left out where it does not. */
+  isName: boolean;
 }
 
 type Visit = (value: number, left: number, right: number) => void;
@@ -62,9 +64,26 @@ export class RowPainter {
     return lane.spread(range, size.width).map((amount) => (amount * size.width) / (range[1] - range[0]));
   }
 
-  private label(left: number, right: number, top: number, bottom: number, text: () => string): void {
-    if (right - left >= MIN_LABELLED_WIDTH)
-      this.labels.push({ text: text(), left, width: right - left, middle: (top + bottom) / 2 });
+  private label(left: number, right: number, top: number, bottom: number, text: () => string, isName = true): void {
+    if (right - left < MIN_LABELLED_WIDTH) return;
+    this.labels.push({ text: text(), left, width: right - left, middle: (top + bottom) / 2, isName });
+  }
+
+  /** In a word or a number. */
+  private brief(event: number): string {
+    const { events } = this;
+    const { kind, weight } = events.columns;
+
+    if (kind[event] === Kind.count)
+      return weight[event] ? describeAmount(weight[event], events.seriesOf(event).unit) : "";
+    if (kind[event] !== Kind.blocked) return STATES[kind[event]];
+    return String(events.label(event, "lock_kind") ?? events.label(event, "reason") ?? "blocked");
+  }
+
+  private labelBriefly(row: Row, top: number, bottom: number): void {
+    forRuns(this.pick(row), (event, left, right) =>
+      this.label(left, right, top, bottom, () => this.brief(event), false),
+    );
   }
 
   private box(left: number, right: number, top: number, bottom: number, colour: number): void {
@@ -98,7 +117,6 @@ export class RowPainter {
 
   /** Running at the bottom, and the others on top of it. */
   private states(row: Row, top: number, bottom: number): void {
-    const { kind } = this.events.columns;
     const levels = new Int32Array(this.size.width).fill(bottom);
 
     row.byState?.forEach((lane, state) => {
@@ -109,14 +127,7 @@ export class RowPainter {
         levels[x] = level;
       });
     });
-    forRuns(this.pick(row), (event, left, right) =>
-      this.label(left, right, top, bottom, () => {
-        const reason =
-          kind[event] === Kind.blocked && (this.events.label(event, "lock_kind") ?? this.events.label(event, "reason"));
-
-        return String(reason || STATES[kind[event]]);
-      }),
-    );
+    this.labelBriefly(row, top, bottom);
   }
 
   /** From the innermost row that shows, each pixel's call climbs to its caller. */
@@ -150,11 +161,7 @@ export class RowPainter {
     rates.forEach((rate, x) =>
       this.raster.fill(x, x + 1, bottom - heightOf(rate / highest, bottom - top), bottom, colour),
     );
-    forRuns(this.pick(row), (event, left, right) =>
-      this.label(left, right, top, bottom, () =>
-        describeAmount(this.events.columns.weight[event], this.events.seriesOf(event).unit),
-      ),
-    );
+    this.labelBriefly(row, top, bottom);
   }
 
   private marks(row: Row, top: number, bottom: number): void {

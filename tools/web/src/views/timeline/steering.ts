@@ -82,10 +82,11 @@ export class Steering {
     this.step({ track: track?.key, request: undefined, zoom: undefined });
   }
 
-  toggleOpen({ key }: Track): void {
-    const open = address().getAll("open");
+  /** Adds `value` to those of a key in the URL, or takes it away. */
+  toggle(key: "open" | "fold", value: string): void {
+    const values = address().getAll(key);
 
-    this.step({ open: open.includes(key) ? open.filter((other) => other !== key) : [...open, key] });
+    this.step({ [key]: values.includes(value) ? values.filter((other) => other !== value) : [...values, value] });
   }
 
   fit({ range }: Selection): void {
@@ -125,7 +126,7 @@ export class Steering {
       ["m", () => this.selectRange(this.shown, selection.track)],
       ["arrowdown", () => this.selectTrack(tracks.at(Math.min(place + 1, tracks.length - 1)))],
       ["arrowup", () => this.selectTrack(tracks.at(Math.max(place - 1, 0)))],
-      ["enter", () => selection.track && this.toggleOpen(selection.track)],
+      ["enter", () => selection.track && this.toggle("open", selection.track.key)],
       ["escape", () => this.select(undefined)],
     ];
     const action = actions.find(([keys]) => keys.split(" ").includes(key))?.[1];

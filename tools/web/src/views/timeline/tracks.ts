@@ -5,6 +5,8 @@ import { type Events, Kind, type Thread, threadTitle } from "./events";
 import { Lane } from "./lane";
 
 export const FRAME_HEIGHT = 16;
+export const STATES_HEIGHT = 18;
+const THIN_HEIGHT = 13;
 /** Spans that overlap more than this share the last row. */
 const MAX_SPAN_ROWS = 8;
 const MAX_STACK_ROWS = 256;
@@ -84,7 +86,7 @@ function chartRows(events: Events, pieces: number[]): Row[] {
         pieces.filter((piece) => kind[piece] === state),
       ),
   );
-  const rows: Row[] = [{ type: "states", height: 18, lane, byState }];
+  const rows: Row[] = [{ type: "states", height: STATES_HEIGHT, lane, byState }];
 
   if (deepest)
     rows.push({ type: "stacks", height: Math.min(deepest, MAX_STACK_ROWS) * FRAME_HEIGHT, lane, isDetail: true });
@@ -99,10 +101,10 @@ function seriesRows(events: Events, members: number[], hasChart: boolean): Row[]
     // Beside a chart, other waits are mostly the same ones again.
     const isDetail = hasChart && kind[members[0]] === Kind.wait;
 
-    return [{ type: "marks", height: 13, lane: new Lane(events, members), title, isDetail }];
+    return [{ type: "marks", height: THIN_HEIGHT, lane: new Lane(events, members), title, isDetail }];
   }
   if (!members.some((event) => weight[event])) return [];
-  return [{ type: "counts", height: 13, lane: new Lane(events, members, weight), title }];
+  return [{ type: "counts", height: THIN_HEIGHT, lane: new Lane(events, members, weight), title }];
 }
 
 function onHost(events: Events, { host }: Thread, separator: string): string {
@@ -211,7 +213,7 @@ export class Tracks {
           key,
           title: `CPU ${cpu}`,
           group: `CPUs${onHost(events, thread, " of ")}`,
-          rows: [{ type: "cpu", height: 18, lane }],
+          rows: [{ type: "cpu", height: STATES_HEIGHT, lane }],
         };
       });
   }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 // The timeline. All its events come once, so only a change of scope asks the server again. Its keys in the URL are
-// `window`, `tracks` and `open`, and those of selection.ts, requests.tsx and stacks.tsx.
+// `window`, `tracks`, `open` and `fold`, and those of selection.ts, requests.tsx and stacks.tsx.
 
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
@@ -24,6 +24,8 @@ import { KEY_HELP, Steering } from "./steering";
 import { Tracks } from "./tracks";
 
 const FLAGS = "--timeline --profiler wall --profiler requests --csw task-clock";
+/** More would leave no thread on the first screen. */
+const MAX_UNFOLDED_CPUS = 8;
 
 function NoTimeline({ about }: { about: About }): JSX.Element {
   const query = useAddress();
@@ -57,7 +59,7 @@ function Toolbar({
         onInput={(event) => go({ tracks: event.currentTarget.value }, { replace: true })}
       />
       <Legend entries={STATES.map((state) => [`var(--timeline-${state})`, state])} />
-      <span class="spread clipped hint">
+      <span class="spread clipped quiet number">
         {events.count.toLocaleString("en")} events · Drag selects · Ctrl + wheel zooms
       </span>
       <button aria-label="Zoom in" onClick={() => steering.zoom(1)}>
@@ -89,7 +91,7 @@ function Toolbar({
 function Timeline({ block }: { block: Block<TimelineHead> }): JSX.Element {
   const query = useAddress();
   const [filter, range, request, track] = ["tracks", "range", "request", "track"].map((key) => query.get(key));
-  const open = query.getAll("open");
+  const [open, fold] = [query.getAll("open"), query.getAll("fold")];
 
   const events = useMemo(() => new Events(block), [block]);
   const tracks = useMemo(() => new Tracks(events), [events]);
@@ -99,7 +101,12 @@ function Timeline({ block }: { block: Block<TimelineHead> }): JSX.Element {
 
     return tracks.all.filter(({ title, group }) => test(title) || test(group));
   }, [tracks, filter]);
-  const layout = useMemo(() => new Layout(shown, open), [shown, open.join(" ")]);
+  const layout = useMemo(() => {
+    const cpus = shown.filter(({ thread }) => thread === undefined);
+    const foldedAtFirst = new Set(cpus.length > MAX_UNFOLDED_CPUS && !filter ? cpus.map(({ group }) => group) : []);
+
+    return new Layout(shown, open, (group) => foldedAtFirst.has(group) !== fold.includes(group));
+  }, [shown, JSON.stringify([open, fold])]);
 
   const selection = useMemo((): Selection => {
     const found = findRequest(events, request);
