@@ -4,6 +4,7 @@
 
 deb_source = $(O)/deb/source
 deb_jobs = $(or $(patsubst -j%,%,$(filter -j%,$(MAKEFLAGS))),auto)
+# The copy includes the viewer's two libraries, so the build itself fetches nothing.
 
 .PHONY: deb
 

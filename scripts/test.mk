@@ -42,7 +42,8 @@ $(guest_programs): $(O)/programs/%: tests/vm/programs/%.c $(O)/programs.flags
 	$(call step,CC)
 	$(Q)$(CC) $(GUEST_CFLAGS) -MMD -MP -o $@ $< $(if $(findstring <cmocka.h>,$(file <$<)),-lcmocka)
 
-arm64:
+# The libraries come first, or two builds at once would both install them.
+arm64: web-libraries
 	$(Q)root=$$(scripts/arm64-root.sh) && \
 	PKG_CONFIG_SYSROOT_DIR=$$root PKG_CONFIG_LIBDIR=$$root/usr/lib/aarch64-linux-gnu/pkgconfig:$$root/usr/share/pkgconfig \
 	$(MAKE) O=$(O)/arm64 CC="aarch64-linux-gnu-gcc --sysroot=$$root" AR=aarch64-linux-gnu-ar all guest-programs

@@ -18,12 +18,13 @@ from typing import Any, Self
 
 from checkout import BUILD, TOP, script as run_script
 from console import STALE_BREAKPOINT, Console
-from qemu import Qemu, machine_options, share_options
+from qemu import Qemu, machine_options, network_options, share_options
 
 KERNELS = ("6.1", "6.12", "debug", "arm64", "arm64-6.12")
 BOOT_TIMEOUT_S = 900
 JOB_TIMEOUT_S = 480
 SUSPICIOUS_S = 30
+CARD_ADDRESS = "10.0.2.15"
 
 # At random addresses, an emulator translates each program anew for each run. The two 6.1 kernels still randomize.
 FIXED_ADDRESSES = "norandmaps"
@@ -36,6 +37,8 @@ GUESTS: dict[str, dict[str, Any]] = {
     "6.12": {"kernel": "6.12", "append": FIXED_ADDRESSES},
     # For tests that have the kernel patch its code again and again, which the emulator gets wrong across CPUs.
     "6.12-alone": {"kernel": "6.12", "cpus": 1, "append": FIXED_ADDRESSES},
+    # For a browser on the host and a server in the guest.
+    "6.12-ports": {"kernel": "6.12", "cpus": 1, "has_ports": True, "append": FIXED_ADDRESSES},
     # KASAN's start and kmemleak's scans take time for each page.
     "debug": {"kernel": "debug", "memory_mb": 1024, "append": FIXED_ADDRESSES},
     "arm64": {"kernel": "arm64"},
@@ -86,7 +89,7 @@ class Guest:
     """
 
     def __init__(self, kernel: str, cpus: int = 2, icount: bool = False, append: str = "", memory_mb: int = 4096,
-                 state: Path | None = None) -> None:
+                 has_ports: bool = False, state: Path | None = None) -> None:
         self.kernel = kernel
         self.name = f"{kernel}-icount" if icount else kernel
         self.arch = "arm64" if kernel.startswith("arm64") else "amd64"
@@ -105,7 +108,7 @@ class Guest:
             self._jobs.mkdir(parents=True)
             self.new_folder()
             self.console = Console(self._state / "console.log")
-            self._qemu = self._start(append, memory_mb)
+            self._qemu = self._start(append, memory_mb, has_ports)
             cleanup.callback(self._qemu.kill)
             self._await_verdict(0, BOOT_TIMEOUT_S)
             self._cleanup = cleanup.pop_all()
@@ -156,7 +159,14 @@ class Guest:
         """Sends one command to QEMU's monitor, such as inject-nmi."""
         return self._qemu.qmp(command, **arguments)
 
-    def _start(self, append: str, memory_mb: int) -> Qemu:
+    def forward(self, port: int) -> str:
+        """With has_ports: the URL on the host's loopback of a server that listens on the guest's, at this port."""
+        self.run(f"""modprobe virtio_net; busybox ifconfig eth0 {CARD_ADDRESS} netmask 255.255.255.0 up
+            systemd-socket-activate -l {CARD_ADDRESS}:{port} /lib/systemd/systemd-socket-proxyd 127.0.0.1:{port} &
+            until : 2>/dev/null <>/dev/tcp/{CARD_ADDRESS}/{port}; do kill -0 $!; sleep 0.2; done""")
+        return f"http://127.0.0.1:{self._qemu.forward(port)}"
+
+    def _start(self, append: str, memory_mb: int, has_ports: bool) -> Qemu:
         root = Path(run_script("arm64-root.sh")).resolve() if self.arch == "arm64" else "/"
         settings = {"root": root, "checkout": TOP, "build": BUILD, "kernel": self._kernel_folder}
         (self._jobs / "settings").write_text(f"{_assignments(settings)}\n")
@@ -176,6 +186,7 @@ class Guest:
             *machine_options(self.arch, self.icount), "-smp", str(self.cpus), "-m", str(memory_mb),
             "-kernel", str(self._kernel_folder / "vmlinuz"), "-initrd", str(initramfs), "-append", command_line,
             *share_options("host", Path("/"), ",readonly=on"), *share_options("share", self._share),
+            *(network_options(CARD_ADDRESS) if has_ports else []),
         ], self.console.path)
 
     def _preamble(self) -> str:

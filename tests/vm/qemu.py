@@ -41,6 +41,12 @@ def share_options(tag: str, path: Path, extra: str = "") -> list[str]:
     return ["-virtfs", f"local,path={escaped},mount_tag={tag},security_model=none,multidevs=remap{extra}"]
 
 
+def network_options(guest_address: str) -> list[str]:
+    """A card that leads nowhere. Only Qemu.forward() lets anything in."""
+    return ["-netdev", f"user,id=ports,restrict=on,ipv6=off,dhcpstart={guest_address}",
+            "-device", "virtio-net-pci,netdev=ports,romfile="]
+
+
 class Qemu:
     """Starts QEMU with its serial output and its own messages going to `log`. It dies with the calling thread."""
 
@@ -78,6 +84,12 @@ class Qemu:
             if "error" in reply:
                 raise RuntimeError(f"QEMU refused {command}: {reply['error']['desc']}")
         raise RuntimeError(f"QEMU ended before it answered {command}")
+
+    def forward(self, guest_port: int) -> int:
+        """Returns a port on the host's loopback that leads to this one of the guest's card."""
+        self.qmp("human-monitor-command", **{"command-line": f"hostfwd_add tcp:127.0.0.1:0-:{guest_port}"})
+        table = self.qmp("human-monitor-command", **{"command-line": "info usernet"})
+        return int(re.findall(rf"HOST_FORWARD.* 127\.0\.0\.1 +(\d+) +\S+ +{guest_port} ", table)[0])
 
     def _breakpoints_being_hit(self) -> set[str]:
         """The addresses at which an emulated x86 kernel traps over and over."""

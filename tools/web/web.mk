@@ -10,10 +10,14 @@ web_bundles := $(addprefix $(O)/gen/web/,report.js report.css viewer.js viewer.c
 web_copies := $(addprefix $(O)/gen/web/,viewer.html viewer.svg)
 prettier := cd tools/web && node_modules/.bin/prettier --print-width 120 --log-level warn '**/*.{ts,tsx,js,css}'
 
+# A bundle ends with the licence of each library that went into it, so these reach whoever gets the program or the page.
 $(web_bundles): $(O)/gen/web/%: $(web_sources) $(web_libraries)
 	$(call step,ESBUILD)
 	$(Q)esbuild $(wildcard tools/web/src/$(*:.js=.ts*)) --bundle --minify --jsx=automatic --jsx-import-source=preact \
-		--log-level=warning --outfile=$@
+		--log-level=warning --metafile=$@.json --outfile=$@
+	$(Q)for library in $$(grep -o 'node_modules/[^/"]*' $@.json | sort -u); do \
+		echo "/* This includes $${library#*/}." && cat tools/web/src/$$library/LICENSE && printf '\n*/\n' || exit; \
+	done >>$@
 
 $(web_copies): $(O)/gen/web/%: tools/web/src/%
 	$(call step,COPY)
