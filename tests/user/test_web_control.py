@@ -7,7 +7,8 @@ import signal
 
 import pytest
 
-from fleets import FAST, list_hosts, show_run, start_run
+from fleets import FAST, WAITING, SimulatedHost, list_hosts, message, show_run, start_run
+from stories import run_stories
 from waiting import wait_for
 from web_servers import WebServer
 
@@ -129,3 +130,23 @@ def test_ctrl_c_ends_the_runs_and_the_spool_keeps_their_samples(kstrobe, web, da
     wait_for(lambda: run not in daemon.status)
     query = "query", "--socket", daemon.socket, "--run", run, "-f", "json"
     assert json.loads(wait_for(lambda: kstrobe(*query, check=False).stdout))["samples"] > 0
+
+
+def test_view_in_chromium_with_simulated_hosts(kstrobe, start_collector, tmp_path):
+    markup = '</script><img src=x onerror="alert(1)">&amp'
+    tokens = {right: f"{right}-0123456789abcdef" for right in ("send", "read", "control")}
+    for right, token in tokens.items():
+        (tmp_path / right).write_text(token)
+    locked = start_collector(fleet=FAST, **{"token-files": {right: str(tmp_path / right) for right in tokens}})
+    locked.ask("/v1/fleet/poll", SimulatedHost("a").state.SerializeToString(),
+               headers={"Authorization": f"Bearer {tokens['send']}"})
+
+    collector, host = start_collector(fleet=FAST), SimulatedHost(markup, markup)
+    host.state.MergeFrom(message("Poll")(running=2, waiting=1,
+                                         host={"version": markup, "config_error": markup, "problems": [markup]}))
+    host.poll(collector)
+    run = start_run(collector, hosts=1, service=markup).json()["id"]
+    host.tell(collector, run, WAITING, why=markup)
+
+    run_stories("control_states", open=f"{collector.url}/", locked=f"{locked.url}/", empty=f"{start_collector().url}/",
+                run=run, markup=markup, tokens=tokens)

@@ -84,7 +84,7 @@ static gboolean serve_queue(const char *socket, Request *request, GError **error
 			queue, control_json_queued(status->host, run,
 						   run->waits ? PROGRESS_STATE(WAITING) : PROGRESS_STATE(RUNNING)));
 	}
-	return status && request_reply_json(request, json_pack("{so}", "queue", queue));
+	return status && request_reply_json(request, control_json_queue(queue, status->n_runs));
 }
 
 struct route_group local_host_routes(const char *socket)

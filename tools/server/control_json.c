@@ -83,6 +83,11 @@ json_t *control_json_run(const Kstrobe__V1__FleetRun *run, gboolean has_hosts)
 			 "states", counts, "hosts", hosts);
 }
 
+json_t *control_json_queue(json_t *entries, gsize length)
+{
+	return json_pack("{sI so}", "length", number(length), "queue", entries);
+}
+
 json_t *control_json_queued(const char *host, const Kstrobe__V1__Run *run, Kstrobe__V1__Progress__State state)
 {
 	return json_pack("{so so so sI ss so sI sI}", "host", json_text(host), "run", json_text(run->name),

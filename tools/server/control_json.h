@@ -20,6 +20,9 @@ json_t *control_json_target(const Kstrobe__V1__Profile *profile, const char *ser
 
 json_t *control_json_run(const Kstrobe__V1__FleetRun *run, gboolean has_hosts);
 
+/* @entries is an array, which it takes over. @length includes those that it leaves out. */
+json_t *control_json_queue(json_t *entries, gsize length);
+
 /* Each is an entry of the queue: one that a daemon has told of, or a host's part of a run. */
 json_t *control_json_queued(const char *host, const Kstrobe__V1__Run *run, Kstrobe__V1__Progress__State state);
 json_t *control_json_queued_part(const Kstrobe__V1__FleetRun *run, const Kstrobe__V1__FleetRun__Part *part);

@@ -10,8 +10,9 @@
 #define KIND_ALL    "fleet-run"
 #define STOP_SUFFIX " stop"
 
-#define MAX_WHY_BYTES 512
-#define KEPT_MS	      MS_PER_WEEK
+#define MAX_QUEUE_SHOWN 1000
+#define MAX_WHY_BYTES	512
+#define KEPT_MS		MS_PER_WEEK
 /* In the hosts' queues. */
 #define MAX_WAIT_MS (300 * MS_PER_SECOND)
 
@@ -361,11 +362,12 @@ gboolean fleet_runs_serve_queue(Collector *collector, Request *request, GError *
 	json_t *queue = json_array();
 	GHashTableIter iterator;
 	struct open_run *open;
+	gsize length = 0;
 
 	g_hash_table_iter_init(&iterator, collector->fleet->runs);
 	while (g_hash_table_iter_next(&iterator, NULL, (void **)&open))
 		for (gsize i = 0; i < open->run->n_parts; i++)
-			if (open->run->parts[i]->progress->state < PROGRESS_STATE(DONE))
+			if (open->run->parts[i]->progress->state < PROGRESS_STATE(DONE) && length++ < MAX_QUEUE_SHOWN)
 				json_array_append_new(queue, control_json_queued_part(open->run, open->run->parts[i]));
-	return request_reply_json(request, json_pack("{so}", "queue", queue));
+	return request_reply_json(request, control_json_queue(queue, length));
 }

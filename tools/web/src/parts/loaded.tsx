@@ -18,7 +18,7 @@ export function NoSamples(): JSX.Element {
   return <Empty title="No sample matches">Widen the filter or the time, or choose another profile above.</Empty>;
 }
 
-function TokenForm(): JSX.Element {
+export function TokenForm(): JSX.Element {
   const submit = (event: TargetedSubmitEvent<HTMLFormElement>): void => {
     event.preventDefault();
     setToken((new FormData(event.currentTarget).get("token") as string).trim());

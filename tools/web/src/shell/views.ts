@@ -4,6 +4,7 @@
 import type { FunctionComponent } from "preact";
 
 import { CompareView } from "../views/compare/view";
+import { ControlView } from "../views/control/view";
 import { FlameView } from "../views/flame/view";
 import { OverviewView } from "../views/overview/view";
 import { TimelineView } from "../views/timeline/view";
@@ -19,9 +20,12 @@ export interface View {
   isOffered?: (about: About) => boolean;
 }
 
+const hasHosts = (about: About): boolean => about.kind !== "files";
+
 export const VIEWS: View[] = [
   { name: "overview", title: "Overview", component: OverviewView },
   { name: "flame", title: "Flame graph", component: FlameView },
   { name: "compare", title: "Compare", component: CompareView },
   { name: "timeline", title: "Timeline", component: TimelineView },
+  { name: "control", title: "Control", component: ControlView, isUnscoped: true, isOffered: hasHosts },
 ];
