@@ -103,7 +103,7 @@ export async function eventually(check) {
 export async function settled(page) {
   await page.locator("main").waitFor();
   await page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))");
-  await page.waitForFunction("!document.querySelector('[aria-busy=true]')");
+  await page.locator("[aria-busy=true]").first().waitFor({ state: "detached" });
 }
 
 /** Waits until the page's URL has this value, which is null for none. */
