@@ -99,7 +99,8 @@ controlStory("a second run waits in the queue, and both can be stopped", { durat
   await run
     .getByText(isFleet ? /^Partial: [\d,]+ samples from 1 of 2 hosts$/ : /^Ended early: [\d,]+ samples$/)
     .waitFor();
-  if (isFleet) assert.match((await cells(page, "Parts of the run")).join("\n"), /brief,refused,,.*budget\.duration, 5s/);
+  if (isFleet)
+    assert.match((await cells(page, "Parts of the run")).join("\n"), /brief,refused,,.*budget\.duration, 5s/);
 
   await run.getByRole("button", { name: "Open the result" }).click();
   await urlHas(page, "run", first);

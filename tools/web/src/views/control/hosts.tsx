@@ -60,7 +60,7 @@ const COLUMNS: Column<Host>[] = [
     isNumber: true,
     width: "6.5em",
   })),
-  { key: "services", title: "Services", cell: (host) => <Services names={host.services} />, width: "22%" },
+  { key: "services", title: "Services", cell: (host) => <Services names={host.services} />, width: "31%" },
   {
     key: "problems",
     title: "Problems",

@@ -37,7 +37,7 @@ function columnsOf(isFleet: boolean): Column<Queued>[] {
       width: "6.5em",
     },
     { key: "time", title: "Time", cell: describeTime, width: "9em" },
-    { key: "why", title: "Waits since", cell: (entry) => <div class="control-why">{entry.why}</div> },
+    { key: "why", title: "Why it waits", cell: (entry) => <div class="control-why">{entry.why}</div> },
   ];
 }
 

@@ -12,6 +12,8 @@ const CLOCK_SLACK_S = 600;
 const POLL_MS = 500;
 /** An answer counts the samples of one event, so a run of several never reaches its own count. */
 const SETTLED_MS = 5000;
+/** For the first batch. After that, the result's own page says what is missing. */
+const PATIENCE_MS = 30_000;
 
 function scopeOf(run: Run): Record<string, string> {
   return { run: run.id, since: `@${Math.floor(run.created_ms / 1000) - CLOCK_SLACK_S}` };
@@ -29,10 +31,11 @@ export function useHasArrived(run: Run | undefined): boolean {
   const samples = useJson<Amount>("/v1/query", question, { everyMs: POLL_MS }).value?.samples;
 
   useEffect(() => {
-    if (!run || !samples) return undefined;
+    if (!run) return undefined;
 
-    const timer = setTimeout(() => setHasArrived(true), samples < run.samples ? SETTLED_MS : 0);
+    const waitMs = !samples ? PATIENCE_MS : samples < run.samples ? SETTLED_MS : 0;
+    const timer = setTimeout(() => setHasArrived(true), waitMs);
     return () => clearTimeout(timer);
-  }, [samples]);
+  }, [run?.id, samples]);
   return hasArrived;
 }

@@ -57,7 +57,8 @@ export interface RunPanelProps {
 
 function Progress({ run, path, opensResult }: { run: WholeRun; path: string; opensResult: boolean }): JSX.Element {
   const { isPending, refusal, place } = useOrder();
-  const isDue = opensResult && run.samples > 0 && isWhole(run);
+  const [isAsked, setIsAsked] = useState(false);
+  const isDue = isAsked || (opensResult && run.samples > 0 && isWhole(run));
   const hasArrived = useHasArrived(isDue ? run : undefined);
 
   useEffect(() => {
@@ -76,7 +77,7 @@ function Progress({ run, path, opensResult }: { run: WholeRun; path: string; ope
           </button>
         )}
         {run.ended && run.samples > 0 && (
-          <button class="primary" onClick={() => visit(resultHref(run))}>
+          <button class="primary" onClick={() => setIsAsked(true)}>
             Open the result
           </button>
         )}

@@ -46,7 +46,7 @@ const COLUMNS: Column<Run>[] = [
     key: "result",
     title: "Result",
     cell: (run) => run.samples > 0 && <a href={resultHref(run)}>Open</a>,
-    width: "5em",
+    width: "6em",
   },
 ];
 
