@@ -26,7 +26,7 @@ export class Signal<Value> {
 
       this.listeners.add(listener);
       return () => this.listeners.delete(listener);
-    }, []);
+    }, [this]);
     return this.current;
   }
 }

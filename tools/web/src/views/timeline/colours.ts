@@ -15,7 +15,7 @@ export class Colours {
   private readonly byFrame: Uint32Array;
   private readonly byThread: Uint32Array;
   private readonly bySet: Uint32Array;
-  private readonly names = new Map<string, number>();
+  private readonly properties = new Map<string, string>();
 
   constructor(
     themed: Element,
@@ -31,7 +31,10 @@ export class Colours {
   }
 
   css(name: string): string {
-    return this.style.getPropertyValue(`--timeline-${name}`).trim();
+    const value = this.properties.get(name) ?? this.style.getPropertyValue(`--timeline-${name}`).trim();
+
+    this.properties.set(name, value);
+    return value;
   }
 
   pixel(name: string): number {
@@ -48,14 +51,7 @@ export class Colours {
 
   /** A name has the same one in every timeline. */
   ofSpan(event: number): number {
-    return (this.bySet[this.events.columns.set[event]] ||= this.ofName(this.events.nameOf(event)));
-  }
-
-  private ofName(name: string): number {
-    const colour = this.names.get(name) ?? this.ofHue(190 + (hashOf(name) % 150));
-
-    this.names.set(name, colour);
-    return colour;
+    return (this.bySet[this.events.columns.set[event]] ||= this.ofHue(190 + (hashOf(this.events.nameOf(event)) % 150)));
   }
 
   private ofHue(hue: number): number {

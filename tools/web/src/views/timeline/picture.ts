@@ -51,9 +51,10 @@ export class Picture {
     const context = contextOf(canvas);
     const labels = this.drawRows(scene, colours);
     const xOf = (time: number): number => ((time - shown[0]) * width) / (shown[1] - shown[0]);
+    const size = { width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio) };
 
-    canvas.width = Math.round(width * devicePixelRatio);
-    canvas.height = Math.round(height * devicePixelRatio);
+    if (canvas.width !== size.width || canvas.height !== size.height) Object.assign(canvas, size);
+    context.reset();
     context.scale(devicePixelRatio, devicePixelRatio);
     this.raster.copyTo(context);
 

@@ -40,13 +40,13 @@ function chooseSeries({ head }: Events, kinds: number[], query: URLSearchParams)
   return asked < 0 ? kinds.findIndex(Boolean) : asked;
 }
 
-function describeSelection(events: Events, { range, request, track }: Selection): string {
+function describeSelection(events: Events, { range, request, track }: Selection, isFiltered: boolean): string {
   if (request !== undefined) {
     const name = [events.nameOf(request), events.label(request, "request.id")].join(" ").trim();
 
     return `${name}, ${describeLength(events.columns.weight[request])}`;
   }
-  if (!range) return track?.title ?? "The whole timeline";
+  if (!range) return track?.title ?? (isFiltered ? "The shown tracks" : "The whole timeline");
 
   const length = range[1] - range[0];
   return `${describeLength(length)} from ${describeTime(range[0], Math.min(length / 10, 1e6))}${track ? ` on ${track.title}` : ""}`;
@@ -62,7 +62,12 @@ export function Stacks({ events, selection, test }: StacksProps): JSX.Element {
     () => weigh(events, selection, series, test, state && Kind[state]),
     [events, selection, series, test, state],
   );
-  if (series < 0) return <Empty title="This timeline has no stacks">`--profiler wall` takes them.</Empty>;
+  if (series < 0)
+    return (
+      <Empty title="This timeline has no stacks">
+        <code>--profiler wall</code> takes them.
+      </Empty>
+    );
 
   const { event, unit } = events.head.series[series];
   const all = `${event} ${describeAmount(
@@ -74,7 +79,7 @@ export function Stacks({ events, selection, test }: StacksProps): JSX.Element {
   return (
     <div class="timeline-stacks">
       <div class="toolbar">
-        <strong class="clipped">{describeSelection(events, selection)}</strong>
+        <strong class="clipped">{describeSelection(events, selection, query.has("tracks"))}</strong>
         {(selection.range ?? selection.track) && <a href={href(NO_SELECTION)}>Clear</a>}
         <span class="spread" />
         <Switch label="State" name="state" options={[["all", all], ...(states.length > 1 ? parts : [])]} />

@@ -56,6 +56,8 @@ export function Stage({ events, layout, selection, steering }: StageProps): JSX.
     });
   };
 
+  steering.moving.use();
+  useLayoutEffect(() => () => steering.stop(), [steering]);
   useLayoutEffect(() => {
     const observer = new ResizeObserver(measure);
 
@@ -78,7 +80,10 @@ export function Stage({ events, layout, selection, steering }: StageProps): JSX.
 
     // A click on a track's stacks must not move them away from the pointer.
     const { scrollTop, clientHeight } = scroller.current;
-    if ((track ? placed.bottom - HEADING_HEIGHT : placed.top) < scrollTop || placed.anchor > scrollTop + clientHeight) {
+    if (
+      (track ? placed.bottom - HEADING_HEIGHT : placed.top) < scrollTop ||
+      placed.anchor + HEADING_HEIGHT > scrollTop + clientHeight
+    ) {
       scroller.current.scrollTop = placed.anchor - clientHeight / 2;
     }
   }, [selection.request, selection.track]);

@@ -2,14 +2,15 @@
 // What the pointer, the keys and the buttons do to a timeline: each is a change of the URL.
 
 import { address, type Changes, go } from "../../shell/address";
+import { Signal } from "../../shell/signal";
 import { around, confine, scaled, shifted } from "./axis";
 import { type Events, Kind, type Range } from "./events";
 import type { Hit } from "./hit";
 import { NO_SELECTION, requestKey, type Selection } from "./selection";
 import type { Track } from "./tracks";
 
-/** Moves that follow each other this closely are one step for Back. */
-const GESTURE_MS = 600;
+/** A window goes into the URL once it has rested this long. So a gesture is one step for Back, and draws only tracks. */
+const REST_MS = 250;
 const ZOOM_STEP = 1.5;
 const PAN_STEP = 0.15;
 
@@ -28,7 +29,9 @@ export const KEY_HELP: [keys: string, action: string][] = [
 ];
 
 export class Steering {
-  private lastMoveMs = -Infinity;
+  /** The window that the URL has yet to get, and the one that it had. */
+  readonly moving = new Signal<{ range: Range; former: string | null } | undefined>(undefined);
+  private timer?: number;
 
   constructor(private readonly events: Events) {}
 
@@ -36,14 +39,19 @@ export class Steering {
   get shown(): Range {
     const { events } = this;
 
-    return confine(events.parseRange(address().get("window")) ?? events.whole, events.whole);
+    return this.pending() ?? confine(events.parseRange(address().get("window")) ?? events.whole, events.whole);
   }
 
   show(range: Range): void {
-    const replace = performance.now() - this.lastMoveMs < GESTURE_MS;
+    this.moving.value = { range: confine(range, this.events.whole), former: address().get("window") };
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => this.rest(), REST_MS);
+  }
 
-    this.lastMoveMs = performance.now();
-    go(this.showing(range), { replace });
+  /** Forgets a window that is not in the URL yet. */
+  stop(): void {
+    clearTimeout(this.timer);
+    this.moving.value = undefined;
   }
 
   zoom(steps: number, share?: number): void {
@@ -135,9 +143,22 @@ export class Steering {
     return action !== undefined;
   }
 
-  /** A move that follows it must not take its place in the history. */
+  /** A link or Back that has set another window wins. */
+  private pending(): Range | undefined {
+    const { range, former } = this.moving.value ?? {};
+
+    return former === address().get("window") ? range : undefined;
+  }
+
+  private rest(): void {
+    const range = this.pending();
+
+    this.stop();
+    if (range) go(this.showing(range));
+  }
+
   private step(changes: Changes): void {
-    this.lastMoveMs = -Infinity;
+    this.rest();
     go(changes);
   }
 }

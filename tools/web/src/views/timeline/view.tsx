@@ -33,7 +33,10 @@ function NoTimeline({ about }: { about: About }): JSX.Element {
 
   return (
     <Empty title={isNarrowed ? "No sample with a time matches" : "No sample here has a time"}>
-      <p>{isNarrowed && "Widen the filter or the time. "}Samples are summed unless a timeline is asked for:</p>
+      <p>
+        {(isNarrowed || about.kind !== "files") && "Widen the filter or the time, or take a timeline. "}Samples are
+        summed unless one asks for their times:
+      </p>
       <pre>{about.kind === "files" ? `kstrobe record ${FLAGS} -- COMMAND` : `kstrobe run ${FLAGS} -d 5s`}</pre>
       {about.kind !== "files" && !query.has("run") && <a href={href({ run: "request" })}>Look in on-demand runs</a>}
     </Empty>
