@@ -4,6 +4,7 @@
 #include <capstone.h>
 #include <unistd.h>
 
+#include "daemon/annotate/vector_length.h"
 #include "daemon/symbolize/elf_layout.h"
 
 #define LONGEST_INSTRUCTION 15
@@ -78,6 +79,16 @@ static gboolean is_call(const Disassembler *disassembler)
 	return decoded->id == X86_INS_CALL;
 }
 
+static void show_as_data(struct instruction *instruction, const guint8 *bytes, guint size)
+{
+	int at = g_snprintf(instruction->text, sizeof(instruction->text), "%-7s ", ".byte");
+
+	for (guint i = 0; i < size; i++)
+		at += g_snprintf(instruction->text + at, sizeof(instruction->text) - at, "%s0x%02x", i ? ", " : "",
+				 bytes[i]);
+	instruction->size = size;
+}
+
 gboolean disassembler_read(Disassembler *disassembler, guint64 offset, guint64 end, struct instruction *instruction)
 {
 	const Elf64_Phdr *segment = segment_at(&disassembler->layout, offset);
@@ -87,6 +98,7 @@ gboolean disassembler_read(Disassembler *disassembler, guint64 offset, guint64 e
 	ssize_t got = pread(disassembler->layout.fd, bytes, MIN(sizeof(bytes), end - offset), (off_t)offset);
 	uint64_t address = segment ? segment->p_vaddr + (offset - segment->p_offset) : 0;
 	size_t size = MAX(got, 0);
+	guint vector = disassembler->layout.header.e_machine == EM_X86_64 ? vector_length(bytes, size) : 0;
 
 	if (!segment || !cs_disasm_iter(disassembler->capstone, &at, &size, &address, disassembler->decoded))
 		return FALSE;
@@ -97,5 +109,7 @@ gboolean disassembler_read(Disassembler *disassembler, guint64 offset, guint64 e
 	instruction->target_distance = (gint64)(target_of(disassembler) - decoded->address);
 	g_snprintf(instruction->text, sizeof(instruction->text), "%-7s %s", decoded->mnemonic, decoded->op_str);
 	g_strchomp(instruction->text);
+	if (!decoded->id && vector)
+		show_as_data(instruction, bytes, vector);
 	return TRUE;
 }

@@ -46,9 +46,11 @@ struct listed_inline {
 struct listed_instruction {
 	guint64 address;	/* as the binary was linked */
 	guint64 target_address; /* of a direct call or jump; otherwise 0 */
+	guint size;
 	gboolean is_call;
 	const char *text;
 	struct listed_name target; /* the other function that it calls or jumps to, or NULLs */
+	struct listed_name host;   /* the function into which the listing's was inlined here, or NULLs */
 	guint32 inlined;	   /* the innermost of the listing's inlines, or 0 */
 	const char *file;	   /* with the number, one of the listing's lines */
 	guint32 number;

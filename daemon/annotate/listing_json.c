@@ -95,11 +95,13 @@ static json_t *list_instructions(Listing *listing, const Profile *profile)
 	for (guint i = 0; i < listing->instructions->len; i++) {
 		const struct listed_instruction *one =
 			&g_array_index(listing->instructions, struct listed_instruction, i);
-		json_t *object = json_pack(
-			"{so so si so so so}", "address", address(one->address), "text", shown(one->text), "line",
-			(int)listing_line(listing, one->file, one->number), "inline", inline_index(one->inlined),
-			"jump", one->target_address && !one->is_call ? address(one->target_address) : json_null(),
-			"target", describe_name(listing, profile, one->target));
+		json_t *object =
+			json_pack("{so si so si so so so so}", "address", address(one->address), "size", (int)one->size,
+				  "text", shown(one->text), "line", (int)listing_line(listing, one->file, one->number),
+				  "inline", inline_index(one->inlined), "jump",
+				  one->target_address && !one->is_call ? address(one->target_address) : json_null(),
+				  "target", describe_name(listing, profile, one->target), "host",
+				  describe_name(listing, profile, one->host));
 
 		json_array_append_new(instructions, with_share(object, one->share));
 	}

@@ -62,7 +62,9 @@ static void add_instruction(struct walk *walk, guint64 offset, const struct inst
 			    struct symbol_extent own)
 {
 	Listing *listing = walk->listing;
-	struct listed_instruction listed = { .address = decoded->address, .is_call = decoded->is_call };
+	struct listed_instruction listed = { .address = decoded->address,
+					     .size = decoded->size,
+					     .is_call = decoded->is_call };
 	struct symbol_frame frames[INDEX_MAX_FRAMES];
 	guint count = symbol_index_find(walk->indexes.best, offset, frames), depth = 0;
 
@@ -82,6 +84,8 @@ static void add_instruction(struct walk *walk, guint64 offset, const struct inst
 	listed.number = depth < count ? frames[depth].line : 0;
 	listed.text = listing_keep(listing, decoded->text);
 	listed.inlined = add_inlines(listing, frames, depth);
+	if (depth + 1 < count)
+		listed.host = keep_name(listing, &frames[count - 1]);
 	if (decoded->target_distance) {
 		listed.target_address = decoded->address + decoded->target_distance;
 		listed.target = name_target(walk, offset + decoded->target_distance, own);

@@ -206,3 +206,20 @@ def test_where_sees_the_names_that_a_raw_recording_gets(kstrobe, tmp_path):
                                                    check=False).stderr
     assert kstrobe("report", path, "--symbols", tmp_path, "--where", "mid calls hot", "-f", "folded").stdout == \
         "[no thread];mid;hot 1\n"
+
+
+def test_vector_instructions_that_capstone_lacks_keep_the_rest_in_step(kstrobe, tmp_path):
+    forms = ["vpcmpeqb {}, %ymm16, %k0", "vptestnmb {}, %ymm17, %k1", "vpternlogd $0xde, {}, %ymm17, %ymm18",
+             "vpshufd $1, {}, %ymm20", "vpminub {}, %ymm21, %ymm22{{%k1}}{{z}}", "vaddph {}, %ymm1, %ymm2"]
+    operands = ["%ymm19", "(%rdi)", "32(%rdi)", "7(%rsp)", "4096(%r12, %rcx, 4)", "8(, %rax, 2)", "hot(%rip)", "(%r13)"]
+    body = [form.format(operand) for form in forms for operand in operands]
+    body += ["kmovd %k0, %eax", "kmovq %k1, 8(%rsp)", "kshiftrq $3, %k1, %k2", "vzeroupper", "ret"]
+    (tmp_path / "v.s").write_text("\n".join([".globl main", "main: ret", ".type hot, @function", "hot:", *body,
+                                             ".size hot, . - hot", '.section .note.GNU-stack, ""', ""]))
+    binary = build(tmp_path, source=tmp_path / "v.s")
+    code = [address for address, _, _ in disassemble(binary, "hot")][:len(body)]
+
+    rows = rows_of(kstrobe("annotate", "hot", save(tmp_path / "raw", [(frames_at(binary, code[:1]), 1)])).stdout)
+
+    assert [row.address for row in rows if row.address] == code
+    assert sum(row.instruction.startswith(".byte   0x62, ") for row in rows) >= len(operands)

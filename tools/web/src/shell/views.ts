@@ -8,6 +8,7 @@ import { ControlView } from "../views/control/view";
 import { FlameView } from "../views/flame/view";
 import { OverviewView } from "../views/overview/view";
 import { TimelineView } from "../views/timeline/view";
+import { SourceView } from "../views/source/view";
 import type { About } from "./answers";
 
 export interface View {
@@ -25,6 +26,7 @@ const hasHosts = (about: About): boolean => about.kind !== "files";
 export const VIEWS: View[] = [
   { name: "overview", title: "Overview", component: OverviewView },
   { name: "flame", title: "Flame graph", component: FlameView },
+  { name: "source", title: "Source", component: SourceView },
   { name: "compare", title: "Compare", component: CompareView },
   { name: "timeline", title: "Timeline", component: TimelineView },
   { name: "control", title: "Control", component: ControlView, isUnscoped: true, isOffered: hasHosts },
