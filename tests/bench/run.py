@@ -8,6 +8,7 @@ import clickhouse_cost
 import collector_cost
 import daemon_cost
 import file_size
+import first_paint
 import label_cost
 import sample_cost
 import schema_speed
@@ -19,7 +20,8 @@ BENCHMARKS = {"sample-cost": sample_cost.run, "file-size": file_size.run, "brief
               "symbols": symbols.run, "whole-stacks": whole_stacks.run, "switch-cost": switch_cost.run,
               "label-cost": label_cost.run, "daemon-cost": daemon_cost.measure_instructions,
               "daemon-memory": daemon_cost.measure_memory, "schema-speed": schema_speed.run,
-              "collector-sqlite": collector_cost.on_sqlite, "collector-clickhouse": clickhouse_cost.run}
+              "collector-sqlite": collector_cost.on_sqlite, "collector-clickhouse": clickhouse_cost.run,
+              "first-paint": first_paint.run}
 
 if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():
     sys.exit(f"no benchmark is named {', '.join(unknown)}; there are {', '.join(BENCHMARKS)}")

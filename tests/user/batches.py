@@ -48,19 +48,19 @@ def named(name, binary="/usr/bin/app", kind=NATIVE):
 
 
 class Builder:
-    """It shares no entry of any table, so every batch also shows that readers cope with duplicates."""
+    """`add` shares no entry of any table, so every batch also shows that readers cope with duplicates."""
 
     def __init__(self, duration_ns=10**9, notices=(), **labels):
         self.message = message_class("kstrobe/v1/batch.proto", "Batch")(
             id=os.urandom(16), start_unix_ns=1_700_000_000 * 10**9, duration_ns=duration_ns, notices=notices)
-        self.message.labels = self._label_set(labels)
+        self.message.labels = self.label_set(labels)
 
     def _string(self, text):
         if text:
             self.message.strings.append(text)
         return len(self.message.strings) if text else 0
 
-    def _label_set(self, labels):
+    def label_set(self, labels):
         made = self.message.label_sets.add()
         for key, value in labels.items():
             fields = {"number": value} if isinstance(value, int) else {"text": self._string(value)}
@@ -73,7 +73,7 @@ class Builder:
             getattr(table, name).append(value)
         return len(getattr(table, name))
 
-    def _location(self, frame):
+    def location(self, frame):
         batch = self.message
         line = binary = 0
         for name, file, number in frame.lines:
@@ -89,15 +89,20 @@ class Builder:
         self.message.series.add(profiler=profiler, event=event, unit=unit, source=source, **fields)
         return self
 
+    def stack(self, caller, location):
+        distance = len(self.message.stacks.location) + 1 - caller if caller else 0
+        return self._row(self.message.stacks, caller_distance=distance, location=location)
+
+    def sample(self, stack, label_set, weight, samples=1):
+        self._row(self.message.series[-1], stack=stack, label_set=label_set, weight=weight, samples=samples)
+        return self
+
     def add(self, frames, weight, samples=1, **labels):
         """To the newest series. Frames go from the root, and a string is a function of /usr/bin/app."""
         stack = 0
         for frame in frames:
-            location = self._location(named(frame) if isinstance(frame, str) else frame)
-            stack = self._row(self.message.stacks, caller_distance=1 if stack else 0, location=location)
-        self._row(self.message.series[-1], stack=stack, label_set=self._label_set(labels), weight=weight,
-                  samples=samples)
-        return self
+            stack = self.stack(stack, self.location(named(frame) if isinstance(frame, str) else frame))
+        return self.sample(stack, self.label_set(labels), weight, samples)
 
     def at(self, offset_ns, duration_ns=0):
         """Gives the newest sample a time, counted from the batch's start."""

@@ -10,7 +10,7 @@ from typing import Any
 from checkout import BUILD, TOP, make
 
 
-def run_script(name: str, **facts: Any) -> subprocess.CompletedProcess[str]:
+def run_script(name: str, /, **facts: Any) -> subprocess.CompletedProcess[str]:
     """The script gets `facts` as JSON, with paths as text."""
     make("web-modules")
     chromium = shutil.which("chromium")
@@ -21,7 +21,7 @@ def run_script(name: str, **facts: Any) -> subprocess.CompletedProcess[str]:
                           stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=900)
 
 
-def run_stories(name: str, **facts: Any) -> None:
+def run_stories(name: str, /, **facts: Any) -> None:
     result = run_script(name, **facts)
     assert result.returncode == 0, result.stdout
     assert re.search(r"^# pass [1-9]", result.stdout, re.MULTILINE), result.stdout

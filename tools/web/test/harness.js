@@ -20,7 +20,7 @@ export const MARKUP = '</script><!--<script><img src=x onerror="alert(1)">&amp';
 export const facts = JSON.parse(process.argv[2]);
 export const folder = mkdtempSync(join(tmpdir(), "kstrobe-stories-"));
 
-const PATIENCE_MS = 60_000;
+const PATIENCE_MS = facts.patienceMs ?? 60_000;
 const browser = await chromium.launch({ executablePath: facts.chromium, args: ["--disable-quic"] });
 const servers = [];
 
@@ -148,4 +148,24 @@ export function colourAt(scope, fraction, row) {
     },
     [fraction, row * ROW_HEIGHT + 3],
   );
+}
+
+/** From one fraction of the element's width to another. */
+export async function drag(element, from, to) {
+  const { x, y, width, height } = await element.boundingBox();
+  const { mouse } = element.page();
+
+  await mouse.move(x + width * from, y + height / 2);
+  await mouse.down();
+  await mouse.move(x + width * to, y + height / 2, { steps: 4 });
+  await mouse.up();
+}
+
+/** Gives the path of the file. */
+export async function download(page, name) {
+  const started = page.waitForEvent("download");
+
+  await page.getByText("Download").click();
+  await page.getByRole("button", { name, exact: true }).click();
+  return (await started).path();
 }

@@ -40,11 +40,20 @@ function pathEntry(key: string, path: string): Entry {
 function processEntry(survey: Survey, lines: string): Entry {
   const [pid, host, ...path] = lines.split("\n");
   const hasHosts = (tallyOf(survey, "host")?.distinct ?? 0) > 1;
+  const executable = path.join("\n");
+  const hasRunOthers = survey.processes.values.some(
+    ([other]) => other !== lines && other.startsWith(`${pid}\n${host}\n`),
+  );
+  const tests = [
+    `pid == ${pid}`,
+    hasHosts && `host == ${quote(host)}`,
+    hasRunOthers && `executable == ${quote(executable)}`,
+  ];
 
   return {
-    name: pathEntry("", path.join("\n")).name || pid,
+    name: pathEntry("", executable).name || pid,
     detail: hasHosts ? `${pid} on ${host}` : pid,
-    condition: hasHosts ? `pid == ${pid} and host == ${quote(host)}` : `pid == ${pid}`,
+    condition: tests.filter(Boolean).join(" and "),
   };
 }
 

@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: GPL-2.0
+// For tests/bench/first_paint.py: prints the milliseconds from asking for `url` until `selector` has been painted.
+
+import { chromium } from "playwright-core";
+
+const { chromium: executablePath, url, selector, runs, patienceMs } = JSON.parse(process.argv[2]);
+const browser = await chromium.launch({ executablePath, args: ["--disable-quic"] });
+
+// A frame's callback comes before its painting, and a task that it posts comes after.
+const WATCH = `window.painted = new Promise(function look(done) {
+  requestAnimationFrame(() =>
+    document.querySelector(${JSON.stringify(selector)}) ? setTimeout(() => done(performance.now())) : look(done));
+})`;
+
+for (let run = 0; run < runs; run++) {
+  const page = await browser.newPage({ viewport: { width: 1366, height: 768 } });
+
+  await page.addInitScript(WATCH);
+  await page.goto(url, { waitUntil: "commit", timeout: patienceMs });
+  const painted = await page.waitForFunction("window.painted", undefined, { timeout: patienceMs });
+  process.stdout.write(`${await painted.jsonValue()}\n`);
+  await page.close();
+}
+await browser.close();
