@@ -136,6 +136,7 @@ story("a request has its samples on all threads, and no others", small(), async 
   await selectionIs(page, "/a 7, 330.0 ms", "wall 340.0 ms", "running 20.0 ms", "runnable 20.0 ms", "blocked 300.0 ms");
   await searchFinds(page, "help", "Matched 2.94% (10.0 ms)");
   await searchFinds(page, "other", "No match");
+  assert.equal((await coloursAt(page, WORKER, 0.3, SPAN_ROW - 16 - 9))[4], "#16181d", "its outline");
 });
 
 story("the distribution leads to a request", small(), async (page) => {

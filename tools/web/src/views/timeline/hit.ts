@@ -11,13 +11,15 @@ const REACH_PIXELS = 3;
 /** A frame's box is followed over this many events to each side. */
 const MAX_STEPS = 100_000;
 
-export interface Hit {
-  event: number;
-  track: Track;
-  /** Of its box. */
+export interface Box {
   range: Range;
   top: number;
   height: number;
+}
+
+export interface Hit extends Box {
+  event: number;
+  track: Track;
   /** In a row of stacks. */
   call?: number;
 }
@@ -45,6 +47,16 @@ function hitFrame(events: Events, { lane }: Row, hit: Hit, level: number, pixelN
     top: hit.top + (level - 1) * FRAME_HEIGHT,
     height: FRAME_HEIGHT,
   };
+}
+
+/** Where a request is drawn, unless its track is not. */
+export function boxOfRequest(events: Events, layout: Layout, request: number): Box | undefined {
+  const range = events.rangeOf(request);
+  const rows = layout.byThread.get(events.threadOf(request))?.rows.filter(({ row }) => row.type === "spans");
+  // In the last row, those that begin together hide each other.
+  const found = rows?.find(({ row: { lane } }) => lane.members[lane.find(range[0])] === request) ?? rows?.at(-1);
+
+  return found && { range, top: found.top, height: found.row.height };
 }
 
 /** `y` is in the layout. */

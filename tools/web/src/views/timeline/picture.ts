@@ -6,7 +6,7 @@ import { fitText } from "../../graph/flame_graph";
 import { ticksOf } from "./axis";
 import { Colours } from "./colours";
 import type { Events, Range } from "./events";
-import type { Hit } from "./hit";
+import { boxOfRequest, type Hit } from "./hit";
 import { inView, type Layout } from "./layout";
 import { contextOf, Raster } from "./raster";
 import { type Label, RowPainter } from "./rows";
@@ -112,11 +112,14 @@ export class Picture {
       context.fillStyle = colours.css("selected");
       for (const x of [left - 1, right]) context.fillRect(Math.round(x), scrollTop, 1, height);
     }
-    if (hovered) {
-      const [left, right] = edgesOf(hovered.range);
 
-      context.strokeStyle = colours.palette.cursor;
-      context.strokeRect(Math.floor(left) - 0.5, hovered.top - 0.5, Math.ceil(right - left) + 1, hovered.height);
+    const selected =
+      selection.request === undefined ? undefined : boxOfRequest(this.events, scene.layout, selection.request);
+    context.strokeStyle = colours.palette.cursor;
+    for (const box of [selected ?? [], hovered ?? []].flat()) {
+      const [left, right] = edgesOf(box.range);
+
+      context.strokeRect(Math.floor(left) - 0.5, box.top - 0.5, Math.ceil(right - left) + 1, box.height);
     }
   }
 

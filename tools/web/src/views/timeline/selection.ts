@@ -4,7 +4,7 @@
 import type { CallTree } from "../../graph/call_tree";
 import { reweigh } from "../../graph/reshape";
 import type { Changes } from "../../shell/address";
-import { type Events, Kind, type Range } from "./events";
+import { type Events, Kind, NONE, type Range } from "./events";
 import type { Track, Tracks } from "./tracks";
 
 export interface Selection {
@@ -73,7 +73,8 @@ export function weigh(
     if (columns.series[event] !== series) continue;
 
     const share = range ? shareIn(events, event, range) : 1;
-    if (!share || !(wanted === undefined ? test(event) : events.requestOf(event) === wanted)) continue;
+    if (!share || !(wanted === undefined ? test(event) : wanted !== NONE && events.requestOf(event) === wanted))
+      continue;
 
     const part = Math.round(weight[event] * (wanted === undefined ? share : 1));
     byKind[kind[event]] += part;
