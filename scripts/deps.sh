@@ -29,7 +29,7 @@ declare -A needs=(
 
 	[demo]="@build @guest @workload"
 	[bench]="@demo @test-libraries linux-perf bpftrace llvm:llvm-symbolizer python3.11-dbg libc6-dbg time
-		@servers nodejs:node clickhouse-server"
+		@servers @web chromium:chromium fonts-dejavu-core clickhouse-server"
 	[test]="@demo @test-libraries @cross @debug-kernel qemu-system-arm:qemu-system-aarch64 python3-pytest
 		python3-protobuf protobuf-compiler:protoc zstd dkms openssl @deb systemd man-db
 		libpython3.11 @web chromium:chromium fonts-dejavu-core @toolchains @runtimes clickhouse-server"

@@ -14,6 +14,7 @@ import sample_cost
 import schema_speed
 import switch_cost
 import symbols
+import timeline_redraw
 import whole_stacks
 
 BENCHMARKS = {"sample-cost": sample_cost.run, "file-size": file_size.run, "brief-runs": brief_runs.run,
@@ -21,7 +22,7 @@ BENCHMARKS = {"sample-cost": sample_cost.run, "file-size": file_size.run, "brief
               "label-cost": label_cost.run, "daemon-cost": daemon_cost.measure_instructions,
               "daemon-memory": daemon_cost.measure_memory, "schema-speed": schema_speed.run,
               "collector-sqlite": collector_cost.on_sqlite, "collector-clickhouse": clickhouse_cost.run,
-              "first-paint": first_paint.run}
+              "first-paint": first_paint.run, "timeline-redraw": timeline_redraw.run}
 
 if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():
     sys.exit(f"no benchmark is named {', '.join(unknown)}; there are {', '.join(BENCHMARKS)}")
