@@ -53,7 +53,8 @@ def main() -> None:
         report("--format", "html", "-o", str(page))
     except (BuildError, GuestError, subprocess.CalledProcessError) as error:
         sys.exit(f"demo: {error}")
-    say(f"\nThe profile is in {FOLDER / 'profiles'}. Open the flame graph in a browser:\n  {page}")
+    say(f"\nThe profile is in {FOLDER / 'profiles'}. Open the flame graph in a browser:\n  {page}\n"
+        f"or serve the whole viewer:\n  {BUILD / 'bin/kstrobe'} web {FOLDER / 'profiles'}")
 
 
 if __name__ == "__main__":
