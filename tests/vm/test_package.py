@@ -1,20 +1,26 @@
 # SPDX-License-Identifier: GPL-2.0
 """`make deb`: its packages under real dpkg and DKMS on the host, and its service under real systemd in a guest."""
 
+import json
 import os
 import re
 import shutil
 import subprocess
+import time
 from types import SimpleNamespace
 
 import pytest
 
+from batches import Builder
 from checkout import BUILD, TOP, make, script
+from collectors import Collector
 from compiling import compile_for
 from dkms_machine import VERSION, DkmsMachine, edit, mounts
 from guest import Guest
 from recording import Recording
+from stories import run_stories
 from systemd_machine import SystemdMachine
+from web_servers import WebServer
 
 OLD = "0.0.1"
 NAMES = ("kstrobe", "kstrobe-dkms", "kstrobe-collector")
@@ -74,6 +80,38 @@ def test_packages_hold_what_make_install_installs(packages, tmp_path):
     assert {os.path.basename(path) for path in made - packed} == {"COPYING", "LICENSE.md"}
     assert packed - made == {CONFFILE[1:], *(f"usr/share/doc/{name}/{file}" for name in NAMES
                                              for file in ("changelog", "copyright"))}
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can hide the checkout with a mount")
+def test_unpacked_programs_serve_the_viewer_without_the_checkout(packages, tmp_path):
+    for package in packages.new:
+        subprocess.run(["dpkg-deb", "--extract", package, tmp_path / "root"], check=True)
+    for name in "kstrobe", "kstrobe-collector":
+        (tmp_path / name).write_text(f"""#!/bin/sh
+            cd / && exec unshare --mount sh -ec 'mount -t tmpfs none {BUILD}; mount -t tmpfs none {TOP}; exec "$@"' - \\
+                {tmp_path}/root/usr/bin/{name} "$@"
+            """)
+        (tmp_path / name).chmod(0o755)
+    batch = Builder().series().add(["main", "hot"], 3).add(["main", "cold"], 1)
+    batch.message.start_unix_ns = time.time_ns() - 10**10
+
+    with (WebServer(batch.save(tmp_path / "kstrobe.out"), program=tmp_path / "kstrobe") as web,
+          Collector(tmp_path / "collector", tmp_path / "kstrobe-collector") as collector):
+        assert collector.ask("/v1/batches", batch.framed()).status == 204
+        for server in web, collector:
+            assert os.listdir(f"/proc/{server.process.pid}/root{TOP}") == []
+        run_stories("installed", web=web.url, collector=collector.url)
+
+        script_text = web.ask("/viewer.js").text
+    libraries = json.loads((TOP / "tools/web/src/package-lock.json").read_text())["packages"].keys() - {""}
+    assert libraries
+    for library in libraries:
+        licence = (TOP / "tools/web/src" / library / "LICENSE").read_text()
+        holder = re.search(r"Copyright \(c\) (.*)", licence)[1]
+        assert licence in script_text
+        for name in "kstrobe", "kstrobe-collector":
+            credits = (tmp_path / f"root/usr/share/doc/{name}/copyright").read_text()
+            assert f"{library}/*\nCopyright: {holder}\n" in credits
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can write in overlays of the host's /usr, /etc and /var")
@@ -209,13 +247,14 @@ def collector_serves_the_daemon_unprivileged(machine):
         until kstrobe query --server http://127.0.0.1:7470 --by started_by 2>/dev/null; do
             systemctl is-active --quiet kstrobe-collector; sleep 2
         done
+        exec 7<>/dev/tcp/127.0.0.1/7470; printf 'GET / HTTP/1.0\\r\\n\\r\\n' >&7; cat <&7
         systemctl reload kstrobe-collector
         rm -r /etc/kstrobe/{send.token,collector.yaml,conf.d/mine.yaml} /etc/systemd/system/kstrobe-collector.service.d
         systemctl daemon-reload""").stdout
     service = machine.service("kstrobe-collector")
     status = status_of(machine, service["MainPID"])
 
-    assert "schedule" in shown and service["NRestarts"] == "0"
+    assert "schedule" in shown and "viewer.js" in shown and service["NRestarts"] == "0"
     assert (int(status["Seccomp"]), int(status["NoNewPrivs"]), int(status["CapBnd"], 16)) == (2, 1, 0)
     assert "0" not in status["Uid"].split()
     refusal = machine.run(f"mkdir /proc/{service['MainPID']}/root/var/lib/new", check=False)
