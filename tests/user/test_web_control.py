@@ -4,9 +4,11 @@
 import json
 import os
 import signal
+import socket
 
 import pytest
 
+from batches import message_class
 from fleets import FAST, WAITING, SimulatedHost, list_hosts, message, show_run, start_run
 from stories import run_stories
 from waiting import wait_for
@@ -105,6 +107,24 @@ def test_target_is_the_hosts_own_and_names_its_service(kstrobe, start_daemon_alo
 
     assert [target[key] for key in ("profile", "service", "target_per_hour", "of_fleet", "rounds")] == [
         "shop/cpu", "shop", 36000, False, 0]
+
+
+def test_runs_past_the_daemons_queue_are_refused(web, busy):
+    runs = [start(web, busy) for _ in range(70)]
+
+    assert "the queue is full" in once(web, runs[-1], "refused")["hosts"][0]["why"]
+    assert len(set(runs)) == 70 and list_hosts(web)["<b>a"]["running"] == 1
+
+
+@pytest.mark.parametrize("tag", ["x" * 41, "a/b", "a\n"])
+def test_daemon_refuses_a_tag_that_is_no_plain_word(daemon, busy, tag):
+    request = message_class("kstrobe/v1/control.proto", "Request")(
+        run={"flags": ["-p", str(busy)], "duration_ns": 10**8, "tag": tag}).SerializeToString()
+
+    with socket.socket(socket.AF_UNIX) as client:
+        client.connect(str(daemon.socket))
+        client.sendall(bytes([len(request)]) + request)
+        assert b"up to 40 letters" in client.recv(4096)
 
 
 def test_run_is_lost_with_its_daemon_and_the_next_daemon_is_found(web, daemon, busy):

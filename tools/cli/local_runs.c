@@ -20,7 +20,7 @@ struct local_runs {
 	GMutex lock;
 	GCond ended;
 	GPtrArray *all; /* the oldest first */
-	guint open;
+	guint open;	/* the daemon's budgets bound it */
 };
 
 struct local_run {
@@ -148,8 +148,6 @@ static gboolean start_run(void *owner, Kstrobe__V1__Errand *errand, guint hosts,
 	/* The name came with the tag, without which the run's samples could not be told from others. */
 	if (!*status->host)
 		return error_failed(error, "kstrobed %s is older than this kstrobe; restart it", status->version);
-	if (runs->open >= RUNS_MAX_OPEN)
-		return http_fail(error, 429, "as many runs are going on as the limit of %d", RUNS_MAX_OPEN);
 	input = ask(runs->socket, errand, tag, &fd, error);
 	if (!input)
 		return FALSE;

@@ -10,7 +10,7 @@ typedef gboolean (*route_handler)(void *owner, Request *request, GError **error)
 
 /* A handler that takes its owner as an @Owner. The compiler checks that it does. */
 #define HANDLER_OF(Owner, handler) \
-	_Generic(&handler, gboolean(*)(Owner *, Request *, GError **) : (route_handler)handler)
+	_Generic(&(handler), gboolean(*)(typeof(Owner) *, Request *, GError **) : (route_handler)(handler))
 
 struct route {
 	const char *method;

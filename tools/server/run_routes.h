@@ -6,8 +6,6 @@
 #include "lib/protobuf.h"
 #include "tools/server/route.h"
 
-#define RUNS_MAX_OPEN 64
-
 /* Who has the runs made. Its functions are called from many threads at once, and give copies in @pool. */
 typedef struct runner {
 	void *owner;

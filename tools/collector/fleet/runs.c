@@ -10,6 +10,7 @@
 #define KIND_ALL    "fleet-run"
 #define STOP_SUFFIX " stop"
 
+#define MAX_OPEN_RUNS	64
 #define MAX_QUEUE_SHOWN 1000
 #define MAX_WHY_BYTES	512
 #define KEPT_MS		MS_PER_WEEK
@@ -225,8 +226,8 @@ static gboolean pick_hosts(Fleet *fleet, Kstrobe__V1__FleetRun *run, MessagePool
 	g_autoptr(GPtrArray) polls = hosts_list_live(fleet, run->errand->service);
 	gint64 lately_ms = run->created_ms - fleet->timeout_ms / 3 - 2 * fleet->poll_ms;
 
-	if (g_hash_table_size(fleet->runs) >= RUNS_MAX_OPEN)
-		return http_fail(error, 429, "as many runs are going on as the limit of %d", RUNS_MAX_OPEN);
+	if (g_hash_table_size(fleet->runs) >= MAX_OPEN_RUNS)
+		return http_fail(error, 429, "as many runs are going on as the limit of %d", MAX_OPEN_RUNS);
 	if (!polls->len && *run->errand->service)
 		return http_fail(error, 404, "no live host has the service '%s'; /v1/fleet/hosts lists theirs",
 				 run->errand->service);
