@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // For tests/bench/first_paint.py: prints the milliseconds from asking for `url` until `selector` has been painted.
 
+import { setTimeout } from "node:timers/promises";
 import { chromium } from "playwright-core";
 
 const { chromium: executablePath, url, selector, runs, patienceMs } = JSON.parse(process.argv[2]);
@@ -17,8 +18,10 @@ for (let run = 0; run < runs; run++) {
 
   await page.addInitScript(WATCH);
   await page.goto(url, { waitUntil: "commit", timeout: patienceMs });
-  const painted = await page.waitForFunction("window.painted", undefined, { timeout: patienceMs });
-  process.stdout.write(`${await painted.jsonValue()}\n`);
+  const painted = await Promise.race([page.evaluate("window.painted"), setTimeout(patienceMs, 0, { ref: false })]);
+
+  if (!painted) throw new Error(`Timeout ${patienceMs}ms exceeded`);
+  process.stdout.write(`${painted}\n`);
   await page.close();
 }
 await browser.close();

@@ -14,6 +14,12 @@ const MIN_LABELLED_WIDTH = 28;
 const TEXT_MARGIN = 4;
 const TOOLTIP_GAP = 14;
 
+/** Neighbouring calls that are each too thin to draw. Left blank, they would look like their caller's own time. */
+interface Crowd {
+  first: number;
+  last: number;
+}
+
 export interface FlameGraphOptions {
   unit: string;
   onZoom?: (call: number) => void;
@@ -90,11 +96,16 @@ export class FlameGraph {
     const height = this.element.clientHeight;
     const scale = this.scale();
     const visible: number[] = [];
+    const crowds: Crowd[] = [];
     let deepest = depth[this.zoomed];
 
     for (let call = this.zoomed; call !== ROOT; call = this.tree.parent[call]) visible.push(this.tree.parent[call]);
     for (let call = this.zoomed; call < this.tree.end[this.zoomed];) {
       if (total[call] * scale < MIN_WIDTH) {
+        const last = crowds.at(-1);
+
+        if (last && this.tree.end[last.last] === call && depth[last.last] === depth[call]) last.last = call;
+        else crowds.push({ first: call, last: call });
         call = this.tree.end[call];
         continue;
       }
@@ -116,6 +127,13 @@ export class FlameGraph {
 
     const top = this.element.scrollTop;
     const view = this.element.clientWidth;
+    context.fillStyle = palette.tint(0);
+    for (const { first, last } of crowds) {
+      const [left] = this.span(first, view);
+      const width = (this.tree.start[last] + total[last] - this.tree.start[first]) * scale;
+
+      if (width >= 1) context.fillRect(left, depth[first] * ROW_HEIGHT - top + 6, width, ROW_HEIGHT - 13);
+    }
     for (const call of visible) {
       const y = depth[call] * ROW_HEIGHT - top;
       if (y > -ROW_HEIGHT && y < height) this.drawCall(context, palette, call, y, view);
