@@ -28,7 +28,7 @@ function ChangeCell({ change }: { change: Change }): JSX.Element {
 }
 
 function partColumns(diff: Diff, part: "self" | "total", isWide: boolean): Column<DiffRow>[] {
-  const number = { isNumber: true, width: isWide ? "7.5em" : "6em" };
+  const number = { isNumber: true, width: isWide ? "8.6em" : "6em" };
   const name = part === "self" ? "Self" : "Total";
   const side = (key: "before" | "after"): Column<DiffRow> => ({
     ...number,
