@@ -28,7 +28,7 @@ def test_timeline_of_a_file_a_spool_and_a_collector(guest, tmp_path):
         ./server 900 >/dev/null & server=$!
         kstrobed --config kstrobed.yaml 2>log & daemon=$!
         trap 'kill $server $daemon; wait' EXIT
-        until kstrobe status &>/dev/null; do kill -0 $daemon; sleep 0.2; done
+        until kstrobe status -f prometheus &>/dev/null; do kill -0 $daemon; sleep 0.2; done
         kstrobe run {FLAGS} --budget 50 -p $server -d 3s -o run.out >/dev/null""")
     recording = guest.folder / "kstrobe.out"
 
