@@ -158,7 +158,8 @@ def test_no_path_in_a_profile_leads_out_of_the_folders(serve, tmp_path):
         (tmp_path / name).chmod(0o644)
     (root / "inner/job.py").write_text("public\n")
     for link, target in {"out.py": "../secret.py", "whole.py": tmp_path / "secret.py", "up": "..", "env.py": ".env",
-                         "beside.py": "../root-beside/secret.py", "loop.py": "loop.py", "in.py": "inner/job.py"}.items():
+                         "beside.py": "../root-beside/secret.py", "loop.py": "loop.py",
+                         "in.py": "inner/job.py"}.items():
         (root / link).symlink_to(target)
     os.mkfifo(root / "pipe.py")
     (root / "folder.py").mkdir()

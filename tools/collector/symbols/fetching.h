@@ -14,7 +14,7 @@ void fetching_destroy(Fetching *fetching);
 void fetching_add(Fetching *fetching, const Build *build, const struct identity *identity, const char *path);
 
 /* For any thread. Fetches and indexes one build's file now, on the same terms. */
-gboolean fetching_do(Fetching *fetching, Symbols *symbols, const struct identity *identity, const char *path,
+gboolean fetching_do(Fetching *fetching, Symbols *symbols, const struct identity *sampled, const char *path,
 		     GError **error);
 
 /* For one thread. Fetches and indexes some of those that wait. */
