@@ -13,7 +13,7 @@ from contextlib import ExitStack
 import pytest
 
 from batches import KERNEL, Builder, Frame
-from binaries import ARM, SOURCES, build, build_id, disassemble, frames_at, line_of, split_off
+from binaries import ARM, SOURCES, addresses, build, build_id, disassemble, frames_at, line_of, split_off
 from debuginfods import debuginfod
 from listings import assert_agrees
 from web_servers import WebServer
@@ -134,6 +134,20 @@ def test_each_binary_is_offered_and_the_mark_means_the_kernel(serve):
         assert [one["path"] for one in server.ask("/v1/annotate", function=name).json()["binaries"]] == ["[kernel]"]
 
 
+def test_kernel_is_disassembled_from_its_image(kstrobe, start_collector, tmp_path):
+    image = build(tmp_path, "-no-pie", "-Wl,--defsym=_stext=_start", name="vmlinux")
+    code = [address for address, _, _ in disassemble(image, "mid")]
+    frame = Frame(binary="[kernel]", offset=code[2] - addresses(image)["_stext"], kind=KERNEL, build_id=build_id(image))
+    profile, collector = batch_of([([frame], 5)]).save(tmp_path / "profile"), start_collector()
+    assert collector.ask("/v1/batches", profile.read_bytes()).status == 204
+    kstrobe("symbols", "upload", "--server", collector.url, image)
+
+    with WebServer(profile, "--symbols", image) as web:
+        for server in web, collector:
+            assert [(int(one["address"], 16), one["self"]) for one in listing_of(server, "mid [k]")["instructions"]] \
+                == [(address, 5 * (address == code[2])) for address in code]
+
+
 def test_names_that_fit_several_none_or_are_odd(serve):
     server = serve([(at_line("a.py", 1, name), 1) for name in ("Job.work", "Task.work", "<b>\x1b\u202e")])
 
@@ -222,6 +236,15 @@ def test_long_lines_are_cut_and_too_many_files_or_lines_refused(serve, tmp_path)
     assert listing_of(server, "work")["lines"][0]["text"] == "a" * 500 + "…"
     assert sum("only 32 files" in file["problem"] for file in listing_of(server, "spread")["files"]) == 8
     assert "over 20000 lines" in server.ask("/v1/annotate", function="long").text
+
+
+def test_hosts_spool_is_annotated_as_a_file_is(kstrobe, tmp_path):
+    binary = build(tmp_path)
+    (tmp_path / "spool/pending").mkdir(parents=True)
+    raw = batch_of(everywhere_in(binary, "hot")).save(tmp_path / "spool/pending/cpu.kstrobe")
+
+    with WebServer("--dir", tmp_path / "spool", "--socket", tmp_path / "absent", "--source-dir", SOURCES) as web:
+        assert_agrees(listing_of(web, "inner"), kstrobe("annotate", "inner", raw).stdout)
 
 
 def test_binary_that_is_gone_leaves_lines_and_says_so(serve, tmp_path):
