@@ -37,7 +37,7 @@ def from_help(name: str, text: str) -> str:
 
 
 def from_manual(page: Path) -> str:
-    """The page's title and headings become sections, and its links name their files."""
+    """The page's title and headings become sections, its links name their files, and its pictures are left out."""
     def convert(found: re.Match[str]) -> str:
         if found["heading"]:
             return f"# {found['heading'].upper()}"
@@ -46,7 +46,8 @@ def from_manual(page: Path) -> str:
         return BAR if found["bar"] else found[0]
 
     code, heading, link = r"^```(?s:.*?)^```", r"^##? (?P<heading>.*)", r"\[(?P<text>[^]]+)]\((?P<file>[^)#]*)[^)]*\)"
-    return re.sub(rf"{code}|{heading}|{link}|(?P<bar>\\\|)", convert, page.read_text("utf-8"), flags=re.MULTILINE)
+    text = re.sub(r"^!\[.*\n", "", page.read_text("utf-8"), flags=re.MULTILINE)
+    return re.sub(rf"{code}|{heading}|{link}|(?P<bar>\\\|)", convert, text, flags=re.MULTILINE)
 
 
 def write_page(output: Path, name: str, section: int, summary: str, body: str, related: list[str]) -> None:

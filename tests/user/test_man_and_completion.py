@@ -37,13 +37,14 @@ def test_every_command_has_a_page_with_all_its_options(kstrobe):
 
 
 @pytest.mark.parametrize("page, source", [("kstrobed.yaml", "config"), ("kstrobed", "daemon"),
-                                          ("kstrobe-report", "report"), ("kstrobe-collector", "fleet")])
+                                          ("kstrobe-report", "report"), ("kstrobe-web", "web"),
+                                          ("kstrobe-collector", "fleet")])
 def test_page_holds_the_manuals_examples_and_no_markup(page, source):
     text = shown(page)
     examples = re.findall(r"^```\w*\n(.*?)^```", (TOP / f"docs/{source}.md").read_text(), re.MULTILINE | re.DOTALL)
 
     assert examples and [line for line in "".join(examples).splitlines() if line.strip() not in text] == []
-    assert not re.search(r"```|\]\(\w+\.md|\\\||KSTROBEBAR", text)
+    assert not re.search(r"```|\]\(\w+\.md|\.png|\\\||KSTROBEBAR", text)
 
 
 @pytest.mark.parametrize("words, word, offered", [
