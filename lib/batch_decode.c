@@ -84,6 +84,7 @@ static void decode_locations(struct decoder *decoder, const Kstrobe__V1__Locatio
 static void decode_stacks(struct decoder *decoder, const BatchMessage *batch)
 {
 	decoder->stacks = ids_for(decoder, batch->stacks->n_location);
+	intern_reserve(decoder->profile->stacks, batch->stacks->n_location);
 	for (guint32 id = 1; id <= batch->stacks->n_location; id++)
 		decoder->stacks[id] = profile_add_stack(decoder->profile, decoder->stacks[batch_caller(batch, id)],
 							decoder->locations[batch->stacks->location[id - 1]]);

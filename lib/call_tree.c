@@ -332,7 +332,7 @@ CallTree *call_tree_create(const Profile *profile, const struct series *series, 
 			   enum call_order order, GError **error)
 {
 	g_autoptr(CallTree) tree = g_new0(CallTree, 1);
-	g_autoptr(GArray) nodes = g_array_new(FALSE, FALSE, sizeof(struct node));
+	g_autoptr(GArray) nodes = g_array_sized_new(FALSE, FALSE, sizeof(struct node), intern_count(profile->stacks));
 	g_autoptr(Intern) later_children = intern_create();
 	g_autoptr(GArray) later_child_ids = g_array_new(FALSE, FALSE, sizeof(guint32));
 	g_autofree struct known_stack *stacks = g_new0(struct known_stack, intern_count(profile->stacks) + 1);

@@ -100,9 +100,9 @@ static struct slot *allocate_slots(gsize count)
 	return memset(slots, 0, size);
 }
 
-static void grow(Intern *table)
+/* @capacity is a power of two. */
+static void grow(Intern *table, gsize capacity)
 {
-	gsize capacity = MAX((gsize)table->capacity * 2, FIRST_CAPACITY);
 	guint32 slot_mask = capacity * 2 - 1;
 	struct slot *slots;
 
@@ -120,6 +120,12 @@ static void grow(Intern *table)
 	table->slot_mask = slot_mask;
 	table->keys = g_renew(struct key *, table->keys, capacity);
 	table->capacity = capacity;
+}
+
+void intern_reserve(Intern *table, gsize count)
+{
+	if (count > MAX(table->capacity, FIRST_CAPACITY))
+		grow(table, (gsize)1 << g_bit_storage(count - 1));
 }
 
 static struct key *allocate_key(Intern *table, gsize size)
@@ -149,7 +155,7 @@ static G_GNUC_NO_INLINE guint32 insert(Intern *table, guint32 hash, const void *
 	memcpy(key->bytes, bytes, size);
 
 	if (table->count == table->capacity)
-		grow(table);
+		grow(table, MAX((gsize)table->capacity * 2, FIRST_CAPACITY));
 	table->keys[table->count++] = key;
 	place(table->slots, table->slot_mask, (struct slot){ hash, table->count });
 	return table->count;

@@ -10,6 +10,9 @@ Intern *intern_create(void);
 void intern_destroy(Intern *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Intern, intern_destroy)
 
+/* Makes room for @count keys in all, which spares a table that will get them from growing step by step. */
+void intern_reserve(Intern *table, gsize count);
+
 /* The id of @key, which is copied if it is new. A new key's id equals intern_count() afterwards. No key is NULL. */
 guint32 intern_add(Intern *table, const void *key, gsize size);
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // Requests to the server that served the page. Components that ask the same thing share one request.
 
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 
 import { changed, type Changes } from "./address";
 import { type Block, readBlocks } from "./columns";
@@ -31,12 +31,15 @@ export interface Answer<Value> {
 export interface AskOptions {
   /** Asks again this long after each answer, without showing that it loads. */
   everyMs?: number;
+  /** Waits for the requests that do not, so that they have the server to themselves. */
+  yields?: boolean;
 }
 
 interface Shared {
   result: Promise<unknown>;
   /** Only until the answer has come. */
   controller?: AbortController;
+  yields: boolean;
   users: number;
   expiry: number;
 }
@@ -78,16 +81,27 @@ export function send(method: string, path: string, parameters: Changes = {}, bod
   return request(urlOf(path, parameters), { method, body });
 }
 
-function share(url: string, read: (response: Response) => Promise<unknown>, keptMs: number): Shared {
+/** Of those that are going on once the components that are being drawn have all asked. */
+async function othersAnswered(): Promise<void> {
+  await Promise.resolve();
+  await Promise.allSettled([...shared.values()].filter(({ yields }) => !yields).map(({ result }) => result));
+}
+
+function share(
+  url: string,
+  read: (response: Response) => Promise<unknown>,
+  { everyMs, yields = false }: AskOptions,
+): Shared {
   const known = shared.get(url);
   if (known && known.expiry > Date.now()) return known;
 
   const controller = new AbortController();
-  const result = request(url, { signal: controller.signal }).then(read);
-  const made: Shared = { result, controller, users: 0, expiry: Infinity };
+  const start = (): Promise<Response> => request(url, { signal: controller.signal });
+  const result = (yields ? othersAnswered().then(start) : start()).then(read);
+  const made: Shared = { result, controller, yields, users: 0, expiry: Infinity };
 
   result.then(
-    () => Object.assign(made, { controller: undefined, expiry: Date.now() + keptMs }),
+    () => Object.assign(made, { controller: undefined, expiry: Date.now() + (everyMs ? 0 : KEPT_MS) }),
     () => (made.expiry = 0),
   );
   shared.delete(url);
@@ -106,17 +120,18 @@ function useAnswer<Value>(
   path: string,
   parameters: Changes | undefined,
   read: (response: Response) => Promise<Value>,
-  { everyMs }: AskOptions,
+  options: AskOptions,
 ): Answer<Value> {
+  const { everyMs } = options;
   const url = parameters && urlOf(path, parameters);
   const key = `${generation.use()} ${url ?? ""}`;
   const [last, setLast] = useState<{ key?: string; value?: Value; error?: ApiError }>({});
   const [round, setRound] = useState(0);
 
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (!url) return undefined;
 
-    const entry = share(url, read, everyMs ? 0 : KEPT_MS);
+    const entry = share(url, read, options);
     let isWanted = true;
     let timer: number | undefined;
     const finish = (outcome: { value: Value } | { error: ApiError }): void => {

@@ -9,6 +9,7 @@ const HELP = [
   ["1 to 6", "Go to a view"],
   ["f", "Edit the filter"],
   ["/", "Search"],
+  ["n", "Next hottest line of a source"],
   ["r", "Load again"],
   ["Arrow keys", "Move in a graph"],
   ["Enter, Esc", "Zoom in and out"],

@@ -31,7 +31,7 @@ export function useScope(): Changes {
 }
 
 export function useSurvey(): Answer<Survey> {
-  return useJson<Survey>("/v1/query", { ...useScope(), format: "survey" });
+  return useJson<Survey>("/v1/query", { ...useScope(), format: "survey" }, { yields: true });
 }
 
 /** The unit of the values in an answer, which are weights unless samples were asked for. */
