@@ -32,10 +32,11 @@ def run() -> None:
         run_stories("timeline_redraw", recording=recording, results=output, scenes=SCENES)
         results = json.loads(output.read_text())
 
+    drawing = {name: [turn["drawing_ms"] for turn in result["turns"]] for name, result in results.items()}
     print_table("A timeline of a million events",
-                ["In view", "Opening, s", "A redraw's median, ms", "The slowest, ms"],
-                [[name, f"{result['load_ms'] / 1000:.1f}", round(median(result["turns_ms"])),
-                  round(max(result["turns_ms"]))] for name, result in results.items()])
-    slowest = max(max(result["turns_ms"]) for result in results.values())
+                ["In view", "Opening, s", "A redraw's median, ms", "The slowest, ms", "Delivery's median, ms"],
+                [[name, f"{result['load_ms'] / 1000:.1f}", round(median(drawing[name])), round(max(drawing[name])),
+                  round(median(turn["delivery_ms"] for turn in result["turns"]))] for name, result in results.items()])
+    slowest = max(map(max, drawing.values()))
     print_target("a timeline of a million events redraws in under 50 ms while zooming",
                  f"{slowest:.0f} ms at the slowest", slowest < 50)

@@ -10,11 +10,12 @@ const TURNS = 24;
 const server = await serve(facts.recording);
 const results = {};
 
-/** From the time of the input to the end of the frame that shows it: a task that the frame posts runs after that. */
+/** Until the end of the frame that shows a turn: a task that the frame posts runs after that. */
 const AWAIT_TURN = `window.drawn = new Promise((done) => addEventListener("wheel", ({ timeStamp }) => {
+  const arrival = performance.now();
   const channel = new MessageChannel();
 
-  channel.port1.onmessage = () => done(performance.now() - timeStamp);
+  channel.port1.onmessage = () => done({ drawing_ms: performance.now() - arrival, delivery_ms: arrival - timeStamp });
   requestAnimationFrame(() => channel.port2.postMessage(0));
 }, { once: true, capture: true })); 0`;
 
@@ -33,7 +34,7 @@ for (const [name, { keys, ...options }] of Object.entries(facts.scenes)) {
       await page.goto(at(server, { view: "timeline", ...keys }));
       await canvasOf(page).waitFor();
       await settled(page);
-      const result = (results[name] = { load_ms: Date.now() - began, turns_ms: [] });
+      const result = (results[name] = { load_ms: Date.now() - began, turns: [] });
 
       await canvasOf(page).hover();
       await page.keyboard.down("Control");
@@ -42,7 +43,7 @@ for (const [name, { keys, ...options }] of Object.entries(facts.scenes)) {
 
         await page.evaluate(AWAIT_TURN);
         await page.mouse.wheel(0, turn < TURNS ? -120 : 120);
-        result.turns_ms.push(await page.evaluate("window.drawn"));
+        result.turns.push(await page.evaluate("window.drawn"));
         assert.notEqual(await canvasOf(page).evaluate(checksumOf), before);
       }
       writeFileSync(facts.results, JSON.stringify(results));
