@@ -37,6 +37,6 @@ def run() -> None:
                 ["In view", "Opening, s", "A redraw's median, ms", "The slowest, ms", "Delivery's median, ms"],
                 [[name, f"{result['load_ms'] / 1000:.1f}", round(median(drawing[name])), round(max(drawing[name])),
                   round(median(turn["delivery_ms"] for turn in result["turns"]))] for name, result in results.items()])
-    slowest = max(map(max, drawing.values()))
+    slowest = max(max(times) for times in drawing.values())
     print_target("a timeline of a million events redraws in under 50 ms while zooming",
                  f"{slowest:.0f} ms at the slowest", slowest < 50)
