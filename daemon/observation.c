@@ -19,6 +19,7 @@ static Observation *keep_one(const Observation *observation)
 	RuntimeFrame *const *named = sample_runtime_frames(sample);
 
 	kept->observation = *observation;
+	kept->observation.reading = NULL;
 	kept->observation.sample = memcpy(kept->sample, sample, sample->record.size);
 	if (observation->process) {
 		kept->process = *observation->process;

@@ -16,6 +16,20 @@ enum request_state {
 	REQUEST_UNFINISHED, /* its latency is at least what is said */
 };
 
+#define READING_MAX_LABELS 8
+
+/* What a profiler makes of a probe's hit. It takes the place of the sample's own source and weight. */
+struct reading {
+	guint source;
+	guint64 weight;
+	guint64 samples; /* how many things the weight is the sum of */
+	struct reading_label {
+		const char *key;  /* NULL after the last */
+		const char *text; /* NULL for a number */
+		gint64 number;
+	} labels[READING_MAX_LABELS];
+};
+
 typedef struct observation {
 	const struct kstrobe_sample *sample;
 	const struct process *process; /* NULL if there are no user frames; a span's has no space */
@@ -23,6 +37,7 @@ typedef struct observation {
 	const struct observation *waker; /* or NULL */
 	enum request_state request;
 	guint64 latency_ns;
+	const struct reading *reading; /* or NULL; a kept copy has none */
 } Observation;
 
 /* The observation is valid during the call. */

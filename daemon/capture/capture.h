@@ -8,6 +8,7 @@
 #include "daemon/capture/sample.h"
 #include "daemon/labels/cgroups.h"
 #include "daemon/maps/processes.h"
+#include "daemon/probes/probe.h"
 
 #define SOURCE_MODULE "module"
 #define SOURCE_PERF   "perf"
@@ -15,6 +16,7 @@
 struct capture_options {
 	const char *source; /* NULL: the module or, where there is none, perf */
 	GArray *events;	    /* of struct event; at least one */
+	GPtrArray *probes;  /* of Probe, each naming an event of probes as its source; or NULL. The capture holds it. */
 
 	/* The first of these that is set counts. The default is for time and PMU events; others are all taken. */
 	guint64 period;
@@ -80,6 +82,12 @@ guint64 capture_finish(Capture *capture);
 
 /* Totals since the start. */
 void capture_stats(Capture *capture, guint event, struct kstrobe_stats *stats);
+
+/* The probe that a sample is a hit of, or NULL. */
+const Probe *capture_find_probe(const Capture *capture, const struct kstrobe_sample *sample);
+
+/* Totals since the start. They are zeros for a probe that was left out. */
+void capture_probe_stats(Capture *capture, const Probe *probe, struct kstrobe_probe_stats *stats);
 
 /* FALSE if changes to processes may have been missed since the last call. */
 gboolean capture_saw_all_changes(Capture *capture);

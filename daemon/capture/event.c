@@ -152,6 +152,15 @@ gboolean event_parse(const char *text, struct event *event, GError **error)
 		known->str);
 }
 
+struct event event_of_probes(const char *profiler, const char *name, const char *unit)
+{
+	struct event event;
+
+	set_event(&event, &(struct named_event){ { name }, unit, KSTROBE_SOURCE_PROBE, 0, 0 });
+	event.profiler = profiler;
+	return event;
+}
+
 gboolean event_make_counted(struct event *event, GError **error)
 {
 	struct kstrobe_source *source = &event->source;
@@ -178,7 +187,8 @@ gboolean event_is_wait(const struct event *event)
 
 gboolean event_needs_module(const struct event *event)
 {
-	return event_is_wait(event) || event->source.type == KSTROBE_SOURCE_COUNT;
+	return event_is_wait(event) || event->source.type == KSTROBE_SOURCE_COUNT ||
+	       event->source.type == KSTROBE_SOURCE_PROBE;
 }
 
 gboolean event_needs_pmu(const struct event *event)

@@ -4,7 +4,7 @@
 
 #include <glib.h>
 
-#include "uapi/kstrobe.h"
+#include "uapi/kstrobe_probe.h"
 
 /* What to do on a machine that lacks it. */
 enum event_need {
@@ -22,6 +22,9 @@ struct event {
 };
 
 gboolean event_parse(const char *text, struct event *event, GError **error);
+
+/* A source of probes. */
+struct event event_of_probes(const char *profiler, const char *name, const char *unit);
 
 /* Turns an event to sample into one to count for each thread. */
 gboolean event_make_counted(struct event *event, GError **error);

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A probe for capture_options.probes, and the values of its hits. */
+#pragma once
+
+#include "daemon/probes/site.h"
+#include "uapi/kstrobe_probe.h"
+
+typedef struct probe {
+	Site *site;
+	char *name;	      /* site_describe()'s */
+	gboolean is_optional; /* if the kernel cannot probe this place, the capture goes on without it */
+	void *data;	      /* its maker's */
+	/* The place is filled in. Its maker sets the source, the flags, the rate, the pid, and fetches and tests. */
+	struct kstrobe_probe request;
+
+	int index; /* the module's, once a capture has added it; else -1 */
+} Probe;
+
+/* It refuses a return probe on what has no return, and on Go, whose stacks would not survive it. */
+Probe *probe_create(Site *site, gboolean at_return, GError **error);
+void probe_destroy(Probe *probe);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Probe, probe_destroy)
+
+/* An empty array that owns its probes. */
+GPtrArray *probe_array_create(void);
+
+/* Returns the fetch's index. There must be room. */
+guint probe_add_fetch(Probe *probe, struct kstrobe_fetch fetch);
+
+/* Sets the error for a probe that the module refused with @code, and returns FALSE. */
+gboolean probe_refused(const Probe *probe, int code, GError **error);
+
+/* Texts are untrusted, and point into the sample. */
+struct probe_value {
+	guint64 number;	  /* for a list, how many strings it has */
+	const char *text; /* a string, or a list's first; else empty */
+};
+
+/* Fills in one for each fetch, by its index. FALSE if the sample has no values, as at a FLUSH; all are then empty. */
+gboolean probe_read_values(const Probe *probe, const struct kstrobe_sample *sample,
+			   struct probe_value values[static KSTROBE_MAX_FETCHES]);
+
+/* The string of a list that follows @text. */
+const char *probe_next_string(const char *text);
