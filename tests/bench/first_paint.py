@@ -84,7 +84,7 @@ def run() -> None:
             batches, exported = Path(folder) / "kstrobe.out", Path(folder) / "profile.pb.gz"
             calls = make_profile(batches, most_own_frames)
             subprocess.run([KSTROBE, "report", batches, "--format", "pprof", "-o", exported], check=True)
-            ours = measure([KSTROBE, "web", "--listen", "ADDRESS", batches], "?view=flame", ".flame-graph canvas", 5)
+            ours = measure([KSTROBE, "web", "--listen", "ADDRESS", batches], "?view=flame", ".flame-graph canvas", 9)
             theirs = measure([pprof, "-no_browser", "-symbolize=none", "-http=ADDRESS", exported], "ui/flamegraph",
                              "#chart svg g", 1)
         rows.append([name, calls, describe(*ours), describe(*theirs)])

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// What the stories in this folder share. tests/user/viewers.py runs them, and gives them facts as JSON.
+// What the stories in this folder share. tests/user/stories.py runs them, and gives them facts as JSON.
 
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";

@@ -41,7 +41,8 @@ export class FlameGraph {
   /** The call under the pointer, or the one that the keys have moved to. */
   private cursor: number | undefined;
   private matches: Matches | undefined;
-  private readonly observer = new ResizeObserver(() => this.draw());
+  private drawnSize = "";
+  private readonly observer = new ResizeObserver(() => this.drawnSize !== this.size() && this.draw());
   private readonly stopTheming = onThemeChange(() => this.draw());
 
   constructor(
@@ -91,6 +92,10 @@ export class FlameGraph {
     else this.zoom(call);
   }
 
+  private size(): string {
+    return `${this.element.clientWidth} ${this.element.clientHeight}`;
+  }
+
   private draw(): void {
     const { depth, total } = this.tree.columns;
     const height = this.element.clientHeight;
@@ -112,6 +117,7 @@ export class FlameGraph {
       deepest = Math.max(deepest, depth[call]);
       visible.push(call++);
     }
+    this.drawnSize = this.size();
     this.content.style.height = `${Math.max((deepest + 1) * ROW_HEIGHT, height)}px`;
 
     this.canvas.style.height = `${height}px`;
