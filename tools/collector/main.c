@@ -6,12 +6,12 @@
 #include "daemon/symbolize/indexer/main.h"
 #include "lib/error.h"
 #include "tools/collector/fleet/config.h"
-#include "tools/collector/site.h"
+#include "tools/collector/http_site.h"
 
 static gboolean serve(const Settings *settings, gboolean only_checks, GError **error)
 {
 	g_autoptr(Collector) collector = collector_create(settings, error);
-	g_autoptr(Site) site = collector ? site_create(collector, error) : NULL;
+	g_autoptr(HttpSite) site = collector ? http_site_create(collector, error) : NULL;
 	g_autoptr(HttpServer) server = NULL;
 	sigset_t awaited;
 

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "tools/collector/site.h"
+#include "tools/collector/http_site.h"
 
 #include "lib/read/text_file.h"
 #include "tools/collector/fleet/fleet.h"
 #include "tools/collector/routes.h"
 #include "tools/server/viewer.h"
 
-static gboolean prepare(Site *site, const Settings *settings, GError **error)
+static gboolean prepare(HttpSite *site, const Settings *settings, GError **error)
 {
 	const Node *listen = node_find(node_find(settings->top, "server"), "listen");
 
@@ -26,9 +26,9 @@ static gboolean prepare(Site *site, const Settings *settings, GError **error)
 	return site->key != NULL;
 }
 
-Site *site_create(Collector *collector, GError **error)
+HttpSite *http_site_create(Collector *collector, GError **error)
 {
-	g_autoptr(Site) site = g_new0(Site, 1);
+	g_autoptr(HttpSite) site = g_new0(HttpSite, 1);
 
 	site->groups[0] = routes_of(collector);
 	site->groups[1] = viewer_routes(&collector->archive);
@@ -36,7 +36,7 @@ Site *site_create(Collector *collector, GError **error)
 	return prepare(site, collector->settings, error) ? g_steal_pointer(&site) : NULL;
 }
 
-void site_destroy(Site *site)
+void http_site_destroy(HttpSite *site)
 {
 	g_clear_object(&site->address);
 	g_free((char *)site->certificate);

@@ -5,9 +5,9 @@
 #include "tools/collector/collector.h"
 #include "tools/server/http_server.h"
 
-typedef struct http_site Site;
+typedef struct http_site HttpSite;
 
 /* Checks the address, and reads the certificate. */
-Site *site_create(Collector *collector, GError **error);
-void site_destroy(Site *site);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Site, site_destroy)
+HttpSite *http_site_create(Collector *collector, GError **error);
+void http_site_destroy(HttpSite *site);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HttpSite, http_site_destroy)
