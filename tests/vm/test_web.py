@@ -34,7 +34,7 @@ def test_overview_flame_graph_and_query_bar(guest, tmp_path):
 
 
 @pytest.mark.guests("6.12")
-def test_comparison(guest):
+def test_comparison(guest, tmp_path):
     for name, parse_ms in ("old", 25), ("new", 75):
         (guest.folder / name).mkdir()
         compile_for(guest, f"{name}/app", f"-DPARSE_MS={parse_ms} two_builds.c")
@@ -42,4 +42,9 @@ def test_comparison(guest):
         {RECORD} -e timer -F 999 -o old.out -- old/app
         {RECORD} -e timer -F 499 -o new.out -- new/app
         {RECORD} -e timer -F 499 --window 1s -o both.out -- sh -c 'old/app; new/app'""")
-    run_stories("compare", **{name: guest.folder / f"{name}.out" for name in ("old", "new", "both")})
+    recordings = {name: guest.folder / f"{name}.out" for name in ("old", "new", "both")}
+
+    with Collector(tmp_path) as collector:
+        for name in "old", "new":
+            assert collector.ask("/v1/batches", recordings[name].read_bytes()).status in (200, 204)
+        run_stories("compare", collector=collector.url + "/", **recordings)

@@ -102,3 +102,16 @@ story("two ranges are compared", oneFile, async (page) => {
   }
   await assertChanges(page, facts.both, "--before", conditionOf("before"), "--after", conditionOf("after"));
 });
+
+// The collector has `old` and `new`.
+const newSince = `@${Math.floor(web.kstrobeJson("report", facts.new).start_unix_ns / 1e9)}`;
+
+story(
+  "a collector compares its time with the time before",
+  at(facts.collector, { view: "compare", since: newSince }),
+  async (page) => {
+    const rows = await assertChanges(page, "--server", facts.collector, "--since", newSince);
+
+    assert.equal(rows.find((row) => row.function === "parse").total.significant, true);
+  },
+);
