@@ -90,5 +90,6 @@ def run() -> None:
         rows.append([name, calls, describe(*ours), describe(*theirs)])
         slowest = max(slowest, ours[1] or PATIENCE_S)
 
-    print_table(f"A flame graph of {STACKS:,} distinct stacks", ["Profile", "Calls", "kstrobe web", "pprof -http"], rows)
-    print_target(f"a profile of {STACKS:,} distinct stacks is on screen within a second", f"{slowest:.2f} s", slowest < 1)
+    print_table(f"A flame graph of {STACKS:,} distinct stacks",
+                ["Profile", "Calls", "kstrobe web", "pprof -http"], rows)
+    print_target(f"{STACKS:,} distinct stacks are on screen within a second", f"{slowest:.2f} s", slowest < 1)
