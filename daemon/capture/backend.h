@@ -13,6 +13,8 @@ struct backend {
 	/* Optional. Returns whether it must be called again after a drain. */
 	gboolean (*flush)(Capture *capture, gboolean is_last);
 	void (*stats)(Capture *capture, guint event, struct kstrobe_stats *stats);
+	/* Optional, as probes are. */
+	void (*probe_stats)(Capture *capture, struct kstrobe_probe_stats *stats);
 	void (*stop)(Capture *capture);
 	void (*destroy)(Capture *capture);
 };
@@ -20,6 +22,8 @@ struct backend {
 struct capture {
 	const struct capture_options *options; /* during the start */
 	GArray *events;
+	GPtrArray *probes;   /* or NULL */
+	GPtrArray *attached; /* those that the module took, by its index */
 	int cgroup_fds[KSTROBE_MAX_CGROUPS];
 	guint cgroup_count;
 	struct capture_handlers handlers;

@@ -67,6 +67,25 @@ static gboolean add_filters(Capture *capture, GError **error)
 	return TRUE;
 }
 
+/* Where all are optional and none can be had, the last refusal says why. */
+static gboolean add_probes(Capture *capture, GError **error)
+{
+	const struct module *module = capture->state;
+
+	g_ptr_array_set_size(capture->attached, 0);
+	for (guint i = 0; capture->probes && i < capture->probes->len; i++) {
+		Probe *probe = capture->probes->pdata[i];
+		gboolean is_last_hope = i + 1 == capture->probes->len && !capture->attached->len;
+
+		probe->index = ioctl(module->fd, KSTROBE_IOC_ADD_PROBE, &probe->request);
+		if (probe->index >= 0)
+			g_ptr_array_add(capture->attached, probe);
+		else if (!probe->is_optional || is_last_hope || (errno != ENOENT && errno != EOPNOTSUPP))
+			return probe_refused(probe, errno, error);
+	}
+	return TRUE;
+}
+
 static gboolean map_ring(Capture *capture, guint cpu, GError **error)
 {
 	struct module *module = capture->state;
@@ -140,7 +159,10 @@ static gboolean module_start(Capture *capture, GError **error)
 	module->cpu_count = hello.cpu_count;
 	module->cpus = g_new0(struct module_cpu, hello.cpu_count);
 
-	if (!configure(capture, error) || !add_filters(capture, error))
+	if (capture->probes && capture->probes->len && !(hello.features & KSTROBE_FEATURE_PROBES))
+		return error_failed(error,
+				    "the loaded module has no probes; run `modprobe -r kstrobe && modprobe kstrobe`");
+	if (!configure(capture, error) || !add_filters(capture, error) || !add_probes(capture, error))
 		return FALSE;
 	if (ioctl(module->fd, KSTROBE_IOC_START))
 		return start_refused(error);
@@ -172,6 +194,13 @@ static void module_stats(Capture *capture, guint event G_GNUC_UNUSED, struct kst
 	const struct module *module = capture->state;
 
 	ioctl(module->fd, KSTROBE_IOC_STATS, stats);
+}
+
+static void module_probe_stats(Capture *capture, struct kstrobe_probe_stats *stats)
+{
+	const struct module *module = capture->state;
+
+	ioctl(module->fd, KSTROBE_IOC_PROBE_STATS, stats);
 }
 
 static void module_stop(Capture *capture)
@@ -208,6 +237,7 @@ const struct backend module_backend = {
 	.refresh = module_refresh,
 	.flush = module_flush,
 	.stats = module_stats,
+	.probe_stats = module_probe_stats,
 	.stop = module_stop,
 	.destroy = module_destroy,
 };

@@ -32,7 +32,9 @@ static gboolean set_rate(struct event *event, const struct capture_options *opti
 	if (source->type == KSTROBE_SOURCE_COUNT)
 		return TRUE;
 
-	if (options->period)
+	if (source->type == KSTROBE_SOURCE_PROBE)
+		source->period = 1;
+	else if (options->period)
 		source->period = options->period;
 	else if (options->frequency_hz)
 		source->frequency_hz = options->frequency_hz;
@@ -193,6 +195,8 @@ Capture *capture_start(const struct capture_options *options, Processes *process
 	*capture = (Capture){
 		.options = options,
 		.events = g_array_new(FALSE, FALSE, sizeof(struct event)),
+		.probes = options->probes ? g_ptr_array_ref(options->probes) : NULL,
+		.attached = g_ptr_array_new(),
 		.handlers = handlers,
 		.processes = processes,
 		.feeds = g_ptr_array_new(),
@@ -227,6 +231,8 @@ void capture_destroy(Capture *capture)
 	if (capture->epoll_fd >= 0)
 		close(capture->epoll_fd);
 	g_ptr_array_unref(capture->feeds);
+	g_ptr_array_unref(capture->attached);
+	g_clear_pointer(&capture->probes, g_ptr_array_unref);
 	g_array_unref(capture->events);
 	g_free(capture);
 }
@@ -315,6 +321,20 @@ void capture_stats(Capture *capture, guint event, struct kstrobe_stats *stats)
 {
 	*stats = (struct kstrobe_stats){ .size = sizeof(*stats), .source = event };
 	capture->backend->stats(capture, event, stats);
+}
+
+const Probe *capture_find_probe(const Capture *capture, const struct kstrobe_sample *sample)
+{
+	const struct kstrobe_probe_hit *hit = sample_section(sample, KSTROBE_SECTION_PROBE, sizeof(*hit));
+
+	return hit && hit->probe < capture->attached->len ? capture->attached->pdata[hit->probe] : NULL;
+}
+
+void capture_probe_stats(Capture *capture, const Probe *probe, struct kstrobe_probe_stats *stats)
+{
+	*stats = (struct kstrobe_probe_stats){ .size = sizeof(*stats), .probe = probe->index };
+	if (probe->index >= 0)
+		capture->backend->probe_stats(capture, stats);
 }
 
 gboolean capture_saw_all_changes(Capture *capture)

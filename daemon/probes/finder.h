@@ -18,17 +18,22 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SiteFinder, site_finder_destroy)
 
 GPtrArray *site_finder_tracepoints(SiteFinder *finder, const char *category, const char *name, GError **error);
 
-/* NAME, or MODULE:NAME. */
+/* NAME, or MODULE:NAME. One without wildcards is not looked up here, and its probe may be refused. */
 GPtrArray *site_finder_kernel_functions(SiteFinder *finder, const char *pattern, GError **error);
 
 /*
  * @file is a path, which may have wildcards; a library, as "libc", "c" or "libssl.so.3"; or a program in PATH. With a
  * @pid, it is first looked for among that process's mappings, and then under its root. "*" is then all that it maps.
+ * If there is no such file, the error is G_FILE_ERROR_NOENT.
  *
  * A function matches by its symbol, or demangled, with or without its parameters. Of aliases, one is returned. An
- * indirect function stands for its implementations, where the file or its debug file names them.
+ * indirect function stands for all that its resolver may choose.
  */
 GPtrArray *site_finder_functions(SiteFinder *finder, pid_t pid, const char *file, const char *pattern, GError **error);
+
+/* The same in the program that @command would run, and in the libraries that it is linked with. */
+GPtrArray *site_finder_functions_of_command(SiteFinder *finder, const char *command, const char *pattern,
+					    GError **error);
 
 /* One USDT may have many sites, each with arguments of its own. */
 GPtrArray *site_finder_usdts(SiteFinder *finder, pid_t pid, const char *file, const char *provider, const char *name,

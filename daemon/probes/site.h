@@ -33,6 +33,7 @@ typedef struct site {
 
 /* Takes @fd. */
 ProbedFile *probed_file_create(const char *path, int fd);
+ProbedFile *probed_file_ref(ProbedFile *file);
 void probed_file_unref(ProbedFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProbedFile, probed_file_unref)
 
@@ -44,6 +45,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Site, site_unref)
 
 /* An empty array that owns its sites. */
 GPtrArray *site_array_create(void);
+
+/* By name. Returns @sites. */
+GPtrArray *site_array_sort(GPtrArray *sites);
 
 /* As bpftrace spells it: tracepoint:sched:sched_switch, kretprobe:vfs_read, uprobe:/bin/bash:readline. */
 char *site_describe(const Site *site, gboolean at_return);

@@ -33,6 +33,9 @@ const struct tracepoint_field *tracepoint_format_find(const TracepointFormat *fo
 gboolean tracepoint_field_fetch(const struct tracepoint_field *field, guint element, struct kstrobe_fetch *fetch,
 				GError **error);
 
+/* The path by which we reach a file of tracefs. */
+char *tracefs_path(const char *name, GError **error);
+
 /* The id alone. */
 gboolean tracefs_read_id(const Site *site, guint32 *id, GError **error);
 

@@ -167,14 +167,20 @@ static char *describe_failure(const struct job *job, int status)
 			       WORKER_MAX_MEMORY_BYTES >> 20, job->cpu_seconds);
 }
 
-/* Closes @fd. Sealed, it cannot shrink under the mapping. */
+/* It then cannot shrink under a mapping. */
+static gboolean seal(int fd)
+{
+	return !fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE);
+}
+
+/* Closes @fd. */
 static SymbolIndex *map_result(int fd)
 {
 	SymbolIndex *index = NULL;
 
 	if (fd < 0)
 		return NULL;
-	if (!fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE))
+	if (seal(fd))
 		index = symbol_index_map(fd);
 	close(fd);
 	return index;
@@ -243,6 +249,29 @@ SymbolIndex *index_maker_full(IndexMaker *maker, HeldFile *file, char **problem)
 	struct job job = { .kind = JOB_FULL, .cpu_seconds = FULL_CPU_SECONDS, .dwarf_limit_bytes = G_MAXUINT64 };
 
 	return make(maker, file, &job, held_file_take(file), problem);
+}
+
+GBytes *index_maker_list_sites(IndexMaker *maker, const HeldFile *file, enum job_kind kind, const char *pattern,
+			       char **problem)
+{
+	struct job job = { .kind = kind, .cpu_seconds = QUICK_CPU_SECONDS };
+	g_autofree char *setting = prepare(maker, file, &job);
+	g_autoptr(GString) trail = index_trail_create(setting);
+	struct attempt attempt = { maker, file, trail, NULL };
+	g_autoptr(GMappedFile) rows = NULL;
+	struct job_outcome outcome;
+
+	job.can_fetch = FALSE;
+	g_strlcpy(job.pattern, pattern, sizeof(job.pattern));
+	outcome = indexer_process_run(&maker->indexer, &job, fcntl(file->fd, F_DUPFD_CLOEXEC, 0),
+				      CLOCK_FACTOR * job.cpu_seconds, answer, &attempt);
+	if (outcome.fd >= 0) {
+		rows = seal(outcome.fd) ? g_mapped_file_new_from_fd(outcome.fd, FALSE, NULL) : NULL;
+		close(outcome.fd);
+	}
+	if (!rows)
+		*problem = describe_failure(&job, outcome.status);
+	return rows ? g_mapped_file_get_bytes(rows) : NULL;
 }
 
 SymbolIndex *index_maker_apart(IndexMaker *maker, const struct identity *identity, int fd, request_handler handler,

@@ -28,6 +28,10 @@ SymbolIndex *index_maker_full(IndexMaker *maker, HeldFile *file, char **problem)
 SymbolIndex *index_maker_apart(IndexMaker *maker, const struct identity *identity, int fd, request_handler handler,
 			       void *data, char **problem, GError **error);
 
+/* The rows of a JOB_FUNCTIONS or JOB_USDTS. It uses no cache and no server. @problem is set if the result is NULL. */
+GBytes *index_maker_list_sites(IndexMaker *maker, const HeldFile *file, enum job_kind kind, const char *pattern,
+			       char **problem);
+
 /* The debug file with a build id, from debuginfod's @servers. -1 without an error if they do not have it. */
 int index_maker_fetch(IndexMaker *maker, const char *servers, const struct identity *identity, GError **error);
 

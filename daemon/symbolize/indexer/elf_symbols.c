@@ -14,7 +14,7 @@ guint16 elf_symbols_rank(const GElf_Sym *entry, const char *name)
 	return ((3 - MIN(strspn(name, "_"), 3)) * 3 + publicity) << 8 | (255 - MIN(strcspn(name, "@"), 255));
 }
 
-static gboolean is_function(const GElf_Sym *entry)
+gboolean elf_symbols_is_function(const GElf_Sym *entry)
 {
 	return GELF_ST_TYPE(entry->st_info) == STT_FUNC || GELF_ST_TYPE(entry->st_info) == STT_GNU_IFUNC;
 }
@@ -22,7 +22,7 @@ static gboolean is_function(const GElf_Sym *entry)
 /* Arm's marks of code and data, and an assembler's own labels, name nothing. */
 static gboolean is_label(const GElf_Sym *entry, const char *name)
 {
-	return !entry->st_size && (is_function(entry) || GELF_ST_TYPE(entry->st_info) == STT_NOTYPE) && *name != '$' &&
+	return !entry->st_size && (elf_symbols_is_function(entry) || GELF_ST_TYPE(entry->st_info) == STT_NOTYPE) && *name != '$' &&
 	       !g_str_has_prefix(name, ".L");
 }
 
@@ -33,10 +33,10 @@ static gboolean has_local_symbols(Elf_Data *entries)
 	GElf_Sym entry;
 
 	for (int i = 0; gelf_getsym(entries, i, &entry); i++) {
-		if (is_function(&entry) && GELF_ST_BIND(entry.st_info) == STB_LOCAL &&
+		if (elf_symbols_is_function(&entry) && GELF_ST_BIND(entry.st_info) == STB_LOCAL &&
 		    GELF_ST_VISIBILITY(entry.st_other) == STV_DEFAULT)
 			return TRUE;
-		has_sizes |= is_function(&entry) && entry.st_size;
+		has_sizes |= elf_symbols_is_function(&entry) && entry.st_size;
 	}
 	/* A program in assembly may have nothing but labels. */
 	return !has_sizes;
@@ -68,7 +68,7 @@ static void read_table(IndexWriter *writer, const GArray *code, Elf *elf, Elf_Sc
 			index_writer_header(writer)->kernel_text = elf_file_span(code, start, start + 1).start;
 
 		unversioned = g_strndup(name, 1 + strcspn(name + 1, "@"));
-		if (is_function(&entry) && entry.st_size)
+		if (elf_symbols_is_function(&entry) && entry.st_size)
 			index_writer_add_symbol(writer, elf_file_span(code, start, start + entry.st_size), unversioned,
 						elf_symbols_rank(&entry, name));
 		else if (trusts_labels && is_label(&entry, name))
@@ -86,24 +86,30 @@ void elf_symbols_read(IndexWriter *writer, const GArray *code, Elf *elf)
 			read_table(writer, code, elf, section, &header);
 }
 
-void elf_symbols_read_embedded(IndexWriter *writer, const GArray *code, Elf *elf)
+Elf *elf_symbols_open_embedded(IndexWriter *writer, Elf *elf, guint8 **image)
 {
 	GElf_Shdr header;
 	const Elf_Data *packed = elf_getdata(elf_file_section(elf, ".gnu_debugdata", &header), NULL);
-	/* Only the pages that are written take memory. */
-	g_autofree guint8 *image = packed ? g_malloc(MAX_EMBEDDED_BYTES) : NULL;
-	g_autoptr(Elf) embedded = NULL;
 	guint64 memory_limit = MAX_EMBEDDED_BYTES;
 	size_t consumed = 0, size = 0;
 
 	if (!packed)
-		return;
-	if (lzma_stream_buffer_decode(&memory_limit, 0, NULL, packed->d_buf, &consumed, packed->d_size, image, &size,
+		return NULL;
+	/* Only the pages that are written take memory. */
+	*image = g_malloc(MAX_EMBEDDED_BYTES);
+	if (lzma_stream_buffer_decode(&memory_limit, 0, NULL, packed->d_buf, &consumed, packed->d_size, *image, &size,
 				      MAX_EMBEDDED_BYTES) != LZMA_OK) {
 		index_writer_complain(writer, "its .gnu_debugdata is damaged, or holds over %u MiB",
 				      MAX_EMBEDDED_BYTES >> 20);
-		return;
+		return NULL;
 	}
-	embedded = elf_memory((char *)image, size);
+	return elf_memory((char *)*image, size);
+}
+
+void elf_symbols_read_embedded(IndexWriter *writer, const GArray *code, Elf *elf)
+{
+	g_autofree guint8 *image = NULL;
+	g_autoptr(Elf) embedded = elf_symbols_open_embedded(writer, elf, &image);
+
 	elf_symbols_read(writer, code, embedded);
 }

@@ -27,7 +27,7 @@ static gboolean fetch(const Elf_Data *table, guint64 offset, void *out, gsize si
 	return TRUE;
 }
 
-void go_symbols_read(IndexWriter *writer, const GArray *code, Elf *elf)
+void go_symbols_each(const GArray *code, Elf *elf, go_function_handler handler, void *data)
 {
 	GElf_Shdr section;
 	const Elf_Data *table = elf_getdata(elf_file_section(elf, ".gopclntab", &section)
@@ -54,8 +54,17 @@ void go_symbols_read(IndexWriter *writer, const GArray *code, Elf *elf)
 
 		name = g_strndup((const char *)table->d_buf + at,
 				 strnlen((const char *)table->d_buf + at, table->d_size - at));
-		index_writer_add_symbol(
-			writer, elf_file_span(code, header.text + entries[0].start, header.text + entries[1].start),
-			name, 0);
+		handler(data, elf_file_span(code, header.text + entries[0].start, header.text + entries[1].start),
+			name);
 	}
+}
+
+static void add_symbol(void *writer, struct span span, const char *name)
+{
+	index_writer_add_symbol(writer, span, name, 0);
+}
+
+void go_symbols_read(IndexWriter *writer, const GArray *code, Elf *elf)
+{
+	go_symbols_each(code, elf, add_symbol, writer);
 }

@@ -26,6 +26,8 @@ enum job_kind {
 	JOB_QUICK, /* postpones DWARF over the limit, and debuginfod */
 	JOB_FULL,
 	JOB_FETCH, /* downloads a file by the identity's build id, and parses nothing */
+	JOB_FUNCTIONS, /* these two list what matches the pattern, for probes */
+	JOB_USDTS,
 };
 
 enum fetched_file {
@@ -54,6 +56,21 @@ struct job {
 	char servers[PATH_MAX]; /* of debuginfod, with spaces between; empty for those of the environment */
 	enum fetched_file fetched;
 	char source[PATH_MAX]; /* the absolute path of FETCH_SOURCE */
+	char pattern[PATH_MAX];
+};
+
+enum row_kind {
+	ROW_SITE,
+	ROW_PART,
+	ROW_NEEDED, /* a library's name, with the run path as its group */
+	ROW_GO,	    /* the file has Go's runtime */
+};
+
+enum { TEXT_GROUP, TEXT_NAME, TEXT_SYMBOL, TEXT_ARGUMENTS, SITE_TEXTS };
+
+/* A list of sites is a run of these, each followed by those texts with their zeros. Offsets are in the file. */
+struct site_row {
+	guint64 kind, offset, semaphore;
 };
 
 /* All but a result are answered with one byte, and a descriptor if there is such a file. */

@@ -13,6 +13,7 @@
 #include "daemon/symbolize/indexer/go_symbols.h"
 #include "daemon/symbolize/indexer/module_symbols.h"
 #include "daemon/symbolize/indexer/sandbox.h"
+#include "daemon/symbolize/indexer/site_list.h"
 
 struct worker {
 	int socket;
@@ -115,29 +116,38 @@ static gboolean read_binary(struct worker *worker, Elf *elf, int fd)
 	return TRUE;
 }
 
-static int make_index(struct worker *worker, int binary, int *result)
+static int write_result(int result, GBytes *bytes)
+{
+	gsize size = 0;
+	const void *data = bytes ? g_bytes_get_data(bytes, &size) : NULL;
+
+	return bytes && write(result, data, size) == (ssize_t)size ? 0 : WORKER_FAILED;
+}
+
+static int make_index(struct worker *worker, Elf *elf, int binary, int result)
 {
 	GElf_Ehdr header;
+
+	worker->writer = index_writer_create();
+	if (gelf_getehdr(elf, &header) && header.e_type == ET_REL)
+		module_symbols_read(worker->writer, elf);
+	else if (!read_binary(worker, elf, binary))
+		return WORKER_FILE_CHANGED;
+	return write_result(result, index_writer_finish(worker->writer));
+}
+
+static int parse(struct worker *worker, int binary, int *result)
+{
 	Elf *elf;
-	GBytes *index;
-	const void *data;
-	gsize size;
 
 	*result = memfd_create("kstrobe-index", MFD_ALLOW_SEALING);
 	if (!sandbox_seal(worker->socket, &worker->job))
 		return WORKER_UNCONFINED;
 
-	worker->writer = index_writer_create();
 	elf = elf_file_open(binary);
-	if (gelf_getehdr(elf, &header) && header.e_type == ET_REL)
-		module_symbols_read(worker->writer, elf);
-	else if (!read_binary(worker, elf, binary))
-		return WORKER_FILE_CHANGED;
-	index = index_writer_finish(worker->writer);
-	if (!index)
-		return WORKER_FAILED;
-	data = g_bytes_get_data(index, &size);
-	return write(*result, data, size) == (ssize_t)size ? 0 : WORKER_FAILED;
+	if (worker->job.kind == JOB_FUNCTIONS || worker->job.kind == JOB_USDTS)
+		return write_result(*result, elf ? site_list_make(worker->socket, &worker->job, elf) : NULL);
+	return make_index(worker, elf, binary, *result);
 }
 
 int worker_run(int socket)
@@ -152,6 +162,6 @@ int worker_run(int socket)
 	if (worker.job.kind == JOB_FETCH)
 		status = fetch_file(&worker.job, &result);
 	else
-		status = make_index(&worker, binary, &result);
+		status = parse(&worker, binary, &result);
 	return status ?: protocol_send(socket, &done, sizeof(done), result) ? 0 : WORKER_FAILED;
 }

@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "daemon/probes/finder.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "daemon/probes/file_search.h"
+#include "daemon/probes/kernel_functions.h"
+#include "daemon/probes/tracefs.h"
+#include "daemon/symbolize/index_maker.h"
+#include "lib/error.h"
+
+#define MAX_LINKED_FILES 512
+
+struct site_finder {
+	IndexMaker *maker;
+	GHashTable *files;    /* "DEVICE:INODE" -> ProbedFile, so that each is open once, whatever its names */
+	GHashTable *listings; /* "FILE:KIND:PATTERN" -> GBytes */
+};
+
+struct search {
+	SiteFinder *finder;
+	pid_t pid;
+	enum site_kind kind;
+	const char *pattern;
+	GPtrArray *files; /* the finder's, each once */
+	gboolean adds_needed;
+};
+
+SiteFinder *site_finder_create(void)
+{
+	SiteFinder *finder = g_new(SiteFinder, 1);
+
+	*finder = (SiteFinder){
+		index_maker_create(NULL),
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)probed_file_unref),
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref),
+	};
+	return finder;
+}
+
+void site_finder_destroy(SiteFinder *finder)
+{
+	index_maker_destroy(finder->maker);
+	g_hash_table_unref(finder->files);
+	g_hash_table_unref(finder->listings);
+	g_free(finder);
+}
+
+GPtrArray *site_finder_tracepoints(SiteFinder *finder G_GNUC_UNUSED, const char *category, const char *name,
+				   GError **error)
+{
+	return tracefs_find_tracepoints(category, name, error);
+}
+
+GPtrArray *site_finder_kernel_functions(SiteFinder *finder G_GNUC_UNUSED, const char *pattern, GError **error)
+{
+	return kernel_functions_find(pattern, error);
+}
+
+static void add_file(const struct search *search, ProbedFile *file)
+{
+	g_autofree char *key = NULL;
+	struct stat status = {};
+	ProbedFile *known;
+
+	fstat(file->fd, &status);
+	key = g_strdup_printf("%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
+	known = g_hash_table_lookup(search->finder->files, key);
+	if (!known)
+		g_hash_table_insert(search->finder->files, g_steal_pointer(&key), known = probed_file_ref(file));
+	if (!g_ptr_array_find(search->files, known, NULL))
+		g_ptr_array_add(search->files, known);
+}
+
+static GBytes *ask_indexer(const struct search *search, const ProbedFile *file, GError **error)
+{
+	HeldFile held = { .path = file->path, .fd = file->fd, .root = file_search_open_root(search->pid) };
+	g_autofree char *problem = NULL;
+	GBytes *listing;
+
+	fstat(file->fd, &held.status);
+	listing = index_maker_list_sites(search->finder->maker, &held, search->kind == SITE_USDT ? JOB_USDTS : JOB_FUNCTIONS,
+					 search->pattern, &problem);
+	if (held.root >= 0)
+		close(held.root);
+	if (!listing)
+		error_failed(error, "cannot read %s: %s", file->path, problem);
+	return listing;
+}
+
+static GBytes *find_listing(const struct search *search, const ProbedFile *file, GError **error)
+{
+	g_autofree char *key = g_strdup_printf("%d:%d:%s", file->fd, search->kind, search->pattern);
+	GBytes *listing = g_hash_table_lookup(search->finder->listings, key);
+
+	if (!listing && (listing = ask_indexer(search, file, error)))
+		g_hash_table_insert(search->finder->listings, g_steal_pointer(&key), listing);
+	return listing;
+}
+
+/* The worker is not trusted either. */
+static gboolean read_row(const char **at, const char *end, struct site_row *row, const char *texts[static SITE_TEXTS])
+{
+	if ((gsize)(end - *at) < sizeof(*row))
+		return FALSE;
+	memcpy(row, *at, sizeof(*row));
+	*at += sizeof(*row);
+	for (guint i = 0; i < SITE_TEXTS; i++) {
+		const char *zero = memchr(*at, 0, end - *at);
+
+		if (!zero)
+			return FALSE;
+		texts[i] = *at;
+		*at = zero + 1;
+	}
+	return TRUE;
+}
+
+static void take_row(const struct search *search, ProbedFile *file, const struct site_row *row,
+		     const char *const *texts, GPtrArray *sites)
+{
+	g_autoptr(ProbedFile) needed = NULL;
+	Site *site;
+
+	if (row->kind == ROW_GO) {
+		file->is_go = TRUE;
+	} else if (row->kind != ROW_NEEDED) {
+		site = site_create(search->kind, file, texts[TEXT_GROUP], texts[TEXT_NAME], texts[TEXT_SYMBOL]);
+		site->offset = row->offset;
+		site->semaphore = row->semaphore;
+		site->arguments = g_strdup(texts[TEXT_ARGUMENTS]);
+		site->is_part = row->kind == ROW_PART;
+		g_ptr_array_add(sites, site);
+	} else if (search->adds_needed && search->files->len < MAX_LINKED_FILES &&
+		   (needed = file_search_needed(file, texts[TEXT_NAME], texts[TEXT_GROUP]))) {
+		add_file(search, needed);
+	}
+}
+
+static GPtrArray *read_files(const struct search *search, GError **error)
+{
+	g_autoptr(GPtrArray) sites = site_array_create();
+
+	for (guint i = 0; i < search->files->len; i++) {
+		ProbedFile *file = search->files->pdata[i];
+		GBytes *listing = find_listing(search, file, error);
+		const char *at, *end, *texts[SITE_TEXTS];
+		struct site_row row;
+
+		if (!listing)
+			return NULL;
+		at = g_bytes_get_data(listing, NULL) ?: "";
+		for (end = at + g_bytes_get_size(listing); read_row(&at, end, &row, texts);)
+			take_row(search, file, &row, texts, sites);
+	}
+	return site_array_sort(g_steal_pointer(&sites));
+}
+
+static GPtrArray *search_named(SiteFinder *finder, pid_t pid, const char *name, enum site_kind kind,
+			       const char *pattern, GError **error)
+{
+	g_autoptr(GPtrArray) found = file_search(pid, name), files = g_ptr_array_new();
+	const struct search search = { finder, pid, kind, pattern, files, FALSE };
+
+	if (!found->len) {
+		g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NOENT,
+			    "'%s' names no program or library of this machine that can be read", name);
+		return NULL;
+	}
+	for (guint i = 0; i < found->len; i++)
+		add_file(&search, found->pdata[i]);
+	return read_files(&search, error);
+}
+
+GPtrArray *site_finder_functions(SiteFinder *finder, pid_t pid, const char *file, const char *pattern, GError **error)
+{
+	return search_named(finder, pid, file, SITE_USER, pattern, error);
+}
+
+GPtrArray *site_finder_usdts(SiteFinder *finder, pid_t pid, const char *file, const char *provider, const char *name,
+			     GError **error)
+{
+	g_autofree char *pattern = g_strconcat(provider, ":", name, NULL);
+
+	return search_named(finder, pid, file, SITE_USDT, pattern, error);
+}
+
+GPtrArray *site_finder_functions_of_command(SiteFinder *finder, const char *command, const char *pattern,
+					    GError **error)
+{
+	g_autoptr(ProbedFile) program = file_search_command(command);
+	g_autoptr(GPtrArray) files = g_ptr_array_new();
+	const struct search search = { finder, 0, SITE_USER, pattern, files, TRUE };
+
+	if (!program) {
+		error_failed(error, "cannot run %s: it names no program of this machine that can be read", command);
+		return NULL;
+	}
+	add_file(&search, program);
+	return read_files(&search, error);
+}
