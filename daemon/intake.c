@@ -11,10 +11,19 @@ struct intake {
 	struct observer next;
 	Unwinder *unwinder;	   /* NULL where frame pointers must do */
 	LabelFinder *label_finder; /* NULL without the module */
+	Hits *hits;
+	gboolean has_probes;
 	Wakeups *wakeups;
 	Requests *requests; /* or NULL */
 	Image *launcher;    /* of our own child before its exec, or NULL */
 };
+
+static void after_requests(void *data, const Observation *observation)
+{
+	const Intake *intake = data;
+
+	hits_observe(intake->hits, observation, intake->next);
+}
 
 static void after_wakeups(void *data, const Observation *observation)
 {
@@ -23,14 +32,15 @@ static void after_wakeups(void *data, const Observation *observation)
 	if (intake->requests)
 		requests_observe(intake->requests, observation);
 	else
-		intake->next.observe(intake->next.data, observation);
+		after_requests(data, observation);
 }
 
-/* How long we kept the command waiting is no part of its profile. */
-static gboolean is_launchers_wait(const Intake *intake, const Observation *observation)
+/* How long we kept the command waiting, and what we called to launch it, is no part of its profile. */
+static gboolean is_launchers_own(const Intake *intake, const Observation *observation)
 {
 	return observation->process && observation->process->image == intake->launcher &&
-	       sample_section(observation->sample, KSTROBE_SECTION_WAIT, 0);
+	       (sample_section(observation->sample, KSTROBE_SECTION_WAIT, 0) ||
+		sample_section(observation->sample, KSTROBE_SECTION_PROBE, 0));
 }
 
 static void after_unwinding(void *data, const struct kstrobe_sample *sample, guint cpu, const struct process *process)
@@ -40,7 +50,7 @@ static void after_unwinding(void *data, const struct kstrobe_sample *sample, gui
 
 	if (G_LIKELY(!sample_next_section(sample, NULL)))
 		intake->next.observe(intake->next.data, &observation);
-	else if (!is_launchers_wait(intake, &observation))
+	else if (!is_launchers_own(intake, &observation))
 		wakeups_observe(intake->wakeups, &observation);
 }
 
@@ -49,6 +59,8 @@ static void on_sample(void *data, const struct kstrobe_sample *sample, guint cpu
 	Intake *intake = data;
 	const struct process *process = sample->user_frames ? processes_find(intake->setting->processes, sample) : NULL;
 
+	if (G_UNLIKELY(intake->has_probes) && !hits_admit(intake->hits, sample))
+		return;
 	if (process && G_UNLIKELY(process->space->has_jit_memory))
 		jit_reader_note_sample(intake->setting->jit_reader, process, sample);
 	if (process && intake->label_finder && process->image != intake->launcher)
@@ -68,12 +80,15 @@ static void on_record(void *data, const struct kstrobe_record *record)
 		unwinder_add_python_code(intake->unwinder, record);
 }
 
-Intake *intake_create(const struct window_setting *setting, const struct capture_options *options, struct observer next)
+Intake *intake_create(const struct window_setting *setting, const struct capture_options *options, Hits *hits,
+		      struct observer next)
 {
 	Intake *intake = g_new(Intake, 1);
 
 	*intake = (Intake){ .setting = setting,
 			    .next = next,
+			    .hits = hits,
+			    .has_probes = hits_probes(hits)->len > 0,
 			    .wakeups = wakeups_create((struct observer){ after_wakeups, intake }) };
 	if (options->copy_stacks)
 		intake->unwinder = unwinder_create(setting->finder, options->user_frames ?: KSTROBE_DEFAULT_USER_FRAMES,
@@ -103,7 +118,8 @@ void intake_start(Intake *intake, const Capture *capture, const struct capture_o
 	if (capture_programs(capture))
 		intake->label_finder = label_finder_create(capture_programs(capture));
 	if (setting->has_requests)
-		intake->requests = requests_create(start_ns, setting->keeps_times, setting->processes, intake->next);
+		intake->requests = requests_create(start_ns, setting->keeps_times, setting->processes,
+						   (struct observer){ after_requests, intake });
 	if (options->await_exec) {
 		guint32 pid = g_array_index(options->pids, pid_t, 0);
 

@@ -1,17 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * From a ring's sample to an observation that is ready for a window: its process, its whole stack, its waker and its
- * request, in that order. Each of the last three may hold a sample back. For the drain thread alone.
+ * request, each of which may hold it back, and then what its probe's profiler reads in it. For the drain thread alone.
  */
 #pragma once
 
 #include "daemon/capture/capture.h"
+#include "daemon/profilers/hits.h"
 #include "daemon/window.h"
 
 typedef struct intake Intake;
 
 /* Of @setting it needs the processes, the finder and the JIT reader now, and the rest by intake_start(). */
-Intake *intake_create(const struct window_setting *setting, const struct capture_options *options,
+Intake *intake_create(const struct window_setting *setting, const struct capture_options *options, Hits *hits,
 		      struct observer next);
 void intake_destroy(Intake *intake);
 

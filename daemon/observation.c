@@ -5,11 +5,31 @@
 
 #include "daemon/capture/runtime_frame.h"
 
+/* Of the latencies in a distribution. */
+#define DISTINCT_BELOW 1000
+
 struct kept {
 	Observation observation;
 	struct process process;
 	struct kstrobe_sample sample[];
 };
+
+void observation_pass_reading(const Observation *observation, const struct reading *reading, struct observer next)
+{
+	Observation read = *observation;
+
+	read.reading = reading;
+	next.observe(next.data, &read);
+}
+
+guint64 latency_round(guint64 latency_ns)
+{
+	guint64 step = 1;
+
+	while (latency_ns / step >= DISTINCT_BELOW)
+		step *= 10;
+	return latency_ns + (step - latency_ns % step) % step;
+}
 
 /* A waker has none of its own. */
 static Observation *keep_one(const Observation *observation)

@@ -23,6 +23,7 @@ struct reading {
 	guint source;
 	guint64 weight;
 	guint64 samples; /* how many things the weight is the sum of */
+	const char *leaf; /* the name of one more frame, inside all others; or NULL */
 	struct reading_label {
 		const char *key;  /* NULL after the last */
 		const char *text; /* NULL for a number */
@@ -45,6 +46,12 @@ struct observer {
 	void (*observe)(void *data, const Observation *observation);
 	void *data;
 };
+
+/* Gives @next the observation with @reading. */
+void observation_pass_reading(const Observation *observation, const struct reading *reading, struct observer next);
+
+/* To three digits, so that a distribution has few points. Upwards, so that "over 50 ms" means what it would without. */
+guint64 latency_round(guint64 latency_ns);
 
 /* A copy that holds all that it points at. */
 Observation *observation_keep(const Observation *observation);

@@ -40,6 +40,7 @@ struct pipeline {
 
 	/* The drain thread's. */
 	Capture *capture;
+	Hits *hits;
 	Intake *intake;
 	Window *window;
 	Window *closing; /* the one before, while samples of its time wait for their files; or NULL */
@@ -131,6 +132,7 @@ static void close_window(Pipeline *pipeline, guint64 now_ns, gboolean is_last)
 			  (gsize)g_atomic_pointer_get(&pipeline->queued_bytes) >= MAX_QUEUED_BYTES;
 
 	queue_closing(pipeline);
+	hits_close_window(pipeline->hits, now_ns, (struct observer){ add_to_window, pipeline });
 	pipeline->window = window_create(now_ns, &pipeline->setting);
 	if (behind && !is_last) {
 		drop_window(pipeline, window, pipeline->window);
@@ -139,6 +141,7 @@ static void close_window(Pipeline *pipeline, guint64 now_ns, gboolean is_last)
 
 	window->end_ns = now_ns;
 	note_losses(pipeline, window);
+	hits_note_losses(pipeline->hits, window);
 	window->lost_spans = intake_take_lost_spans(pipeline->intake);
 	window->missed_changes = !capture_saw_all_changes(pipeline->capture);
 	if (window->missed_changes)
@@ -259,6 +262,7 @@ Pipeline *pipeline_create(const struct pipeline_options *options, GError **error
 {
 	g_autoptr(Pipeline) pipeline = g_new0(Pipeline, 1);
 	Knowledge *knowledge = options->knowledge ?: (pipeline->own_knowledge = knowledge_create(!options->raw));
+	struct capture_options capture = options->capture;
 
 	g_mutex_init(&pipeline->totals_lock);
 	pipeline->window_ns = options->window_ns;
@@ -275,17 +279,22 @@ Pipeline *pipeline_create(const struct pipeline_options *options, GError **error
 	pipeline->setting.kernel = knowledge->kernel;
 	pipeline->setting.modules = module_history_create("/proc", "/sys", module_history_subscribe(),
 							  options->raw ? NULL : pipeline->setting.kernel);
-	pipeline->intake =
-		intake_create(&pipeline->setting, &options->capture, (struct observer){ add_to_window, pipeline });
 	pipeline->stop_fd = eventfd(0, EFD_CLOEXEC);
 	if (pipeline->stop_fd < 0) {
 		error_errno(error, "cannot make an eventfd");
 		return NULL;
 	}
 
+	pipeline->hits = hits_create(&capture, &options->targets, pipeline->setting.processes, error);
+	if (!pipeline->hits)
+		return NULL;
+	capture.probes = hits_probes(pipeline->hits);
+	pipeline->intake = intake_create(&pipeline->setting, &capture, pipeline->hits,
+					 (struct observer){ add_to_window, pipeline });
+
 	pipeline->start_ns = clock_now_ns();
 	pipeline->capture =
-		capture_start(&options->capture, pipeline->setting.processes, intake_handlers(pipeline->intake), error);
+		capture_start(&capture, pipeline->setting.processes, intake_handlers(pipeline->intake), error);
 	if (!pipeline->capture)
 		return NULL;
 
@@ -293,6 +302,7 @@ Pipeline *pipeline_create(const struct pipeline_options *options, GError **error
 	pipeline->setting.source = capture_source(pipeline->capture);
 	pipeline->setting.events = capture_events(pipeline->capture);
 	pipeline->setting.cgroups = capture_cgroups(pipeline->capture);
+	hits_start(pipeline->hits, pipeline->capture);
 	intake_start(pipeline->intake, pipeline->capture, &options->capture, pipeline->start_ns);
 	pipeline->window = window_create(pipeline->start_ns, &pipeline->setting);
 	pipeline->description = describe(&pipeline->setting);
@@ -328,6 +338,7 @@ void pipeline_destroy(Pipeline *pipeline)
 	pipeline_finish(pipeline);
 	g_clear_pointer(&pipeline->capture, capture_destroy);
 	g_clear_pointer(&pipeline->intake, intake_destroy);
+	g_clear_pointer(&pipeline->hits, hits_destroy);
 	g_clear_pointer(&pipeline->window, window_destroy);
 	jit_reader_destroy(pipeline->setting.jit_reader);
 	file_finder_destroy(pipeline->setting.finder);

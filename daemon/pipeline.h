@@ -10,10 +10,12 @@
 
 #include "daemon/capture/capture.h"
 #include "daemon/knowledge.h"
+#include "daemon/profilers/probing.h"
 #include "daemon/sinks/sink.h"
 
 struct pipeline_options {
 	struct capture_options capture;
+	struct probe_targets targets;
 	guint64 window_ns;
 	gboolean raw; /* no names */
 	gboolean label_cpus;

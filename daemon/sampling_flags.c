@@ -8,6 +8,7 @@
 
 /* A timeline has every wait of 100 us or more. */
 #define TIMELINE_WAIT_FREQUENCY_HZ 10000
+#define MAX_PATTERN_BYTES 2048
 
 static struct capture_options *capture_of(void *flags)
 {
@@ -217,6 +218,8 @@ static void add_sampling_flags(SamplingFlags *flags, GOptionGroup *group)
 		  g_intern_string(profilers) },
 		{ "event", 'e', 0, G_OPTION_ARG_CALLBACK, on_event,
 		  "May be repeated; the default is cycles, or timer where there is no PMU", "EVENT" },
+		{ "function", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->targets.functions,
+		  "For calls and latency: NAME, FILE:NAME or kernel:NAME, with wildcards; may be repeated", "PATTERN" },
 		{ "freq", 'F', 0, G_OPTION_ARG_CALLBACK, on_frequency,
 		  "Samples a second on each CPU, or of a thread's waiting", "HZ" },
 		{ "count", 'c', 0, G_OPTION_ARG_CALLBACK, on_period, "Events or nanoseconds for each sample",
@@ -276,6 +279,21 @@ static GStrv detach_values(char **argv)
 	return g_strv_builder_end(words);
 }
 
+static gboolean check_functions(const SamplingFlags *flags, GError **error)
+{
+	const char *taker = profiler_set_find_function_taker(flags->profilers);
+	char **patterns = flags->options.targets.functions;
+
+	if (taker && !patterns)
+		return error_usage(error, "--profiler %s needs --function, to say which", taker);
+	if (patterns && !taker)
+		return error_usage(error, "--function is for --profiler calls and --profiler latency");
+	for (; patterns && *patterns; patterns++)
+		if (!*g_strstrip(*patterns) || strlen(*patterns) > MAX_PATTERN_BYTES)
+			return error_usage(error, "--function takes a pattern of 1 to %d bytes", MAX_PATTERN_BYTES);
+	return TRUE;
+}
+
 static gboolean check(const SamplingFlags *flags, GError **error)
 {
 	const struct capture_options *capture = &flags->options.capture;
@@ -284,7 +302,7 @@ static gboolean check(const SamplingFlags *flags, GError **error)
 		return error_usage(error, "-F and -c both set the rate; give one of them");
 	if (flags->whole_system + (capture->pids->len > 0) + (capture->cgroups != NULL) > 1)
 		return error_usage(error, "-a, -p and --cgroup each say what to sample; give one of them");
-	return TRUE;
+	return check_functions(flags, error);
 }
 
 static void choose_counted_events(SamplingFlags *flags)
@@ -344,8 +362,11 @@ GStrv sampling_flags_parse(SamplingFlags *flags, GOptionContext *context, const 
 
 	g_option_context_set_main_group(context, make_group(flags, own));
 	g_option_context_set_strict_posix(context, TRUE);
-	if (!g_option_context_parse_strv(context, &words, error) || !check(flags, error) ||
-	    !choose_events(flags, error))
+	if (!g_option_context_parse_strv(context, &words, error))
+		return NULL;
+	if (flags->options.targets.functions && !flags->profilers)
+		profiler_set_add(&flags->profilers, PROFILER_CALLS, NULL);
+	if (!check(flags, error) || !choose_events(flags, error))
 		return NULL;
 	return g_strdupv(words + 1 + (g_strcmp0(words[1], "--") == 0));
 }
@@ -393,4 +414,5 @@ void sampling_flags_deinit(SamplingFlags *flags)
 	g_clear_pointer(&capture_of(flags)->pids, g_array_unref);
 	g_clear_pointer(&flags->counted, g_array_unref);
 	g_strfreev(capture_of(flags)->cgroups);
+	g_strfreev(flags->options.targets.functions);
 }

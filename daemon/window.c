@@ -24,6 +24,7 @@ Window *window_create(guint64 start_ns, const struct window_setting *setting)
 	window->files = g_ptr_array_new_with_free_func((GDestroyNotify)mapped_file_unref);
 	window->images = g_ptr_array_new_with_free_func((GDestroyNotify)image_unref);
 	window->runtime_frames = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)runtime_frame_unref, NULL);
+	window->notices = g_ptr_array_new_with_free_func(g_free);
 	window->scratch = g_byte_array_new();
 	return window;
 }
@@ -37,6 +38,7 @@ void window_destroy(Window *window)
 	g_ptr_array_unref(window->files);
 	g_ptr_array_unref(window->images);
 	g_hash_table_unref(window->runtime_frames);
+	g_ptr_array_unref(window->notices);
 	g_byte_array_unref(window->scratch);
 	g_free(window);
 }

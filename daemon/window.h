@@ -61,7 +61,7 @@ struct moment {
 	guint64 duration_ns;
 	guint64 weight;
 	guint32 entry;
-	guint32 samples; /* 1, or 0 for the lesser part of a wait */
+	guint32 samples; /* 1, or 0 for the lesser part of a wait; or a reading's */
 };
 
 typedef struct window {
@@ -83,6 +83,8 @@ typedef struct window {
 	/* Filled in as it closes: what changed during it. */
 	struct kstrobe_stats stats[KSTROBE_MAX_SOURCES];
 	struct kstrobe_tally backlog[SOURCE_LIMIT]; /* of earlier windows that had to be dropped */
+	guint64 missed_hits[KSTROBE_MAX_SOURCES];
+	GPtrArray *notices;
 	guint64 lost_spans;
 	gboolean missed_changes;
 } Window;

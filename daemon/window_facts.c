@@ -4,9 +4,7 @@
 #include <string.h>
 
 #include "daemon/capture/event.h"
-
-/* Of the latencies in a distribution. */
-#define DISTINCT_BELOW 1000
+#include "daemon/window_reading.h"
 
 const struct facts *window_facts(const struct kstrobe_sample *key)
 {
@@ -19,14 +17,19 @@ static guint32 find_entry(Window *window, const Observation *observation, const 
 {
 	const struct kstrobe_sample *sample = observation->sample;
 	gsize front_bytes = (const guint8 *)(sample_user_frames(sample) + sample->user_frames) - (const guint8 *)sample;
-	struct kstrobe_sample *key =
-		window_begin_key(window, sample, front_bytes, sample->record.size + sizeof(*facts));
+	const struct reading *reading = observation->reading;
+	gsize room = sample->record.size + sizeof(*facts) + (reading ? window_reading_bytes(reading) : 0);
+	struct kstrobe_sample *key = window_begin_key(window, sample, front_bytes, room);
 	guint8 *end = (guint8 *)key + front_bytes;
 
 	for (const struct kstrobe_section *section = NULL; (section = sample_next_section(sample, section));)
 		if (section->type != KSTROBE_SECTION_WAIT && section->type != KSTROBE_SECTION_WAKER &&
-		    section->type != KSTROBE_SECTION_RUN)
+		    section->type != KSTROBE_SECTION_RUN && section->type != KSTROBE_SECTION_PROBE)
 			end = mempcpy(end, section, section->size);
+	if (reading) {
+		key->record.source = reading->source;
+		end = window_reading_write(reading, end);
+	}
 	key->record.size = (guint8 *)mempcpy(end, facts, sizeof(*facts)) - (guint8 *)key;
 	return window_find_entry(window, key, observation);
 }
@@ -94,16 +97,6 @@ static void add_wait(Window *window, const Observation *observation, const struc
 	add_part(window, observation, &facts, first);
 }
 
-/* Upwards, so that "more than 50 ms" chooses the same requests as it would by their exact latencies. */
-static guint64 round_latency(guint64 latency_ns)
-{
-	guint64 step = 1;
-
-	while (latency_ns / step >= DISTINCT_BELOW)
-		step *= 10;
-	return latency_ns + (step - latency_ns % step) % step;
-}
-
 static G_GNUC_NO_INLINE void add_with_facts(Window *window, const Observation *observation)
 {
 	const struct kstrobe_sample *sample = observation->sample;
@@ -115,9 +108,14 @@ static G_GNUC_NO_INLINE void add_with_facts(Window *window, const Observation *o
 			       .request = observation->request };
 
 	if (sample->record.source == SOURCE_REQUESTS && !window->setting->keeps_times)
-		facts.latency_ns = round_latency(facts.latency_ns);
+		facts.latency_ns = latency_round(facts.latency_ns);
 
-	if (wait)
+	if (observation->reading)
+		add_part(window, observation, &facts,
+			 (struct moment){ .time_ns = sample->record.time_ns,
+					  .weight = observation->reading->weight,
+					  .samples = MIN(observation->reading->samples, G_MAXUINT32) });
+	else if (wait)
 		add_wait(window, observation, wait, facts);
 	else if (run || observation->request)
 		add_part(window, observation, &facts,
@@ -128,7 +126,7 @@ static G_GNUC_NO_INLINE void add_with_facts(Window *window, const Observation *o
 
 void window_observe(Window *window, const Observation *observation)
 {
-	if (G_LIKELY(!sample_next_section(observation->sample, NULL)))
+	if (G_LIKELY(!sample_next_section(observation->sample, NULL) && !observation->reading))
 		window_add(window, observation);
 	else
 		add_with_facts(window, observation);

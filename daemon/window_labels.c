@@ -7,8 +7,9 @@
 #include "daemon/labels/cgroup_path.h"
 #include "daemon/labels/thread_labels.h"
 #include "daemon/window_facts.h"
+#include "daemon/window_reading.h"
 
-#define MAX_LABELS (THREAD_LABELS_MAX + 32)
+#define MAX_LABELS (THREAD_LABELS_MAX + READING_MAX_LABELS + 32)
 #define NO_TASK	   "[interrupt]"
 
 struct labeller {
@@ -26,7 +27,7 @@ struct place {
 	CgroupOwners owners;
 };
 
-/* All that labels are made from. It is compared as bytes, with the thread's own labels behind it. */
+/* All that labels are made from. It is compared as bytes, with the thread's own and a reading's behind it. */
 struct origin {
 	struct kstrobe_task task;
 	guint64 cgroup_id;
@@ -132,6 +133,19 @@ static void add_facts(Profile *profile, struct labels *labels, const struct orig
 		add_number(profile, labels, "request.unfinished", 1);
 }
 
+static void add_reading(Profile *profile, struct labels *labels, const struct kstrobe_section *section)
+{
+	struct reading reading;
+
+	window_reading_read(section, &reading);
+	for (guint i = 0; i < READING_MAX_LABELS && reading.labels[i].key; i++) {
+		if (reading.labels[i].text)
+			add_text(profile, labels, reading.labels[i].key, reading.labels[i].text);
+		else
+			add_number(profile, labels, reading.labels[i].key, reading.labels[i].number);
+	}
+}
+
 static void destroy_place(void *data)
 {
 	struct place *place = data;
@@ -186,7 +200,8 @@ static gboolean is_of_wall(const struct window_setting *setting, guint source)
 	       g_str_equal(g_array_index(setting->events, struct event, source).profiler, PROFILER_WALL);
 }
 
-static guint32 add_label_set(Labeller *labeller, const struct origin *origin, const struct kstrobe_section *own)
+static guint32 add_label_set(Labeller *labeller, const struct origin *origin, const struct kstrobe_section *own,
+			     const struct kstrobe_section *reading)
 {
 	const struct window_setting *setting = labeller->window->setting;
 	gboolean is_span = origin->source >= SOURCE_REQUESTS;
@@ -206,6 +221,7 @@ static guint32 add_label_set(Labeller *labeller, const struct origin *origin, co
 	if (!origin->facts.state && is_of_wall(setting, origin->source))
 		add_text(profile, &labels, LABEL_STATE, STATE_RUNNING);
 	add_facts(profile, &labels, origin);
+	add_reading(profile, &labels, reading);
 	return profile_add_label_set(profile, labels.items, labels.count);
 }
 
@@ -235,6 +251,7 @@ guint32 labeller_label(Labeller *labeller, guint index)
 {
 	const struct kstrobe_section *own =
 		sample_section(window_key(labeller->window, index), KSTROBE_SECTION_LABELS, 0);
+	const struct kstrobe_section *reading = sample_section(window_key(labeller->window, index), SECTION_READING, 0);
 	struct origin origin = origin_of(labeller->window, index);
 	guint32 id;
 
@@ -242,10 +259,12 @@ guint32 labeller_label(Labeller *labeller, guint index)
 	g_byte_array_append(labeller->scratch, (const guint8 *)&origin, sizeof(origin));
 	if (own)
 		g_byte_array_append(labeller->scratch, (const guint8 *)own, own->size);
+	if (reading)
+		g_byte_array_append(labeller->scratch, (const guint8 *)reading, reading->size);
 	id = intern_add(labeller->origins, labeller->scratch->data, labeller->scratch->len);
 
 	if (id > labeller->label_sets->len) {
-		guint32 label_set = add_label_set(labeller, &origin, own);
+		guint32 label_set = add_label_set(labeller, &origin, own, reading);
 
 		g_array_append_val(labeller->label_sets, label_set);
 	}

@@ -4,6 +4,7 @@
 #include "daemon/window_facts.h"
 #include "daemon/window_jit.h"
 #include "daemon/window_labels.h"
+#include "daemon/window_reading.h"
 
 struct builder {
 	const Window *window;
@@ -174,7 +175,11 @@ static guint32 stack_of(struct builder *builder, guint index, guint32 label_set,
 	const struct kstrobe_sample *key = window_key(builder->window, index);
 	guint32 stack = push_entry(builder, 0, index, time_ns), waker = window_facts(key)->waker;
 	Profile *profile = builder->profile;
+	struct reading reading;
 
+	window_reading_read(sample_section(key, SECTION_READING, 0), &reading);
+	if (reading.leaf)
+		return push_named(profile, stack, reading.leaf, key->kernel_frames ? FRAME_KERNEL : FRAME_NATIVE);
 	if (waker)
 		return push_entry(builder, push_named(profile, stack, FRAME_WOKEN_BY, FRAME_MARKER), waker - 1,
 				  time_ns);
@@ -208,6 +213,7 @@ static void add_series(struct builder *builder, guint index)
 	for (guint cause = 0; cause < KSTROBE_LOSS_CAUSES; cause++)
 		series_add_loss(series, capture_loss_name(cause), stats->lost[cause].samples,
 				stats->lost[cause].weight);
+	series_add_loss(series, "missed_by_probe", builder->window->missed_hits[index], 0);
 	add_backlog(builder, index);
 }
 
@@ -285,6 +291,9 @@ Profile *window_to_profile(const Window *window)
 	if (window->missed_changes)
 		profile_add_notice(profile, "some starts of processes and loads of libraries were not seen, so those "
 					    "that were short-lived may lack names");
+
+	for (guint i = 0; i < window->notices->len; i++)
+		profile_add_notice(profile, window->notices->pdata[i]);
 
 	add_files(&builder);
 	builder.jit_namer = jit_namer_create(window, setting->jit_reader, profile);

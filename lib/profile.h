@@ -51,6 +51,8 @@
 #define LABEL_SPAN	   "span" /* the name of one inside a request */
 #define LABEL_REQUEST_ID   "request.id"
 #define LABEL_LATENCY	   "request.latency" /* nanoseconds */
+#define LABEL_CALL	   "call"	     /* the probed function */
+#define LABEL_CALL_LATENCY "call.latency"
 
 /* Of kstrobed's batches: the profile or trigger, and one of the three ways to start. */
 #define LABEL_RUN	    "run"
@@ -66,6 +68,9 @@
 #define PROFILER_LOCK	  "lock"
 #define PROFILER_FAULTS	  "faults"
 #define PROFILER_REQUESTS "requests"
+#define PROFILER_CALLS	  "calls"
+#define PROFILER_LATENCY  "latency"
+#define PROFILER_GPU	  "gpu"
 #define PROFILER_COUNT	  "count"
 
 /* The two series of PROFILER_REQUESTS: outermost spans, and those inside them. */

@@ -73,15 +73,20 @@ guint32 capture_ring_bytes(const struct capture_options *options)
 	return 1U << g_bit_storage(CLAMP(bytes, KSTROBE_MIN_RING_BYTES, MAX_CHOSEN_RING_BYTES) - 1);
 }
 
-static gboolean open_cgroup(Capture *capture, const char *path, GError **error)
+char *capture_cgroup_folder(const char *path)
 {
 	/* /proc/PID/cgroup and systemd name cgroups from the mount point on. */
 	g_autofree char *mounted = g_build_filename("/sys/fs/cgroup", path, NULL);
+
+	return g_strdup(*path && g_file_test(mounted, G_FILE_TEST_IS_DIR) && *path != '.' ? mounted : path);
+}
+
+static gboolean open_cgroup(Capture *capture, const char *name, GError **error)
+{
+	g_autofree char *path = capture_cgroup_folder(name);
 	struct statfs file_system;
 	int fd;
 
-	if (*path && g_file_test(mounted, G_FILE_TEST_IS_DIR) && *path != '.')
-		path = mounted;
 	if (capture->cgroup_count == KSTROBE_MAX_CGROUPS)
 		return error_usage(error, "at most %d cgroups can be sampled at once", KSTROBE_MAX_CGROUPS);
 	fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

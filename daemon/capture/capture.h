@@ -51,6 +51,9 @@ struct capture_handlers {
 /* The size of each CPU's ring in the module. */
 guint32 capture_ring_bytes(const struct capture_options *options);
 
+/* The folder that one of the options' cgroups stands for. */
+char *capture_cgroup_folder(const char *path);
+
 typedef struct capture Capture;
 
 /* Sampling has begun when this returns. */

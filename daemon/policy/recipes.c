@@ -17,7 +17,8 @@ static const struct field sampling_fields[] = {
 	{ .key = "frequency" }, { .key = "period" },	{ .key = "profiler" }, { .key = "event" },
 	{ .key = "unwind" },	{ .key = "max-depth" }, { .key = "window" },   { .key = "ring-size" },
 	{ .key = "budget" },	{ .key = "csw" },	{ .key = "timeline" }, { .key = "sample-cpu" },
-	{ .key = "no-attach" }, { .key = "raw" },	{ .key = "idle" },     {},
+	{ .key = "no-attach" }, { .key = "raw" },	{ .key = "idle" },     { .key = "function" },
+	{},
 };
 static const char *const switches[] = { "timeline", "sample-cpu", "no-attach", "raw", "idle", NULL };
 
@@ -100,6 +101,17 @@ static gboolean check_flags(const Node *node, char *const *flags, GError **error
 	return FALSE;
 }
 
+/* A flag for each, since a pattern may hold commas. */
+static gboolean add_functions(GStrvBuilder *flags, char *const *patterns)
+{
+	for (; *patterns; patterns++) {
+		g_autofree char *flag = g_strconcat("--function=", *patterns, NULL);
+
+		g_strv_builder_add(flags, flag);
+	}
+	return TRUE;
+}
+
 static gboolean add_flag(GStrvBuilder *flags, const Node *node, const char *key, GError **error)
 {
 	const char *name = g_str_equal(key, "frequency") ? "freq" : g_str_equal(key, "period") ? "count" : key;
@@ -110,11 +122,14 @@ static gboolean add_flag(GStrvBuilder *flags, const Node *node, const char *key,
 	if (g_strv_contains(switches, key) ? !fields_read_boolean(node, &is_on, error)
 					   : !(values = fields_read_texts(node, error)))
 		return FALSE;
+	if (g_str_equal(key, "function"))
+		return add_functions(flags, values);
 	value = values ? g_strjoinv(",", values) : NULL;
 	flag = g_strconcat("--", name, value ? "=" : NULL, value, NULL);
 	if (is_on)
 		g_strv_builder_add(flags, flag);
-	return check_flags(node, (char *const[]){ flag, NULL }, error);
+	/* A profiler that needs functions is given one here, and is checked with its own later. */
+	return check_flags(node, (char *const[]){ flag, "--profiler=calls", "--function=*", NULL }, error);
 }
 
 /* Of two keys that exclude each other, that of the later layer counts. Sets @loser to the other, or to NULL. */

@@ -16,6 +16,7 @@ struct probe_plan {
 	const struct capture_options *capture;
 	const struct probe_targets *targets;
 	SiteFinder *finder;
+	Processes *processes; /* the drain's, and empty as yet */
 	guint source;	   /* of its first series; the others follow */
 	GPtrArray *probes; /* add to it, each with one of those sources */
 };
@@ -25,6 +26,7 @@ struct probing {
 	struct {
 		const char *event, *unit;
 	} series[4];
+	gboolean takes_functions; /* it needs --function */
 
 	/* Returns the state, or NULL with an error. */
 	void *(*plan)(const struct probe_plan *plan, GError **error);

@@ -3,6 +3,7 @@
 
 #include <linux/perf_event.h>
 
+#include "daemon/profilers/calls.h"
 #include "lib/error.h"
 #include "lib/profile.h"
 
@@ -13,16 +14,19 @@ static const struct profiler {
 	struct {
 		guint32 type, flags;
 	} sources[2];
+	/* Or else its probes. */
+	const struct probing *probing;
 } profilers[] = {
-	{ PROFILER_CPU, "cycles", {} },
-	{ PROFILER_WALL, NULL, { { KSTROBE_SOURCE_TIMER, 0 }, { KSTROBE_SOURCE_WAIT, 0 } } },
-	{ PROFILER_OFFCPU, NULL, { { KSTROBE_SOURCE_WAIT, 0 } } },
-	{ PROFILER_WAKEUP, NULL, { { KSTROBE_SOURCE_WAKEUP, 0 } } },
+	{ PROFILER_CPU, .event = "cycles" },
+	{ PROFILER_WALL, .sources = { { KSTROBE_SOURCE_TIMER, 0 }, { KSTROBE_SOURCE_WAIT, 0 } } },
+	{ PROFILER_OFFCPU, .sources = { { KSTROBE_SOURCE_WAIT, 0 } } },
+	{ PROFILER_WAKEUP, .sources = { { KSTROBE_SOURCE_WAKEUP, 0 } } },
 	{ PROFILER_LOCK,
-	  NULL,
-	  { { KSTROBE_SOURCE_WAIT, KSTROBE_SOURCE_ONLY_FUTEXES }, { KSTROBE_SOURCE_CONTENTION, 0 } } },
-	{ PROFILER_FAULTS, "page-faults", {} },
-	{ PROFILER_REQUESTS, NULL, {} },
+	  .sources = { { KSTROBE_SOURCE_WAIT, KSTROBE_SOURCE_ONLY_FUTEXES }, { KSTROBE_SOURCE_CONTENTION, 0 } } },
+	{ PROFILER_FAULTS, .event = "page-faults" },
+	{ .name = PROFILER_REQUESTS },
+	{ PROFILER_CALLS, .probing = &calls_probing },
+	{ PROFILER_LATENCY, .probing = &latency_probing },
 };
 
 static profiler_set find(const char *name)
@@ -55,6 +59,19 @@ gboolean profiler_set_has(profiler_set set, const char *name)
 	return (set & find(name)) != 0;
 }
 
+const struct probing *profiler_probing(const char *name)
+{
+	return find(name) ? profilers[g_bit_nth_lsf(find(name), -1)].probing : NULL;
+}
+
+const char *profiler_set_find_function_taker(profiler_set set)
+{
+	for (gsize i = 0; i < G_N_ELEMENTS(profilers); i++)
+		if (set >> i & 1 && profilers[i].probing && profilers[i].probing->takes_functions)
+			return profilers[i].name;
+	return NULL;
+}
+
 static gboolean is_page_fault(const struct kstrobe_source *source)
 {
 	return source->type == KSTROBE_SOURCE_COUNTER && source->event_type == PERF_TYPE_SOFTWARE &&
@@ -81,6 +98,7 @@ static profiler_set assign_named_events(profiler_set set, GArray *events)
 static void add_events(const struct profiler *profiler, gboolean keeps_times, GArray *events)
 {
 	struct event event = { .unit = UNIT_NANOSECONDS, .source.size = sizeof(event.source) };
+	const struct probing *probing = profiler->probing;
 
 	if (profiler->event) {
 		/* A timeline is drawn from weights that are times. */
@@ -96,6 +114,11 @@ static void add_events(const struct profiler *profiler, gboolean keeps_times, GA
 		event.profiler = profiler->name;
 		event.source.type = profiler->sources[i].type;
 		event.source.flags = profiler->sources[i].flags;
+		g_array_append_val(events, event);
+	}
+
+	for (gsize i = 0; probing && i < G_N_ELEMENTS(probing->series) && probing->series[i].event; i++) {
+		event = event_of_probes(profiler->name, probing->series[i].event, probing->series[i].unit);
 		g_array_append_val(events, event);
 	}
 }

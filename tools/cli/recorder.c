@@ -186,6 +186,7 @@ int recorder_run(SamplingFlags *flags, const struct recorder_plan *plan, GError 
 		if (!child_fork(&child, plan->command, plan->needs_stdout, error))
 			return COMMAND_ERROR;
 		recording.child = &child;
+		flags->options.targets.command = *plan->command;
 		capture->await_exec = !flags->whole_system && !capture->pids->len && !capture->cgroups;
 		if (capture->await_exec)
 			g_array_append_val(capture->pids, child.pid);
