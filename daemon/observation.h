@@ -22,7 +22,7 @@ enum request_state {
 struct reading {
 	guint source;
 	guint64 weight;
-	guint64 samples; /* how many things the weight is the sum of */
+	guint64 samples;  /* how many things the weight is the sum of */
 	const char *leaf; /* the name of one more frame, inside all others; or NULL */
 	struct reading_label {
 		const char *key;  /* NULL after the last */

@@ -8,7 +8,7 @@
 
 /* A timeline has every wait of 100 us or more. */
 #define TIMELINE_WAIT_FREQUENCY_HZ 10000
-#define MAX_PATTERN_BYTES 2048
+#define MAX_PATTERN_BYTES	   2048
 
 static struct capture_options *capture_of(void *flags)
 {
@@ -331,6 +331,12 @@ void sampling_flags_log_switches(SamplingFlags *flags)
 			g_array_index(events, struct event, i).source.flags |= KSTROBE_SOURCE_EACH_SWITCH;
 }
 
+static int compare_for_capture(const void *a, const void *b)
+{
+	return (((const struct event *)a)->source.type == KSTROBE_SOURCE_PROBE) -
+	       (((const struct event *)b)->source.type == KSTROBE_SOURCE_PROBE);
+}
+
 static gboolean choose_events(SamplingFlags *flags, GError **error)
 {
 	struct pipeline_options *options = &flags->options;
@@ -347,6 +353,7 @@ static gboolean choose_events(SamplingFlags *flags, GError **error)
 	capture->default_wait_frequency_hz = options->keeps_times ? TIMELINE_WAIT_FREQUENCY_HZ : 0;
 	profiler_set_choose_events(flags->profilers, options->keeps_times, capture->events);
 	g_array_append_vals(capture->events, flags->counted->data, flags->counted->len);
+	g_array_sort(capture->events, compare_for_capture);
 	if (flags->counted->len)
 		sampling_flags_log_switches(flags);
 

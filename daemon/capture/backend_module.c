@@ -15,12 +15,23 @@
 struct module {
 	int fd;
 	guint32 ring_bytes;
+	guint probe_source;
 	guint cpu_count;
 	struct module_cpu {
 		struct module_ring ring;
 		guint32 generation;
 	} * cpus;
 };
+
+/* The module has one source for all probes. It is that of the first of their events, which come after all others. */
+static guint find_probe_source(const GArray *events)
+{
+	guint index = 0;
+
+	while (index < events->len && g_array_index(events, struct event, index).source.type != KSTROBE_SOURCE_PROBE)
+		index++;
+	return index;
+}
 
 static gboolean configure(Capture *capture, GError **error)
 {
@@ -38,10 +49,14 @@ static gboolean configure(Capture *capture, GError **error)
 				   "the module refuses rings of %u bytes for stacks this deep; raise --ring-size",
 				   config.ring_bytes);
 
-	for (guint i = 0; i < capture->events->len; i++) {
+	module->probe_source = find_probe_source(capture->events);
+	for (guint i = 0; i < MIN(capture->events->len, module->probe_source + 1); i++) {
 		const struct event *event = &g_array_index(capture->events, struct event, i);
+		struct kstrobe_source source = event->source;
 
-		if (ioctl(module->fd, KSTROBE_IOC_ADD_SOURCE, &event->source) < 0)
+		if (i == module->probe_source)
+			source.budget_ppm *= capture->events->len - i;
+		if (ioctl(module->fd, KSTROBE_IOC_ADD_SOURCE, &source) < 0)
 			return event_refused(event, errno, error);
 	}
 	return TRUE;
@@ -76,8 +91,10 @@ static gboolean add_probes(Capture *capture, GError **error)
 	for (guint i = 0; capture->probes && i < capture->probes->len; i++) {
 		Probe *probe = capture->probes->pdata[i];
 		gboolean is_last_hope = i + 1 == capture->probes->len && !capture->attached->len;
+		struct kstrobe_probe request = probe->request;
 
-		probe->index = ioctl(module->fd, KSTROBE_IOC_ADD_PROBE, &probe->request);
+		request.source = module->probe_source;
+		probe->index = ioctl(module->fd, KSTROBE_IOC_ADD_PROBE, &request);
 		if (probe->index >= 0)
 			g_ptr_array_add(capture->attached, probe);
 		else if (!probe->is_optional || is_last_hope || (errno != ENOENT && errno != EOPNOTSUPP))
@@ -189,11 +206,12 @@ static gboolean module_flush(Capture *capture, gboolean is_last)
 	return ioctl(module->fd, KSTROBE_IOC_FLUSH, &flush) > 0;
 }
 
-static void module_stats(Capture *capture, guint event G_GNUC_UNUSED, struct kstrobe_stats *stats)
+static void module_stats(Capture *capture, guint event, struct kstrobe_stats *stats)
 {
 	const struct module *module = capture->state;
 
-	ioctl(module->fd, KSTROBE_IOC_STATS, stats);
+	if (event <= module->probe_source)
+		ioctl(module->fd, KSTROBE_IOC_STATS, stats);
 }
 
 static void module_probe_stats(Capture *capture, struct kstrobe_probe_stats *stats)

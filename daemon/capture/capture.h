@@ -15,8 +15,8 @@
 
 struct capture_options {
 	const char *source; /* NULL: the module or, where there is none, perf */
-	GArray *events;	    /* of struct event; at least one */
-	GPtrArray *probes;  /* of Probe, each naming an event of probes as its source; or NULL. The capture holds it. */
+	GArray *events; /* of struct event; at least one. Those of probes come last, and the first has their losses. */
+	GPtrArray *probes; /* of Probe, each naming an event of probes as its source; or NULL. The capture holds it. */
 
 	/* The first of these that is set counts. The default is for time and PMU events; others are all taken. */
 	guint64 period;

@@ -11,6 +11,8 @@
 static const char *const own_keys[] = {
 	"arch",
 	"binary",
+	"call",
+	"call.latency",
 	"cgroup",
 	"container",
 	"cpu",

@@ -14,10 +14,22 @@
 
 /* Each is the flag of that name, but for the first two. */
 static const struct field sampling_fields[] = {
-	{ .key = "frequency" }, { .key = "period" },	{ .key = "profiler" }, { .key = "event" },
-	{ .key = "unwind" },	{ .key = "max-depth" }, { .key = "window" },   { .key = "ring-size" },
-	{ .key = "budget" },	{ .key = "csw" },	{ .key = "timeline" }, { .key = "sample-cpu" },
-	{ .key = "no-attach" }, { .key = "raw" },	{ .key = "idle" },     { .key = "function" },
+	{ .key = "frequency" },
+	{ .key = "period" },
+	{ .key = "profiler" },
+	{ .key = "event" },
+	{ .key = "unwind" },
+	{ .key = "max-depth" },
+	{ .key = "window" },
+	{ .key = "ring-size" },
+	{ .key = "budget" },
+	{ .key = "csw" },
+	{ .key = "timeline" },
+	{ .key = "sample-cpu" },
+	{ .key = "no-attach" },
+	{ .key = "raw" },
+	{ .key = "idle" },
+	{ .key = "function" },
 	{},
 };
 static const char *const switches[] = { "timeline", "sample-cpu", "no-attach", "raw", "idle", NULL };

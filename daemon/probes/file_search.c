@@ -79,7 +79,8 @@ static gboolean names_library(const char *name, const char *file_name)
 {
 	const char *rest = g_str_has_prefix(file_name, name) ? file_name + strlen(name) : NULL;
 
-	return rest && (!*rest || *rest == '.' || (*rest == '-' && g_ascii_isxdigit(rest[1]) && strpbrk(rest, "0123456789")));
+	return rest &&
+	       (!*rest || *rest == '.' || (*rest == '-' && g_ascii_isxdigit(rest[1]) && strpbrk(rest, "0123456789")));
 }
 
 static ProbedFile *search_folders(const struct view *view, const char *list, const char *name)
@@ -152,7 +153,8 @@ static void add_if_found(GPtrArray *files, ProbedFile *file)
 
 static void search_paths(const struct view *view, const char *pattern, GPtrArray *files)
 {
-	g_autofree char *root = view->pid && *pattern == '/' ? g_strdup_printf("/proc/%d/root", view->pid) : g_strdup("");
+	g_autofree char *root =
+		view->pid && *pattern == '/' ? g_strdup_printf("/proc/%d/root", view->pid) : g_strdup("");
 	g_autofree char *whole = g_strconcat(root, pattern, NULL);
 	glob_t found = {};
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "daemon/probes/finder.h"
 
+#include <stdint.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -80,8 +81,9 @@ static GBytes *ask_indexer(const struct search *search, const ProbedFile *file, 
 	GBytes *listing;
 
 	fstat(file->fd, &held.status);
-	listing = index_maker_list_sites(search->finder->maker, &held, search->kind == SITE_USDT ? JOB_USDTS : JOB_FUNCTIONS,
-					 search->pattern, &problem);
+	listing = index_maker_list_sites(search->finder->maker, &held,
+					 search->kind == SITE_USDT ? JOB_USDTS : JOB_FUNCTIONS, search->pattern,
+					 &problem);
 	if (held.root >= 0)
 		close(held.root);
 	if (!listing)

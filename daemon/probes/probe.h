@@ -10,7 +10,8 @@ typedef struct probe {
 	char *name;	      /* site_describe()'s */
 	gboolean is_optional; /* if the kernel cannot probe this place, the capture goes on without it */
 	void *data;	      /* its maker's */
-	/* The place is filled in. Its maker sets the source, the flags, the rate, the pid, and fetches and tests. */
+	/* The place is filled in. Its maker sets the source, the rate and the pid, and adds flags, fetches and tests.
+	 */
 	struct kstrobe_probe request;
 
 	int index; /* the module's, once a capture has added it; else -1 */

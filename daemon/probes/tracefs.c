@@ -119,7 +119,8 @@ static guint64 number_after(const char *text, const char *key)
 	return found ? g_ascii_strtoull(found + strlen(key), NULL, 10) : 0;
 }
 
-/* Such as "field:char comm[16];	offset:8;	size:16;	signed:0;". An array's length may be an expression. */
+/* Such as "field:char comm[16];	offset:8;	size:16;	signed:0;". An array's length may be an expression.
+ */
 static void parse_field(const char *line, GArray *fields)
 {
 	const char *start = line + strlen("field:"), *end = strchrnul(start, ';');
@@ -186,7 +187,9 @@ const struct tracepoint_field *tracepoint_format_find(const TracepointFormat *fo
 /* A system call's arguments each lie in 8 bytes without a sign, whatever they were declared as. */
 static void narrow_to_type(const char *type, struct kstrobe_fetch *fetch)
 {
-	static const char *const signed_32[] = { "int", "pid_t", "clockid_t", "key_t", "mqd_t", "timer_t", "s32", NULL };
+	static const char *const signed_32[] = {
+		"int", "pid_t", "clockid_t", "key_t", "mqd_t", "timer_t", "s32", NULL
+	};
 	static const char *const unsigned_32[] = { "unsigned int", "unsigned", "u32", "uid_t", "gid_t", NULL };
 	static const char *const signed_64[] = { "long", "loff_t", "off_t", NULL };
 

@@ -22,8 +22,9 @@ static gboolean add_probes(const struct probe_plan *plan, gboolean times, GError
 		probe->is_optional = TRUE;
 		probe->request.source = plan->source;
 		probe->request.max_rate_hz = site->file ? 0 : MAX_KERNEL_RATE_HZ;
-		probe->request.flags = KSTROBE_PROBE_USER_STACK | KSTROBE_PROBE_MAY_SAMPLE |
-				       (site->file ? 0 : KSTROBE_PROBE_KERNEL_STACK) | (times ? KSTROBE_PROBE_PAIR : 0);
+		probe->request.flags |= KSTROBE_PROBE_USER_STACK | KSTROBE_PROBE_MAY_SAMPLE |
+					(site->file ? 0 : KSTROBE_PROBE_KERNEL_STACK) |
+					(times ? KSTROBE_PROBE_PAIR : 0);
 		if (times)
 			probe_add_fetch(probe, (struct kstrobe_fetch){ .base = KSTROBE_BASE_DURATION, .bytes = 8 });
 	}
@@ -48,7 +49,8 @@ static void read_return(void *data G_GNUC_UNUSED, const Probe *probe, const Obse
 	struct reading reading = { .source = probe->request.source,
 				   .samples = hits,
 				   .leaf = probe->site->name,
-				   .labels = { { LABEL_CALL, probe->site->name, 0 }, { LABEL_CALL_LATENCY, NULL, 0 } } };
+				   .labels = { { LABEL_CALL, probe->site->name, 0 },
+					       { LABEL_CALL_LATENCY, NULL, 0 } } };
 	struct probe_value values[KSTROBE_MAX_FETCHES];
 
 	if (probe_read_values(probe, observation->sample, values))

@@ -108,9 +108,10 @@ static void note_left_out(const Hits *hits, Window *window)
 			example = probe;
 	}
 	if (example)
-		g_ptr_array_add(window->notices,
-				g_strdup_printf("%u of %u probes were left out, since this kernel cannot have them, such as %s",
-						count, hits->probes->len, example->name));
+		g_ptr_array_add(
+			window->notices,
+			g_strdup_printf("%u of %u probes were left out, since this kernel cannot have them, such as %s",
+					count, hits->probes->len, example->name));
 }
 
 void hits_note_losses(Hits *hits, Window *window)
@@ -126,10 +127,11 @@ void hits_note_losses(Hits *hits, Window *window)
 		capture_probe_stats(hits->capture, probe, &now);
 		window->missed_hits[probe->request.source] += now.missed - hits->reported[i].missed;
 		if (now.flags & KSTROBE_PROBE_DETACHED)
-			g_ptr_array_add(window->notices,
-					g_strdup_printf("%s was reached over %u times a second on one CPU, and was detached; "
-							"its later hits are not counted",
-							probe->name, probe->request.max_rate_hz));
+			g_ptr_array_add(
+				window->notices,
+				g_strdup_printf("%s was reached over %u times a second on one CPU, and was detached; "
+						"its later hits are not counted",
+						probe->name, probe->request.max_rate_hz));
 		hits->reported[i] = now;
 	}
 }

@@ -17,8 +17,8 @@ struct probe_plan {
 	const struct probe_targets *targets;
 	SiteFinder *finder;
 	Processes *processes; /* the drain's, and empty as yet */
-	guint source;	   /* of its first series; the others follow */
-	GPtrArray *probes; /* add to it, each with one of those sources */
+	guint source;	      /* of its first series; the others follow */
+	GPtrArray *probes;    /* add to it, each with one of those sources */
 };
 
 struct probing {

@@ -141,9 +141,10 @@ static gboolean find_pattern(const struct probe_plan *plan, const char *pattern,
 	if (file)
 		return targets_find_in_file(plan, file, name, sites, error);
 	if (!targets_have_files(plan))
-		return error_usage(error,
-				   "for the whole system, --function must say where '%s' is: as FILE:%s, libc:%s or kernel:%s",
-				   name, name, name, name);
+		return error_usage(
+			error,
+			"for the whole system, --function must say where '%s' is: as FILE:%s, libc:%s or kernel:%s",
+			name, name, name, name);
 	return targets_find_functions(plan, name, sites, error);
 }
 
@@ -157,10 +158,11 @@ GPtrArray *targets_find_named(const struct probe_plan *plan, GError **error)
 		if (!find_pattern(plan, *pattern, found, error))
 			return NULL;
 		if (!found->len) {
-			error_failed(error,
-				     "no function matches '%s'; it may be inlined or stripped, or be in a library that is "
-				     "loaded later (FILE:NAME) or in the kernel (kernel:NAME)",
-				     *pattern);
+			error_failed(
+				error,
+				"no function matches '%s'; it may be inlined or stripped, or be in a library that is "
+				"loaded later (FILE:NAME) or in the kernel (kernel:NAME)",
+				*pattern);
 			return NULL;
 		}
 		if (!add_new(sites, g_steal_pointer(&found), error))

@@ -71,7 +71,7 @@ static void begin_path(const char *path, void *data)
 
 Profile *selection_read_files(Selection *selection, const char *const *paths, GError **error)
 {
-	const struct reading reading = { mark_batch, selection, selection->reading.since_unix_ns, begin_path };
+	const struct file_reading reading = { mark_batch, selection, selection->reading.since_unix_ns, begin_path };
 	Profile *profile = read_files_with(paths, reading, error);
 
 	if (!profile || !windows_began_late(&selection->windows, selection->query))
@@ -105,9 +105,9 @@ Profile *selection_read_range(Selection *selection, const char *const *paths, st
 	gboolean is_bounded = range.since_unix_ns > TIME_RANGE_EARLIEST_NS || range.until_unix_ns < G_MAXINT64;
 	g_autoptr(Profile) profile = NULL;
 
-	selection->reading = (struct reading){ .hook = is_bounded ? is_in_range : NULL, .data = &range };
+	selection->reading = (struct file_reading){ .hook = is_bounded ? is_in_range : NULL, .data = &range };
 	profile = selection_read_files(selection, paths, error);
-	selection->reading = (struct reading){ 0 };
+	selection->reading = (struct file_reading){ 0 };
 	if (!profile || profile->series->len || !is_bounded)
 		return g_steal_pointer(&profile);
 	g_set_error(error, KSTROBE_ERROR, KSTROBE_ERROR_NO_BATCH, "%s has no batch of that time",

@@ -15,7 +15,7 @@ typedef struct selection {
 	gboolean is_live; /* batches keep coming, so a label that none has had yet is no error */
 	struct windows windows;
 	GPtrArray *schemas;
-	struct reading reading; /* optional: which batches of files count */
+	struct file_reading reading; /* optional: which batches of files count */
 } Selection;
 
 /* From the texts of --where and --by. Either list may be NULL. */

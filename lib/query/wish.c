@@ -145,6 +145,7 @@ Wish *wish_of_presenter(MessagePool *pool, const Presenter *presenter, struct ti
 		wish_add_key(pool, wish, LABEL_ENDPOINT);
 		wish_add_key(pool, wish, LABEL_SPAN);
 		wish_add_key(pool, wish, LABEL_LATENCY);
+		wish_add_key(pool, wish, LABEL_CALL_LATENCY);
 	}
 	return wish;
 }

@@ -152,10 +152,10 @@ static gboolean read_folder(const char *folder, gint64 since_unix_ns, Merger *me
 
 Profile *read_files(const char *const *paths, GError **error)
 {
-	return read_files_with(paths, (struct reading){}, error);
+	return read_files_with(paths, (struct file_reading){}, error);
 }
 
-Profile *read_files_with(const char *const *paths, struct reading reading, GError **error)
+Profile *read_files_with(const char *const *paths, struct file_reading reading, GError **error)
 {
 	g_autoptr(Merger) merger = merger_create();
 

@@ -15,7 +15,7 @@ Profile *read_files(const char *const *paths, GError **error);
 /* Whether @path is standard input or a pipe. */
 gboolean file_can_be_read_once(const char *path);
 
-struct reading {
+struct file_reading {
 	merger_hook hook; /* for each batch or file, or NULL */
 	void *data;
 	/* If it is set, all paths are folders, which may be empty or missing, and files last written before are not
@@ -24,4 +24,4 @@ struct reading {
 	void (*begin)(const char *path, void *data); /* before each of the paths is read, or NULL */
 };
 
-Profile *read_files_with(const char *const *paths, struct reading reading, GError **error);
+Profile *read_files_with(const char *const *paths, struct file_reading reading, GError **error);

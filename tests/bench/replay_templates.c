@@ -59,6 +59,6 @@ int main(int argc, char **argv)
 	if (argc != 3)
 		return KSTROBE_ERROR_USAGE;
 	profile_destroy(read_files_with((const char *[]){ argv[1], NULL },
-					(struct reading){ .hook = write_templates, .data = argv[2] }, &error));
+					(struct file_reading){ .hook = write_templates, .data = argv[2] }, &error));
 	return error ? error_report(error) : 0;
 }

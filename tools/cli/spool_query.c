@@ -84,7 +84,7 @@ static Profile *read_spool(Selection *selection, const char *folder, struct sear
 	if (!schemas)
 		notice("raw batches lack the config's schemas: %s", fault->message);
 
-	selection->reading = (struct reading){ admits, search, search->since_unix_ns, begin_folder };
+	selection->reading = (struct file_reading){ admits, search, search->since_unix_ns, begin_folder };
 	profile = selection_read_files(selection, (const char *const *)folders->pdata, error);
 	g_clear_pointer(&search->offline, offline_destroy);
 	if (profile && !search->batches) {

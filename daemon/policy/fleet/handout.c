@@ -209,7 +209,8 @@ gboolean handout_check_run(char *const *flags, const char *service, guint64 dura
 		return error_usage(error, "a path cannot be asked for over HTTP; use --service in place of --cgroup");
 	for (char **pattern = trial.options.targets.functions; pattern && *pattern; pattern++)
 		if (targets_pattern_has_path(*pattern))
-			return error_usage(error, "a path cannot be asked for over HTTP; name a library, as in libc:NAME, or a target and NAME alone");
+			return error_usage(error, "a path cannot be asked for over HTTP; name a library, as in "
+						  "libc:NAME, or a target and NAME alone");
 	if (capture->source)
 		return error_usage(error, "--source cannot be asked for over HTTP; each host's config says that");
 	return !*service || (!trial.whole_system && !capture->pids->len) ||

@@ -22,8 +22,8 @@ gboolean elf_symbols_is_function(const GElf_Sym *entry)
 /* Arm's marks of code and data, and an assembler's own labels, name nothing. */
 static gboolean is_label(const GElf_Sym *entry, const char *name)
 {
-	return !entry->st_size && (elf_symbols_is_function(entry) || GELF_ST_TYPE(entry->st_info) == STT_NOTYPE) && *name != '$' &&
-	       !g_str_has_prefix(name, ".L");
+	return !entry->st_size && (elf_symbols_is_function(entry) || GELF_ST_TYPE(entry->st_info) == STT_NOTYPE) &&
+	       *name != '$' && !g_str_has_prefix(name, ".L");
 }
 
 /* A label reaches to the next symbol, so where local ones were stripped it would get its neighbours' samples. */

@@ -33,8 +33,8 @@ static guint64 read_arm64(const cs_insn *instruction, guint64 pages[static ARM64
 GArray *ifunc_find_choices(Elf *elf, const GArray *code, const GElf_Sym *resolver)
 {
 	GArray *choices = g_array_new(FALSE, FALSE, sizeof(guint64));
-	struct span span =
-		elf_file_span(code, resolver->st_value, resolver->st_value + MIN(resolver->st_size, MAX_RESOLVER_BYTES));
+	struct span span = elf_file_span(code, resolver->st_value,
+					 resolver->st_value + MIN(resolver->st_size, MAX_RESOLVER_BYTES));
 	const Elf_Data *bytes = elf_getdata_rawchunk(elf, span.start, span.end - span.start, ELF_T_BYTE);
 	guint64 pages[ARM64_REG_ENDING] = {};
 	cs_insn *instructions = NULL;

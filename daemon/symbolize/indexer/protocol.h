@@ -25,7 +25,7 @@
 enum job_kind {
 	JOB_QUICK, /* postpones DWARF over the limit, and debuginfod */
 	JOB_FULL,
-	JOB_FETCH, /* downloads a file by the identity's build id, and parses nothing */
+	JOB_FETCH,     /* downloads a file by the identity's build id, and parses nothing */
 	JOB_FUNCTIONS, /* these two list what matches the pattern, for probes */
 	JOB_USDTS,
 };
@@ -66,7 +66,13 @@ enum row_kind {
 	ROW_GO,	    /* the file has Go's runtime */
 };
 
-enum { TEXT_GROUP, TEXT_NAME, TEXT_SYMBOL, TEXT_ARGUMENTS, SITE_TEXTS };
+enum {
+	TEXT_GROUP,
+	TEXT_NAME,
+	TEXT_SYMBOL,
+	TEXT_ARGUMENTS,
+	SITE_TEXTS
+};
 
 /* A list of sites is a run of these, each followed by those texts with their zeros. Offsets are in the file. */
 struct site_row {

@@ -120,8 +120,9 @@ static void read_tables(const struct search *search, Elf *elf)
 	GElf_Sym entry;
 
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
-		Elf_Data *entries =
-			header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM ? elf_getdata(section, NULL) : NULL;
+		Elf_Data *entries = header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM
+					    ? elf_getdata(section, NULL)
+					    : NULL;
 
 		for (int i = 0; gelf_getsym(entries, i, &entry); i++)
 			if (elf_symbols_is_function(&entry) && entry.st_shndx != SHN_UNDEF)
@@ -162,7 +163,8 @@ void site_functions_list(GByteArray *list, Elf *elf, int socket, const struct jo
 
 	read_tables(&search, elf);
 	/* What a file exports by a plain name is what is meant, and its debug file may be large. */
-	if (!elf_file_section(elf, ".symtab", &header) && !(g_hash_table_size(matches) && wildcard_is_plain(job->pattern)))
+	if (!elf_file_section(elf, ".symtab", &header) &&
+	    !(g_hash_table_size(matches) && wildcard_is_plain(job->pattern)))
 		read_stripped_symbols(&search, socket, job);
 
 	for (g_hash_table_iter_init(&each, matches); g_hash_table_iter_next(&each, NULL, (void **)&match);)

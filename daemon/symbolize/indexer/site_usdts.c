@@ -9,7 +9,12 @@
 #define NOTE_OWNER "stapsdt"
 
 /* A note holds these as words, and then the provider, the name and the arguments. */
-enum { WORD_ADDRESS, WORD_BASE, WORD_SEMAPHORE, WORDS };
+enum {
+	WORD_ADDRESS,
+	WORD_BASE,
+	WORD_SEMAPHORE,
+	WORDS
+};
 
 struct place {
 	Elf *elf;
@@ -55,9 +60,9 @@ static gboolean replace_variable(const GMatchInfo *match, GString *result, void 
 	guint64 address = find_variable(place->elf, name);
 
 	if (address)
-		g_string_append_printf(result, "@%" G_GINT64_FORMAT "(%%rip)",
-				       (gint64)(address + fetch_number(match, 1) + fetch_number(match, 3) -
-						place->address));
+		g_string_append_printf(
+			result, "@%" G_GINT64_FORMAT "(%%rip)",
+			(gint64)(address + fetch_number(match, 1) + fetch_number(match, 3) - place->address));
 	else
 		g_string_append(result, whole);
 	return FALSE;
