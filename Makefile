@@ -150,5 +150,6 @@ clean:
 export KSTROBE_BUILD := $(abspath $(O))
 demo bench: export PYTHONPATH := $(CURDIR)/tests:$(CURDIR)/tests/vm:$(CURDIR)/tests/user
 
-include tools/sdk/sdk.mk scripts/test.mk scripts/lint.mk scripts/install.mk scripts/deb.mk tools/web/web.mk
+include tools/sdk/sdk.mk tools/heap/heap.mk scripts/test.mk scripts/lint.mk scripts/install.mk scripts/deb.mk \
+	tools/web/web.mk
 -include $(shell find $(wildcard $(O)/obj $(O)/gen $(O)/programs) /dev/null -name '*.d')

@@ -3,6 +3,7 @@
 
 #include "lib/coverage.h"
 #include "lib/error.h"
+#include "lib/snapshots.h"
 #include "lib/sum.h"
 
 #define SOURCE_SEPARATOR "+"
@@ -216,6 +217,7 @@ void profile_merge(Profile *into, const Profile *from)
 	merge_own_labels(into, from, &ids);
 	for (guint i = 0; i < from->series->len; i++)
 		merge_series(into, from->series->pdata[i], &ids);
+	snapshots_keep_latest(into);
 
 	for (guint i = 0; i < from->notices->len; i++)
 		profile_add_notice(into, from->notices->pdata[i]);

@@ -6,7 +6,8 @@
 
 /*
  * Adds @from to @into. Series of one event and unit are summed, whatever their sources. Durations add up, and the start
- * is the earliest. Where the two profiles' own labels differ, each moves to its samples.
+ * is the earliest. Where the two profiles' own labels differ, each moves to its samples. A snapshot replaces
+ * an earlier one.
  */
 void profile_merge(Profile *into, const Profile *from);
 

@@ -72,11 +72,20 @@
 #define PROFILER_LATENCY  "latency"
 #define PROFILER_GPU	  "gpu"
 #define PROFILER_COUNT	  "count"
+#define PROFILER_HEAP	  "heap"
 
 /* The two series of PROFILER_REQUESTS: outermost spans, and those inside them. */
 #define EVENT_REQUESTS "requests"
 #define EVENT_SPANS    "spans"
 
+/* The series of PROFILER_HEAP. The first two are snapshots; see snapshots.h. */
+#define EVENT_INUSE_BYTES   "inuse-bytes"
+#define EVENT_INUSE_OBJECTS "inuse-objects"
+#define EVENT_ALLOC_BYTES   "alloc-bytes"
+#define EVENT_ALLOC_OBJECTS "alloc-objects"
+#define LABEL_SNAPSHOT	    "heap.snapshot"
+
+#define UNIT_BYTES	 "bytes"
 #define UNIT_NANOSECONDS "nanoseconds"
 #define UNIT_COUNT	 "count"
 

@@ -32,7 +32,7 @@ declare -A needs=(
 		@servers @web chromium:chromium fonts-dejavu-core clickhouse-server"
 	[test]="@demo @test-libraries @cross @debug-kernel qemu-system-arm:qemu-system-aarch64 python3-pytest
 		python3-protobuf protobuf-compiler:protoc zstd dkms openssl @deb systemd man-db
-		libpython3.11 @web chromium:chromium fonts-dejavu-core @toolchains @runtimes clickhouse-server"
+		libpython3.11 libjemalloc2 @web chromium:chromium fonts-dejavu-core @toolchains @runtimes clickhouse-server"
 	[lint]="@build @module @test-libraries @cross clang-format clang-tidy sparse shellcheck flake8 mypy
 		python3-pytest git @web"
 )

@@ -35,6 +35,7 @@ $(O)/man/man1/kstrobe.1: packaging/man_pages.py $(programs:%=$(O)/bin/%) README.
 
 install: all man install-sdk
 	install -D -t "$(install_bin)" $(O)/bin/*
+	install -D -m 644 -t "$(install_lib)" $(heap_library)
 	install -D -m 644 -t "$(install_include)/kstrobe" include/uapi/*.h
 	@for name in $(programs); do install -D -m 644 packaging/completion.sh "$(install_completions)/$$name" || exit; done
 	@for unit in $(services:%=%.service); do \
@@ -58,5 +59,5 @@ uninstall:
 	$(if $(DESTDIR),,@scripts/dkms.sh remove)
 	rm -f $(foreach name,$(programs),"$(install_bin)/$(name)" "$(install_completions)/$(name)") \
 		$(foreach name,$(services),"$(install_units)/$(name).service") $(installed_man_pages) \
-		"$(install_lib)"/libkstrobe-sdk.* "$(install_lib)/pkgconfig/kstrobe-sdk.pc"
+		"$(install_lib)"/libkstrobe-sdk.* "$(install_lib)/libkstrobe-heap.so" "$(install_lib)/pkgconfig/kstrobe-sdk.pc"
 	rm -rf "$(install_include)/kstrobe" "$(install_doc)" "$(install_source)"

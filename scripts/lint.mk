@@ -41,7 +41,7 @@ lint-warnings: all guest-programs $(call objects,$(wildcard tests/user/*.c)) arm
 
 # A file is checked again when its object is rebuilt, which follows its headers and the flags.
 tidy_stamps := $(patsubst %.c,$(O)/lint/%.tidy,$(call sources_in,lib daemon tools/cli tools/collector tools/server) $(wildcard tests/user/*.c tests/bench/*.c))
-sdk_tidy_stamps := $(patsubst %.c,$(O)/lint/%.tidy,$(sdk_sources) $(wildcard examples/*.c))
+sdk_tidy_stamps := $(patsubst %.c,$(O)/lint/%.tidy,$(sdk_sources) $(heap_sources) $(wildcard examples/*.c))
 guest_tidy_stamps := $(guest_programs:$(O)/%=$(O)/lint/%.tidy)
 
 # $(call tidy,FLAGS)

@@ -11,20 +11,11 @@
 #include "daemon/python/interpreter.h"
 #include "daemon/symbolize/identity.h"
 #include "daemon/unwind/eh_frame.h"
+#include "lib/read/maps_line.h"
 
 #define PATH_ANONYMOUS "[anon]"
 #define PATH_VDSO      "[vdso]"
 #define PATH_DELETED   " (deleted)" /* the kernel appends it */
-
-/* An executable mapping, as perf or /proc tells of it. */
-struct mapping_report {
-	guint64 start, end, offset;
-	dev_t device;
-	guint64 inode;
-	const char *path;
-	guint64 time_ns;
-	gboolean is_shared;
-};
 
 enum file_state {
 	FILE_NEW,

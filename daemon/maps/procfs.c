@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "daemon/capture/clock.h"
@@ -154,30 +153,6 @@ void procfs_list_family_threads(const GArray *pids, GArray *tids)
 		g_array_append_vals(tids, pids->data, pids->len);
 }
 
-/* "start-end rwxp offset major:minor inode   path" */
-static gboolean parse_mapping(char *line, gboolean only_executable, struct mapping_report *report)
-{
-	guint major, minor;
-
-	report->start = strtoull(line, &line, 16);
-	if (*line != '-')
-		return FALSE;
-	report->end = strtoull(line + 1, &line, 16);
-	if (strnlen(line, 5) < 5 || (only_executable && line[3] != 'x'))
-		return FALSE;
-
-	report->is_shared = line[4] == 's';
-	report->offset = strtoull(line + 5, &line, 16);
-	major = strtoul(line, &line, 16);
-	if (*line != ':')
-		return FALSE;
-	minor = strtoul(line + 1, &line, 16);
-	report->device = makedev(major, minor);
-	report->inode = strtoull(line, &line, 10);
-	report->path = line + strspn(line, " ");
-	return TRUE;
-}
-
 AddressSpace *procfs_read_address_space(pid_t tid)
 {
 	g_autofree char *text = procfs_read(tid, "maps", NULL);
@@ -194,7 +169,7 @@ AddressSpace *procfs_read_address_space(pid_t tid)
 	while (line) {
 		*line = '\0';
 		line = memrchr(text, '\n', line - text);
-		if (parse_mapping(line ? line + 1 : text, TRUE, &report))
+		if (maps_line_parse(line ? line + 1 : text, TRUE, &report))
 			address_space_map(&space, &report);
 	}
 	return space;
@@ -212,7 +187,7 @@ gboolean procfs_maps_alike(int fd, const MappedFile *file)
 		return FALSE;
 	line = g_file_get_contents("/proc/self/maps", &text, NULL, NULL) ? strstr(text, start) : NULL;
 	munmap(page, 1);
-	return line && parse_mapping(line + 1, FALSE, &report) && report.device == file->device &&
+	return line && maps_line_parse(line + 1, FALSE, &report) && report.device == file->device &&
 	       report.inode == file->inode;
 }
 

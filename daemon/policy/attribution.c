@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "daemon/policy/attribution.h"
 
+#include "lib/snapshots.h"
 #include "lib/sum.h"
 #include "lib/view.h"
 
@@ -59,9 +60,12 @@ static guint64 scaled(guint64 weight, double scale)
 	return scale == 1 ? weight : (guint64)MIN((double)weight * scale + 0.5, (double)SUM_MAX / 2);
 }
 
-static void attribute_series(struct series *series, const guint32 *label_sets, const struct provenance *provenance)
+static void attribute_series(struct series *series, const guint32 *label_sets, const struct provenance *of_run)
 {
 	g_autoptr(GArray) entries = series_take_entries(series);
+	/* A snapshot stands for no time. */
+	const struct provenance *provenance =
+		snapshots_are_event(series->event) ? &(struct provenance){ .scale = 1 } : of_run;
 	struct amount kept = {};
 
 	for (guint i = 0; i < entries->len; i++) {

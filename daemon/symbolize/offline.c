@@ -5,6 +5,7 @@
 
 #include "daemon/symbolize/index_maker.h"
 #include "daemon/symbolize/naming.h"
+#include "lib/read/jemalloc.h"
 
 /* Of the binaries that were not found. */
 #define MAX_LISTED 5
@@ -53,7 +54,8 @@ static int open_if_it_has(const char *path, const char *key, struct identity *id
 	int fd = path && *key ? regular_file_open(path, &status) : -1;
 
 	if (fd < 0 || (identity_read(fd, identity) &&
-		       (g_str_equal(identity->file_id, key) || g_str_equal(identity->build_id, key))))
+		       (g_str_equal(identity->file_id, key) || g_str_equal(identity->build_id, key) ||
+			g_str_equal(key, FILE_ID_AT_PATH))))
 		return fd;
 	close(fd);
 	return -1;
@@ -159,6 +161,19 @@ void offline_name(Offline *offline, Profile *profile)
 	for (guint32 id = 1; id <= count; id++)
 		indexes[id] = find_index(offline, profile, id);
 	naming_apply(profile, indexes, offline->kernel);
+}
+
+void offline_name_by_paths(Profile *profile)
+{
+	guint32 mark = profile_find_string(profile, FILE_ID_AT_PATH);
+	g_autoptr(Offline) offline = mark ? offline_create(NULL, TRUE, NULL) : NULL;
+
+	if (!offline)
+		return;
+	for (guint32 id = 1; id <= intern_count(profile->binaries); id++)
+		if (profile_binary(profile, id)->file_id == mark)
+			offline_index(offline, profile, id);
+	offline_name(offline, profile);
 }
 
 void offline_list_missing(const Offline *offline, Profile *profile)

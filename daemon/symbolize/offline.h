@@ -19,6 +19,9 @@ void offline_index_all(Offline *offline, Profile *profile);
 /* Names frames from the indexes that have been made, and from this machine's kernel if it is the same. */
 void offline_name(Offline *offline, Profile *profile);
 
+/* All of that, for the binaries of jemalloc's dumps, which are known by their paths alone. */
+void offline_name_by_paths(Profile *profile);
+
 /* Adds a notice of the binaries that have frames without names, and were looked for in vain. */
 void offline_list_missing(const Offline *offline, Profile *profile);
 

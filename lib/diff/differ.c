@@ -9,6 +9,7 @@
 #include "lib/error.h"
 #include "lib/format/graph.h"
 #include "lib/quantity.h"
+#include "lib/snapshots.h"
 
 #define PPM		   1e6
 #define MAX_THRESHOLD_PPM  1000000000
@@ -170,6 +171,7 @@ Diff *differ_compare(const Differ *differ, Profile *const profiles[DIFF_SIDES], 
 	const struct view view = { presenter->measure, presenter->lines, (const char *const *)differ->keys->pdata,
 				   !presenter->full_names };
 	g_autoptr(GPtrArray) choices = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+	struct diff_options options = differ->options;
 	struct diff_input inputs[DIFF_SIDES];
 	Diff *diff;
 
@@ -187,7 +189,10 @@ Diff *differ_compare(const Differ *differ, Profile *const profiles[DIFF_SIDES], 
 	}
 
 	pair_series((GPtrArray **)choices->pdata, profiles, inputs);
-	diff = diff_create(inputs, &view, &differ->options, error);
+	/* A leak is a growth in bytes, whatever the rest does. */
+	if (!differ->scale && snapshots_are_event(inputs[DIFF_AFTER].series->event))
+		options.scale = DIFF_SCALE_SUM;
+	diff = diff_create(inputs, &view, &options, error);
 	for (enum diff_side side = 0; diff && side < DIFF_SIDES; side++)
 		add_cautions(diff, profiles[side], inputs[side].series);
 	return diff;

@@ -3,6 +3,7 @@
 
 #include "lib/batch.h"
 #include "lib/schema/schema.h"
+#include "lib/snapshots.h"
 
 #define NS_PER_MILLISECOND G_GINT64_CONSTANT(1000000)
 
@@ -40,6 +41,11 @@ gboolean wish_keeps(const Wish *wish, const char *key)
 gboolean wish_tags(const Wish *wish, const char *key)
 {
 	return is_among(wish->tagged_keys, wish->n_tagged_keys, key);
+}
+
+gboolean wish_takes_snapshots(const Wish *wish)
+{
+	return *wish->event ? snapshots_are_event(wish->event) : !g_ascii_strcasecmp(wish->profiler, PROFILER_HEAP);
 }
 
 gboolean wish_takes_run(const Wish *wish, const char *run, const char *started_by)

@@ -24,6 +24,9 @@ void wish_add_schemas(MessagePool *pool, Wish *wish, const GPtrArray *schemas);
 gboolean wish_keeps(const Wish *wish, const char *key);
 gboolean wish_tags(const Wish *wish, const char *key);
 
+/* Whether it names a series of snapshots, or their profiler. Only then are they read, since no rollup has them. */
+gboolean wish_takes_snapshots(const Wish *wish);
+
 /* Whether samples with these labels `run` and `started_by` count. */
 gboolean wish_takes_run(const Wish *wish, const char *run, const char *started_by);
 

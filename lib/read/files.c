@@ -8,6 +8,8 @@
 #include "lib/error.h"
 #include "lib/read/batches.h"
 #include "lib/read/folded.h"
+#include "lib/read/jemalloc.h"
+#include "lib/read/jemalloc_dump.h"
 #include "lib/read/pprof.h"
 #include "lib/text.h"
 
@@ -95,7 +97,7 @@ static gboolean read_file(const char *path, Merger *merger, GError **error)
 	if (!looks_like_text(head, size))
 		return read_binary(input, merger, error);
 
-	profile = read_folded(input, error);
+	profile = jemalloc_dump_begins(head, size) ? read_jemalloc(input, error) : read_folded(input, error);
 	return profile && merger_add(merger, profile, error);
 }
 

@@ -5,9 +5,8 @@
 
 #include "lib/error.h"
 #include "lib/frame.h"
+#include "lib/read/text_file.h"
 #include "lib/sum.h"
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct parser {
 	Profile *profile;

@@ -6,8 +6,7 @@
 #include "lib/error.h"
 #include "lib/read/input.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define NO_BREAK_SPACE	"\xc2\xa0"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 static guint line_of(const char *text, const char *place)
 {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "daemon/symbolize/offline.h"
 #include "lib/diff/differ.h"
 #include "lib/error.h"
 #include "lib/output.h"
@@ -133,6 +134,8 @@ static Profile *read_side(const Origin *origin, Differ *differ, enum diff_side s
 		profile = spool_query(origin->folder, origin->socket, sides->selections[side], sides->ranges[side],
 				      sides->run, error);
 
+	if (profile && sides->source != DIFF_RECORDER)
+		offline_name_by_paths(profile);
 	if (profile && (!symbols || presenter_name_from(profile, symbols, error)))
 		return g_steal_pointer(&profile);
 	g_prefix_error(error, "%s: ", diff_side_names[side]);

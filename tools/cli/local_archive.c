@@ -2,6 +2,7 @@
 #include "tools/cli/local_archive.h"
 
 #include "daemon/annotate/local_materials.h"
+#include "daemon/symbolize/offline.h"
 #include "lib/error.h"
 #include "lib/http.h"
 #include "lib/schema/schema.h"
@@ -44,6 +45,9 @@ static Profile *read_local(const Archive *archive, const struct demand *demand, 
 	else
 		profile = spool_query(local->folder, local->socket, demand->selection, demand->range,
 				      *demand->wish->run ? demand->wish->run : NULL, &fault);
+
+	if (profile && local->paths)
+		offline_name_by_paths(profile);
 
 	if (g_error_matches(fault, KSTROBE_ERROR, KSTROBE_ERROR_NO_BATCH))
 		http_fail(error, 404, "%s", fault->message);

@@ -118,6 +118,7 @@ gboolean presenter_write(const Presenter *presenter, Profile *profile, GError **
 {
 	g_autoptr(Output) output = NULL;
 
+	offline_name_by_paths(profile);
 	if (presenter->symbols && !presenter_name_from(profile, presenter->symbols, error))
 		return FALSE;
 	output = output_open(presenter->output, error);

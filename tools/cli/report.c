@@ -17,7 +17,7 @@ int command_report(int argc, char **argv, GError **error)
 	};
 
 	g_option_context_set_summary(
-		context, "Shows the sum of profiles: kstrobe's own files, pprof or folded stacks.\n"
+		context, "Shows the sum of profiles: kstrobe's own files, pprof, folded stacks or jemalloc's dumps.\n"
 			 "FILE is " DEFAULT_RECORDING " unless named. \"-\" is standard input, and a folder "
 			 "stands for its *" BATCH_FILE_SUFFIX " files.");
 	presenter_add_options(&presenter, context);

@@ -20,7 +20,7 @@ struct making {
 	Store *store;
 	struct store_range range;
 	GArray *series;	 /* the raw ones */
-	guint32 *groups; /* for each of those, the place of its row from 1 */
+	guint32 *groups; /* for each of those, the place of its row from 1, or 0 */
 	struct store_batch *batch;
 };
 
@@ -155,20 +155,23 @@ static gboolean sum_hour(struct making *making, struct record *record, GError **
 {
 	g_autoptr(SeriesBook) book = series_book_create(making->store);
 	g_autoptr(GArray) series = series_book_list(book, &making->range, error);
-	g_autofree guint32 *groups = series ? g_new(guint32, series->len) : NULL;
+	g_autofree guint32 *groups = series ? g_new0(guint32, series->len) : NULL;
 	g_auto(IdMap) places = { 0 };
 
 	for (guint i = 0; series && i < series->len; i++) {
 		const struct store_series *raw = &g_array_index(series, struct store_series, i);
 
-		groups[i] = add_row(making->batch, &places, series_book_get(book, raw->id));
-		amount_add(&row_at(making, groups[i])->total, raw->total);
 		record->first_ms = MIN(record->first_ms, raw->first_ms);
 		record->last_ms = MAX(record->last_ms, raw->last_ms);
+		/* Snapshots do not add up. */
+		if (words_snapshot(series_book_get(book, raw->id)))
+			continue;
+		groups[i] = add_row(making->batch, &places, series_book_get(book, raw->id));
+		amount_add(&row_at(making, groups[i])->total, raw->total);
 	}
 	making->series = series;
 	making->groups = groups;
-	return series && (!series->len || fill_rows(making, 1, making->batch->rows->len, error));
+	return series && (!making->batch->rows->len || fill_rows(making, 1, making->batch->rows->len, error));
 }
 
 static gboolean store_if_current(const struct making *making, const struct record *record, GError **error)

@@ -30,7 +30,7 @@ gboolean words_is_rollup_key(const char *key)
 gboolean words_is_series_key(const char *key)
 {
 	return words_is_rollup_key(key) ||
-	       g_strv_contains((const char *const[]){ "host", "kernel", "arch", NULL }, key);
+	       g_strv_contains((const char *const[]){ "host", "kernel", "arch", LABEL_SNAPSHOT, NULL }, key);
 }
 
 static int compare_labels(const void *a, const void *b)
@@ -62,6 +62,15 @@ const char *words_label_text(const SeriesWord *word, const char *key)
 		    g_str_equal(word->labels[i]->key, key))
 			return word->labels[i]->text;
 	return "";
+}
+
+gint64 words_snapshot(const SeriesWord *word)
+{
+	for (gsize i = 0; g_str_equal(word->profiler, PROFILER_HEAP) && i < word->n_labels; i++)
+		if (word->labels[i]->value_case == KSTROBE__STORE__LABEL__VALUE_NUMBER &&
+		    g_str_equal(word->labels[i]->key, LABEL_SNAPSHOT))
+			return word->labels[i]->number;
+	return 0;
 }
 
 guint64 words_id_of_service(const SeriesWord *word)

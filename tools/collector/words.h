@@ -25,6 +25,9 @@ guint64 words_id_of_service(const SeriesWord *word);
 /* The text of its label with this key, or "". */
 const char *words_label_text(const SeriesWord *word, const char *key);
 
+/* The number of the snapshot that a series is, or 0. */
+gint64 words_snapshot(const SeriesWord *word);
+
 /* It points into @batch. */
 Kstrobe__Store__Label words_label_of(const BatchMessage *batch, const Kstrobe__V1__Label *label);
 

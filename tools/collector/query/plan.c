@@ -24,7 +24,7 @@ static gboolean takes_rollups(const Wish *wish)
 	for (gsize i = 0; i < wish->n_keys; i++)
 		if (!words_is_rollup_key(wish->keys[i]))
 			return FALSE;
-	return !wish->keeps_all_labels && wish->bucket_ms % MS_PER_HOUR == 0;
+	return !wish->keeps_all_labels && !wish_takes_snapshots(wish) && wish->bucket_ms % MS_PER_HOUR == 0;
 }
 
 /* The last piece, if it can be made longer, and else a new one. */

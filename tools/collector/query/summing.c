@@ -5,6 +5,8 @@
 #include "lib/error.h"
 #include "lib/merge.h"
 #include "lib/query/match.h"
+#include "lib/query/windows.h"
+#include "lib/snapshots.h"
 #include "lib/sum.h"
 #include "tools/collector/choice.h"
 #include "tools/collector/query/plan.h"
@@ -31,7 +33,8 @@ struct summing {
 
 static gboolean is_asked_for(const Wish *wish, const SeriesWord *word)
 {
-	return (!*wish->event || !g_ascii_strcasecmp(wish->event, word->event)) &&
+	return (!words_snapshot(word) || wish_takes_snapshots(wish)) &&
+	       (!*wish->event || !g_ascii_strcasecmp(wish->event, word->event)) &&
 	       (!*wish->profiler || !g_ascii_strcasecmp(wish->profiler, word->profiler));
 }
 
@@ -85,11 +88,25 @@ static void note_time(struct summing *summing, const struct piece *piece, const 
 	summing->last_ms = MAX(summing->last_ms, is_raw ? stored->last_ms : piece->last_ms);
 }
 
+/* A snapshot is a series of its own, in one batch. Returns whether it is the latest so far, or is none. */
+static gboolean offer_snapshot(const struct summing *summing, LatestSnapshots *latest,
+			       const struct store_series *stored)
+{
+	const SeriesWord *word = series_book_get(summing->book, stored->id);
+	gint64 middle_ms = stored->first_ms + (stored->last_ms - stored->first_ms) / 2;
+	gint64 bucket_ms = summing->wish->bucket_ms, snapshot = words_snapshot(word);
+
+	return !snapshot ||
+	       latest_snapshots_offer(latest, words_label_text(word, LABEL_HOST), words_label_text(word, LABEL_RUN),
+				      bucket_ms ? windows_round_down(middle_ms, bucket_ms) : 0, snapshot);
+}
+
 static gboolean choose_all_series(struct summing *summing, const struct piece *piece, Choice *choice, GError **error)
 {
 	g_autoptr(GArray) listed = series_book_list(summing->book, &piece->range, error);
 	g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(guint64));
 	g_autoptr(GPtrArray) wanted = g_ptr_array_new(), others = g_ptr_array_new();
+	g_autoptr(LatestSnapshots) latest = latest_snapshots_create();
 	g_autofree struct sifted *sifted = NULL;
 
 	for (guint i = 0; listed && i < listed->len; i++) {
@@ -104,6 +121,7 @@ static gboolean choose_all_series(struct summing *summing, const struct piece *p
 			continue;
 		}
 		note_time(summing, piece, stored);
+		offer_snapshot(summing, latest, stored);
 		g_ptr_array_add(wanted, stored);
 		g_array_append_val(ids, stored->id);
 	}
@@ -111,7 +129,8 @@ static gboolean choose_all_series(struct summing *summing, const struct piece *p
 	sifted = listed ? sieve_sift(summing->wish, summing->query, summing->book, ids, TRUE, summing->sum, error)
 			: NULL;
 	for (guint i = 0; sifted && i < wanted->len; i++)
-		if (!choose_series(summing, wanted->pdata[i], sifted[i], choice, error))
+		if (offer_snapshot(summing, latest, wanted->pdata[i]) &&
+		    !choose_series(summing, wanted->pdata[i], sifted[i], choice, error))
 			return FALSE;
 	for (guint i = 0; i < others->len && summing->sum->series->len < PROFILE_MAX_SERIES / 2; i++)
 		series_for(summing, others->pdata[i]);
