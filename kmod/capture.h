@@ -9,7 +9,7 @@
  * - mmap and poll take no lock. A ring is published once, and freed only at release.
  * - The sample path runs with preemption off, in any context up to NMI, and takes no lock. It writes only to its own
  *   CPU's sampler and ring, and reads the table of processes under RCU. STOP returns once it has ended everywhere.
- *   Only a table of waiting threads is written from many CPUs, as wait_table.h explains.
+ *   Only tables of threads are written from many CPUs, as wait_table.h and probe_threads.h explain.
  */
 #ifndef KSTROBE_CAPTURE_H
 #define KSTROBE_CAPTURE_H
@@ -19,7 +19,7 @@
 #include <linux/siphash.h>
 #include <linux/wait.h>
 #include <linux/workqueue.h>
-#include <uapi/kstrobe.h>
+#include <uapi/kstrobe_probe.h>
 
 #include "filter.h"
 #include "process_table.h"
@@ -53,6 +53,7 @@ struct capture {
 	bool greeted;
 	unsigned int source_count;
 	struct source *sources[KSTROBE_MAX_SOURCES];
+	struct probe_set *probes;     /* of its source of probes, if it has one */
 	unsigned int flushed_sources; /* by a FLUSH that is not through yet */
 
 	wait_queue_head_t readers;

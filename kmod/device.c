@@ -11,13 +11,15 @@
 #include "compat/compat.h"
 #include "device.h"
 #include "hotplug.h"
+#include "probe.h"
 #include "program.h"
 #include "request.h"
 
 #define FEATURES                                                                                                     \
 	(KSTROBE_FEATURE_TIMER | KSTROBE_FEATURE_COUNTER | KSTROBE_FEATURE_SWITCH | KSTROBE_FEATURE_PROCESS_FILTER | \
 	 KSTROBE_FEATURE_CGROUP_FILTER | KSTROBE_FEATURE_COPY_STACK | KSTROBE_FEATURE_HOLD_PROGRAMS |                \
-	 KSTROBE_FEATURE_PYTHON | KSTROBE_FEATURE_WAITS | KSTROBE_FEATURE_COUNT | KSTROBE_FEATURE_LABELS)
+	 KSTROBE_FEATURE_PYTHON | KSTROBE_FEATURE_WAITS | KSTROBE_FEATURE_COUNT | KSTROBE_FEATURE_LABELS |           \
+	 KSTROBE_FEATURE_PROBES)
 
 static int device_open(struct inode *inode, struct file *file)
 {
@@ -94,6 +96,10 @@ static int perform(struct capture *capture, unsigned int command, union request 
 		return capture_add_labels(capture, &request->labels);
 	case KSTROBE_IOC_FLUSH:
 		return capture_flush(capture, &request->flush);
+	case KSTROBE_IOC_ADD_PROBE:
+		return probe_add(capture, request->probe);
+	case KSTROBE_IOC_PROBE_STATS:
+		return probe_stats(capture, &request->probe_stats);
 	default:
 		return -ENOTTY;
 	}
@@ -110,13 +116,15 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 	if (result)
 		return result;
 
-	if (mutex_lock_killable(&capture->lock))
-		return -EINTR;
-	result = perform(capture, command, &request);
-	mutex_unlock(&capture->lock);
+	result = mutex_lock_killable(&capture->lock);
+	if (!result) {
+		result = perform(capture, command, &request);
+		mutex_unlock(&capture->lock);
+	}
 
 	if (result >= 0 || command == KSTROBE_IOC_HELLO)
 		result = request_answer(command, &request, user_request) ?: result;
+	request_release(command, &request);
 	return result;
 }
 

@@ -27,7 +27,7 @@ static int follow_forks(struct filter *filter)
 
 	if (!processes)
 		return -ENOMEM;
-	err = probe_attach(&filter->fork_probe, sched_process_fork, on_fork, processes);
+	err = hook_attach(&filter->fork_hook, sched_process_fork, on_fork, processes);
 	if (err) {
 		kvfree(processes);
 		return err;
@@ -95,7 +95,7 @@ int filter_add_cgroup(struct filter *filter, int fd)
 
 void filter_deinit(struct filter *filter)
 {
-	probe_detach(&filter->fork_probe);
+	hook_detach(&filter->fork_hook);
 	kvfree(filter->processes);
 	filter->processes = NULL;
 	while (filter->cgroup_count)

@@ -18,7 +18,7 @@ struct filter {
 	unsigned long *processes;
 	unsigned int cgroup_count;
 	struct cgroup *cgroups[KSTROBE_MAX_CGROUPS];
-	struct probe fork_probe;
+	struct hook fork_hook;
 };
 
 int filter_add_process(struct filter *filter, pid_t pid, struct pid_namespace *pid_namespace);

@@ -7,6 +7,7 @@
  *   source*.c               what causes a sample
  *   counter.c               the perf events behind two of those
  *   wait_table.c, open_waits.c, lock.c    who waits, since when, and for what
+ *   site*.c, probe*.c       where probes lie, and what they do there; probe.h explains them
  *   pacer.c, budget.c       when the next one is due
  *   filter.c                which tasks are sampled
  *   sample.c, stack*.c      what a sample holds; arch/ has the parts that differ by machine

@@ -2,8 +2,10 @@
 #include <linux/log2.h>
 #include <linux/nospec.h>
 #include <linux/perf_event.h>
+#include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "probe_request.h"
 #include "request.h"
 #include "sample.h"
 #include "stack_copy.h"
@@ -21,6 +23,7 @@ static const u32 flags_by_source_type[] = {
 	[KSTROBE_SOURCE_WAKEUP] = 0,
 	[KSTROBE_SOURCE_CONTENTION] = 0,
 	[KSTROBE_SOURCE_COUNT] = SOURCE_FLAGS | KSTROBE_SOURCE_EACH_SWITCH,
+	[KSTROBE_SOURCE_PROBE] = KSTROBE_SOURCE_EXCLUDE_IDLE,
 };
 
 static bool check_hello(union request *request)
@@ -98,6 +101,8 @@ static bool check_source(union request *request)
 		return event_is_allowed(source->event_type, source->event_config);
 	if (source->event_type || source->event_config)
 		return false;
+	if (source->type == KSTROBE_SOURCE_PROBE)
+		return source->period == 1;
 	return source->type != KSTROBE_SOURCE_TIMER || !source->period ||
 	       source->period >= NSEC_PER_SEC / KSTROBE_MAX_FREQUENCY_HZ;
 }
@@ -141,6 +146,11 @@ static bool check_flush(union request *request)
 	return !(request->flush.flags & ~KSTROBE_FLUSH_LAST);
 }
 
+static bool check_probe(union request *request)
+{
+	return probe_request_is_valid(request->probe);
+}
+
 /* When an argument grows, a caller's size may be anything from that of its first release. */
 static const struct shape {
 	unsigned int command;
@@ -159,6 +169,8 @@ static const struct shape {
 	{ KSTROBE_IOC_ADD_PYTHON, sizeof(struct kstrobe_python), check_python },
 	{ KSTROBE_IOC_ADD_LABELS, sizeof(struct kstrobe_labels), check_labels },
 	{ KSTROBE_IOC_FLUSH, sizeof(struct kstrobe_flush), check_flush },
+	{ KSTROBE_IOC_ADD_PROBE, sizeof(struct kstrobe_probe), check_probe },
+	{ KSTROBE_IOC_PROBE_STATS, sizeof(struct kstrobe_probe_stats) },
 };
 
 static const struct shape *find_shape(unsigned int command)
@@ -178,6 +190,26 @@ int request_check(unsigned int command, union request *request)
 	return !shape->check || shape->check(request) ? 0 : -EINVAL;
 }
 
+static int read_probe(union request *request, const void __user *from, u32 size)
+{
+	int err;
+
+	request->probe = kmalloc(sizeof(*request->probe), GFP_KERNEL_ACCOUNT);
+	if (!request->probe)
+		return -ENOMEM;
+	err = copy_struct_from_user(request->probe, sizeof(*request->probe), from, size);
+	err = err ?: request_check(KSTROBE_IOC_ADD_PROBE, request);
+	if (err)
+		kfree(request->probe);
+	return err;
+}
+
+void request_release(unsigned int command, union request *request)
+{
+	if (command == KSTROBE_IOC_ADD_PROBE)
+		kfree(request->probe);
+}
+
 int request_read(unsigned int command, union request *request, const void __user *from)
 {
 	const struct shape *shape = find_shape(command);
@@ -195,6 +227,8 @@ int request_read(unsigned int command, union request *request, const void __user
 		return -EINVAL;
 	if (size > KSTROBE_MAX_ARGUMENT_BYTES)
 		return -E2BIG;
+	if (command == KSTROBE_IOC_ADD_PROBE)
+		return read_probe(request, from, size);
 	err = copy_struct_from_user(request, min_t(size_t, shape->size, sizeof(*request)), from, size);
 	/* Whatever a stranger's greeting holds beyond its version, it must learn ours. */
 	if (err == -E2BIG && command == KSTROBE_IOC_HELLO &&

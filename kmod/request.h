@@ -3,7 +3,7 @@
 #ifndef KSTROBE_REQUEST_H
 #define KSTROBE_REQUEST_H
 
-#include <uapi/kstrobe.h>
+#include <uapi/kstrobe_probe.h>
 
 union request {
 	__u32 size;
@@ -17,10 +17,13 @@ union request {
 	struct kstrobe_python python;
 	struct kstrobe_labels labels;
 	struct kstrobe_flush flush;
+	struct kstrobe_probe_stats probe_stats;
+	struct kstrobe_probe *probe; /* too large for the stack */
 };
 
-/* On success @request is valid, and holds defaults in place of zeros. */
+/* On success @request is valid, and holds defaults in place of zeros. request_release() must then follow. */
 int request_read(unsigned int command, union request *request, const void __user *from);
+void request_release(unsigned int command, union request *request);
 
 /* The part of request_read() that follows the copy. */
 int request_check(unsigned int command, union request *request);

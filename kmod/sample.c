@@ -7,6 +7,7 @@
 #include "labels.h"
 #include "sample.h"
 #include "stack_copy.h"
+#include "stack_repair.h"
 #include "stack_user.h"
 
 void sample_describe_task(const struct capture *capture, struct task_struct *task, struct kstrobe_task *description)
@@ -65,6 +66,11 @@ static void *add_user_stack(struct sampler *sampler, struct kstrobe_sample *samp
 	struct stack stack = { .frames = (u64 *)(sample + 1) + sample->kernel_frames, .limit = capture->user_frames };
 
 	stack_user_walk(sampler->user_regs, &stack);
+	if (unlikely(stack_needs_repair(sampler->task)))
+		stack_repair_frames(sampler->task, sampler->user_regs, &stack);
+	if (unlikely(sampler->is_at_entry))
+		stack_add_caller(&stack, stack_repair_caller(sampler->task, sampler->user_regs),
+				 KSTROBE_SAMPLE_TRUNCATED);
 	sample->user_frames = stack.count;
 	sample->flags |= stack.flags;
 	sample->image_id = image_id(sampler->task);
@@ -203,6 +209,23 @@ void sample_take_waker(struct sampler *sampler, u64 now_ns, struct kstrobe_waker
 	waker->is_interrupt = arch_walk_cause(&stack);
 	set_kernel_stack(sampler, &stack);
 	finish(sampler, !waker->is_interrupt && stack_user_exists(current), 0, &waker->section);
+}
+
+void sample_take_parts(struct sampler *sampler, struct pt_regs *regs, u32 parts, u64 weight, u64 now_ns,
+		       const struct kstrobe_section *section)
+{
+	struct stack stack = kernel_stack_of(sampler);
+
+	if (!begin(sampler, current, weight, now_ns))
+		return;
+	if ((parts & SAMPLE_KERNEL_STACK) && !user_mode(regs)) {
+		arch_walk_kernel_stack(regs, &stack);
+		if (parts & SAMPLE_AT_ENTRY)
+			stack_add_caller(&stack, arch_unwalked_kernel_caller(regs), KSTROBE_SAMPLE_KERNEL_TRUNCATED);
+	}
+	set_kernel_stack(sampler, &stack);
+	sampler->is_at_entry = (parts & SAMPLE_AT_ENTRY) && user_mode(regs);
+	finish(sampler, (parts & SAMPLE_USER_STACK) && stack_user_exists(current), 0, section);
 }
 
 void sample_write_bare(struct sampler *sampler, struct kstrobe_sample *front, u32 bytes, u64 now_ns)

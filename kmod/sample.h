@@ -40,6 +40,14 @@ bool sample_begin_off_cpu(struct sampler *sampler, struct task_struct *task, u64
 /* sample_take() of what has led here, be it the current task or an interrupt. It completes @waker. */
 void sample_take_waker(struct sampler *sampler, u64 now_ns, struct kstrobe_waker *waker);
 
+#define SAMPLE_KERNEL_STACK BIT(0)
+#define SAMPLE_USER_STACK   BIT(1)
+#define SAMPLE_AT_ENTRY	    BIT(2) /* @regs are of a function's first instruction, where it has no frame yet */
+
+/* sample_take() with only the @parts that are named, which are SAMPLE_ values. */
+void sample_take_parts(struct sampler *sampler, struct pt_regs *regs, u32 parts, u64 weight, u64 now_ns,
+		       const struct kstrobe_section *section);
+
 /* Writes a sample with no frames, which begins with @front. Its caller has set all but the record's header. */
 void sample_write_bare(struct sampler *sampler, struct kstrobe_sample *front, u32 bytes, u64 now_ns);
 
@@ -77,15 +85,22 @@ static inline bool sample_is_due(struct sampler *sampler)
 	return (s64)--sampler->countdown <= 0;
 }
 
-/* Charges the budget with the time since @start_ns, and with @entry_ns for getting here. */
-static inline void sample_charge(struct sampler *sampler, u64 start_ns, u64 entry_ns)
+/* Adds to the source's cost, and returns what it added. */
+static inline u64 sample_add_cost(struct sampler *sampler, u64 start_ns, u64 end_ns, u64 entry_ns)
 {
-	u64 end_ns = ktime_get_mono_fast_ns();
 	/* The fast clock can step back a little when it is adjusted. */
 	u64 cost_ns = max_t(s64, end_ns - start_ns, 0) + entry_ns;
 
 	WRITE_ONCE(sampler->cost_ns, sampler->cost_ns + cost_ns);
-	budget_charge(&sampler->budget, cost_ns, end_ns);
+	return cost_ns;
+}
+
+/* Charges the budget with the time since @start_ns, and with @entry_ns for getting here. */
+static inline void sample_charge(struct sampler *sampler, u64 start_ns, u64 entry_ns)
+{
+	u64 end_ns = ktime_get_mono_fast_ns();
+
+	budget_charge(&sampler->budget, sample_add_cost(sampler, start_ns, end_ns, entry_ns), end_ns);
 }
 
 #endif

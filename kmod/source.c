@@ -10,7 +10,7 @@ static const struct source_operations *const operations_by_type[] = {
 	[KSTROBE_SOURCE_TIMER] = &timer_operations,   [KSTROBE_SOURCE_COUNTER] = &counter_operations,
 	[KSTROBE_SOURCE_SWITCH] = &switch_operations, [KSTROBE_SOURCE_WAIT] = &wait_operations,
 	[KSTROBE_SOURCE_WAKEUP] = &wait_operations,   [KSTROBE_SOURCE_CONTENTION] = &contention_operations,
-	[KSTROBE_SOURCE_COUNT] = &count_operations,
+	[KSTROBE_SOURCE_COUNT] = &count_operations,   [KSTROBE_SOURCE_PROBE] = &probe_operations,
 };
 
 struct source *source_create(struct capture *capture, u16 index, const struct kstrobe_source *request)
@@ -46,6 +46,8 @@ void source_destroy(struct source *source)
 {
 	int cpu;
 
+	if (source->operations->deinit)
+		source->operations->deinit(source);
 	for_each_possible_cpu(cpu) {
 		struct sampler *sampler = per_cpu_ptr(source->samplers, cpu);
 
@@ -96,6 +98,7 @@ static int allocate_sampler(struct sampler *sampler, const struct source *source
 {
 	const gfp_t gfp = GFP_KERNEL_ACCOUNT | __GFP_NOWARN;
 	const struct capture *capture = source->capture;
+	u32 scratch_bytes = sample_max_bytes(capture->user_frames, capture->copies_stacks) + source->section_bytes;
 
 	if (source->operations->allocate_cpu && source->operations->allocate_cpu(sampler, gfp, node))
 		return -ENOMEM;
@@ -106,7 +109,7 @@ static int allocate_sampler(struct sampler *sampler, const struct source *source
 		if (!sampler->python_codes)
 			return -ENOMEM;
 	}
-	sampler->scratch = kvzalloc_node(sample_max_bytes(capture->user_frames, capture->copies_stacks), gfp, node);
+	sampler->scratch = kvzalloc_node(scratch_bytes, gfp, node);
 	return sampler->scratch ? 0 : -ENOMEM;
 }
 
@@ -118,10 +121,10 @@ int source_prepare_cpu(struct source *source, unsigned int cpu, struct ring *rin
 
 	if (sampler->scratch)
 		return 0;
+	sampler->source = source;
 	if (allocate_sampler(sampler, source, cpu_to_node(cpu)))
 		return -ENOMEM;
 
-	sampler->source = source;
 	sampler->ring = ring;
 	budget_init(&sampler->budget, request->budget_ppm, now_ns);
 	pacer_init(&sampler->pacer, request->period ?: source->first_period, get_random_u32());

@@ -20,6 +20,7 @@ struct sampler {
 	bool busy;			/* a sample has begun and not finished */
 	struct task_struct *task;	/* of that sample; between its halves, it may only be compared */
 	struct pt_regs *user_regs;	/* the same */
+	bool is_at_entry;		/* those are of a function's first instruction */
 	struct pt_regs off_cpu_regs;
 	struct program_tracker programs;
 	struct python_codes *python_codes; /* where stacks are copied */
@@ -52,6 +53,10 @@ struct sampler {
 			struct stratum stratum;
 			struct lock_wait spins[3]; /* in a task, a softirq and a hardirq */
 		} contention;
+		struct {
+			struct probe_record *record;
+			struct probe_sums *sums; /* if any probe sums */
+		} probe;
 	};
 };
 
@@ -64,6 +69,7 @@ struct source_operations {
 	/* Returns false if it must be called again. */
 	bool (*flush)(struct source *source, bool is_last);
 	void (*stop)(struct source *source);
+	void (*deinit)(struct source *source);
 
 	/* Before the CPU's first start. After a failure it may be called again. */
 	int (*allocate_cpu)(struct sampler *sampler, gfp_t gfp, int node);
@@ -80,9 +86,10 @@ struct source {
 	struct sampler __percpu *samplers;
 	u16 index;
 	bool started;
-	u64 first_period; /* where the request has a frequency and no period; init() may set it */
-	bool adaptive;	  /* the period then follows the event's rate; init() may clear it */
-	struct probe probes[2];
+	u64 first_period;  /* where the request has a frequency and no period; init() may set it */
+	bool adaptive;	   /* the period then follows the event's rate; init() may clear it */
+	u32 section_bytes; /* that its samples need beyond sample_max_bytes(); init() may set it */
+	struct hook hooks[2];
 
 	u64 start_ns; /* of a source of waits or counts */
 
@@ -92,7 +99,7 @@ struct source {
 };
 
 extern const struct source_operations timer_operations, counter_operations, switch_operations, wait_operations,
-	contention_operations, count_operations;
+	contention_operations, count_operations, probe_operations;
 
 struct source *source_create(struct capture *capture, u16 index, const struct kstrobe_source *request);
 void source_destroy(struct source *source);

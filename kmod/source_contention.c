@@ -123,14 +123,14 @@ static int contention_start(struct source *source)
 {
 	int err = wait_table_init(&source->waits);
 
-	err = err ?: probe_attach(&source->probes[0], contention_end, on_end, source);
-	return err ?: probe_attach(&source->probes[1], contention_begin, on_begin, source);
+	err = err ?: hook_attach(&source->hooks[0], contention_end, on_end, source);
+	return err ?: hook_attach(&source->hooks[1], contention_begin, on_begin, source);
 }
 
 static void contention_stop(struct source *source)
 {
-	probe_detach(&source->probes[1]);
-	probe_detach(&source->probes[0]);
+	hook_detach(&source->hooks[1]);
+	hook_detach(&source->hooks[0]);
 	wait_table_deinit(&source->waits);
 }
 

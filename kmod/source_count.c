@@ -242,7 +242,7 @@ static int count_init(struct source *source)
 
 static int count_start(struct source *source)
 {
-	int err = probe_attach(&source->probes[0], sched_switch, on_switch, source);
+	int err = hook_attach(&source->hooks[0], sched_switch, on_switch, source);
 
 	if (!err && needs_counter(source))
 		err = counters_start(source, (struct counter_kind){});
@@ -262,7 +262,7 @@ static void count_repair(struct source *source)
 
 static void count_stop(struct source *source)
 {
-	probe_detach(&source->probes[0]);
+	hook_detach(&source->hooks[0]);
 	counters_stop(source);
 }
 

@@ -29,12 +29,12 @@ static void on_switch(void *data, bool preempted, struct task_struct *previous, 
 
 static int switch_start(struct source *source)
 {
-	return probe_attach(&source->probes[0], sched_switch, on_switch, source);
+	return hook_attach(&source->hooks[0], sched_switch, on_switch, source);
 }
 
 static void switch_stop(struct source *source)
 {
-	probe_detach(&source->probes[0]);
+	hook_detach(&source->hooks[0]);
 }
 
 const struct source_operations switch_operations = {

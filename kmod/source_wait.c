@@ -277,8 +277,8 @@ static int wait_start(struct source *source)
 
 	/* Until both probes are there, a thread that we have not seen leave has not waited. */
 	source->start_ns = U64_MAX;
-	err = err ?: probe_attach(&source->probes[0], sched_switch, on_switch, source);
-	err = err ?: probe_attach(&source->probes[1], sched_waking, on_waking, source);
+	err = err ?: hook_attach(&source->hooks[0], sched_switch, on_switch, source);
+	err = err ?: hook_attach(&source->hooks[1], sched_waking, on_waking, source);
 	WRITE_ONCE(source->start_ns, ktime_get_mono_fast_ns());
 	return err;
 }
@@ -287,8 +287,8 @@ static void wait_stop(struct source *source)
 {
 	int cpu;
 
-	probe_detach(&source->probes[1]);
-	probe_detach(&source->probes[0]);
+	hook_detach(&source->hooks[1]);
+	hook_detach(&source->hooks[0]);
 	for_each_possible_cpu(cpu)
 		irq_work_sync(&per_cpu_ptr(source->samplers, cpu)->wait.finish);
 	wait_table_deinit(&source->waits);

@@ -3,6 +3,7 @@
 #define KSTROBE_STACK_H
 
 #include <linux/sizes.h>
+#include <linux/string.h>
 #include <linux/types.h>
 
 /* The kernel keeps other mappings at least this far below the main stack. */
@@ -16,5 +17,18 @@ struct stack {
 	u32 flags;		  /* KSTROBE_SAMPLE_ values */
 	unsigned long last_frame; /* where a user walk found its last return address */
 };
+
+/* Makes @caller the second frame, unless it is 0. A full stack loses its outermost. */
+static inline void stack_add_caller(struct stack *stack, unsigned long caller, u32 truncated_flag)
+{
+	if (!caller || !stack->count || stack->limit < 2)
+		return;
+	if (stack->count == stack->limit)
+		stack->flags = truncated_flag;
+	else
+		stack->count++;
+	memmove(stack->frames + 2, stack->frames + 1, (stack->count - 2) * sizeof(*stack->frames));
+	stack->frames[1] = caller;
+}
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "arch/arch.h"
 #include "stack_copy.h"
+#include "stack_repair.h"
 
 /* A thread's control block lies at the top of its stack. Further off than this, it belongs to another. */
 #define MAX_THREAD_STACK_BYTES SZ_64M
@@ -83,7 +84,7 @@ void stack_copy_plan(struct stack_copy *copy, struct task_struct *task, struct p
 {
 	unsigned long sp = user_stack_pointer(regs);
 
-	*copy = (struct stack_copy){ .regs = regs };
+	*copy = (struct stack_copy){ .task = task, .regs = regs };
 	if (!arch_user_word_bytes(regs))
 		return;
 
@@ -103,7 +104,7 @@ void stack_copy_plan(struct stack_copy *copy, struct task_struct *task, struct p
 }
 
 /* Page by page, since large buffers leave pages of a stack untouched, with frames above them. */
-static void *write_range(void *to, u32 type, struct stack_range range)
+static void *write_range(const struct stack_copy *copy, void *to, u32 type, struct stack_range range)
 {
 	struct kstrobe_stack *stack = to;
 	u8 *bytes = (u8 *)(stack + 1);
@@ -117,6 +118,8 @@ static void *write_range(void *to, u32 type, struct stack_range range)
 		if (!arch_copy_from_user(bytes + done, range.start + done, piece))
 			memset(bytes + done, 0, piece);
 	}
+	if (unlikely(stack_needs_repair(copy->task)))
+		stack_repair_copy(copy->task, copy->regs, range.start, bytes, range.bytes);
 	return bytes + range.bytes;
 }
 
@@ -126,7 +129,9 @@ void stack_copy_write(const struct stack_copy *copy, void *to)
 
 	*registers = (struct kstrobe_registers){ { registers_bytes(copy->regs), KSTROBE_SECTION_REGISTERS } };
 	registers->machine = arch_save_user_registers(copy->regs, (u64 *)(registers + 1));
+	if (ARCH_LINK_REGISTER && unlikely(stack_needs_repair(copy->task)))
+		((u64 *)(registers + 1))[ARCH_LINK_REGISTER] = stack_repair_caller(copy->task, copy->regs);
 
-	to = write_range(to + registers_bytes(copy->regs), KSTROBE_SECTION_STACK, copy->own);
-	write_range(to, KSTROBE_SECTION_INTERRUPTED_STACK, copy->interrupted);
+	to = write_range(copy, to + registers_bytes(copy->regs), KSTROBE_SECTION_STACK, copy->own);
+	write_range(copy, to, KSTROBE_SECTION_INTERRUPTED_STACK, copy->interrupted);
 }

@@ -19,6 +19,7 @@ struct stack_range {
 
 /* The copy goes straight into the ring, so its size must be known first. */
 struct stack_copy {
+	struct task_struct *task;
 	struct pt_regs *regs;
 	struct stack_range own, interrupted;
 	u32 bytes; /* of all its sections; 0 if there are none */

@@ -16,7 +16,7 @@ static void compare_name(struct tracepoint *tracepoint, void *data)
 		search->found = tracepoint;
 }
 
-int probe_attach_unchecked(struct probe *probe, const char *name, void *function, void *data)
+int hook_attach_unchecked(struct hook *hook, const char *name, void *function, void *data)
 {
 	struct search search = { .name = name };
 	int err;
@@ -27,15 +27,15 @@ int probe_attach_unchecked(struct probe *probe, const char *name, void *function
 
 	err = tracepoint_probe_register(search.found, function, data);
 	if (!err)
-		*probe = (struct probe){ search.found, function, data };
+		*hook = (struct hook){ search.found, function, data };
 	return err;
 }
 
-void probe_detach(struct probe *probe)
+void hook_detach(struct hook *hook)
 {
-	if (!probe->tracepoint)
+	if (!hook->tracepoint)
 		return;
-	tracepoint_probe_unregister(probe->tracepoint, probe->function, probe->data);
+	tracepoint_probe_unregister(hook->tracepoint, hook->function, hook->data);
 	tracepoint_synchronize_unregister();
-	probe->tracepoint = NULL;
+	hook->tracepoint = NULL;
 }

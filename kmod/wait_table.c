@@ -22,9 +22,14 @@ static unsigned int count_threads(void)
 	return count;
 }
 
+unsigned int wait_table_bits(void)
+{
+	return order_base_2(clamp(SLOTS_PER_THREAD * count_threads(), MIN_SLOTS, MAX_SLOTS));
+}
+
 int wait_table_init(struct wait_table *table)
 {
-	unsigned int bits = order_base_2(clamp(SLOTS_PER_THREAD * count_threads(), MIN_SLOTS, MAX_SLOTS));
+	unsigned int bits = wait_table_bits();
 
 	*table = (struct wait_table){
 		.slots = kvcalloc(BIT(bits) + WAIT_TABLE_REACH, sizeof(*table->slots),

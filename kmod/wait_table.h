@@ -45,7 +45,9 @@ struct wait_table {
 	u64 overflow_ns; /* when a task last found no slot, or 0 */
 };
 
-/* It has room for several times the threads that there are now. */
+/* Of a table's index, so that it has room for several times the threads that there are now. */
+unsigned int wait_table_bits(void);
+
 int wait_table_init(struct wait_table *table);
 /* The sample path must have ended. May be called again. */
 void wait_table_deinit(struct wait_table *table);

@@ -15,7 +15,7 @@
 
 #define KSTROBE_FEATURE_PROBES (1ULL << 11)
 
-/* Its period is 1, and only its probes with _MAY_SAMPLE are ever sampled more thinly. */
+/* A capture may have one. Its period is 1, and only its probes with _MAY_SAMPLE are ever sampled more thinly. */
 #define KSTROBE_SOURCE_PROBE 8
 
 #define KSTROBE_MAX_PROBES	 4096 /* of one capture */
@@ -56,7 +56,7 @@
 /*
  * The value is the base. Then, `loads` times, it becomes what memory holds at the value plus the next offset: 8 bytes,
  * but for a number's last load. The offset that follows those is then added. A number is cut to `bytes`. Memory that
- * is not there at once gives zero or an empty string.
+ * is not there gives zero or an empty string. Only probes of files wait for a page to be read in.
  */
 struct kstrobe_fetch {
 	__u8 base;
@@ -78,7 +78,7 @@ struct kstrobe_fetch {
 
 #define KSTROBE_TEST_NOT (1U << 0)
 
-/* Compares a fetched value with a constant. */
+/* Compares a fetched value with a constant, before the next is fetched. A list cannot be tested. */
 struct kstrobe_test {
 	__u8 fetch;
 	__u8 type;
@@ -104,18 +104,20 @@ struct kstrobe_test {
  */
 #define KSTROBE_PROBE_SUM (1U << 2)
 /*
- * While the source is over its budget, only some hits are recorded, each weighing the hits on its CPU since the last.
- * FLUSH writes those that are left as a sample with no task, no frames and no values.
+ * While such probes are over the source's budget, only some hits are recorded, each weighing the hits on its CPU since
+ * the last. FLUSH writes those that are left as a sample with no task, no frames and no values.
  */
 #define KSTROBE_PROBE_MAY_SAMPLE (1U << 3)
 /* A return probe notes each call's entry too, also in recursion. A return whose entry was not seen is no hit. */
 #define KSTROBE_PROBE_PAIR	 (1U << 4)
 #define KSTROBE_PROBE_UNRECORDED (1U << 5) /* it only counts, and saves to slots */
+#define KSTROBE_PROBE_IN_BODY	 (1U << 6) /* a place in a file that is not a function's entry, such as a USDT's */
 
 /*
  * ADD_PROBE comes before START, and returns the probe's index in the capture. It fails with ENOENT if there is no such
  * tracepoint or symbol, with EOPNOTSUPP if this kernel cannot probe that place, with EPERM under lockdown, and with
- * ENOSPC past the limit. The capture is then as it was. Probes at one place run in the order in which they were added.
+ * ENOSPC past the limit. The capture is then as it was. It needs CAP_SYS_ADMIN. Probes of one type, place and pid run
+ * in the order in which they were added.
  */
 struct kstrobe_probe {
 	__u32 size;

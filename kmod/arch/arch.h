@@ -11,6 +11,8 @@
  *   arch_signal_context(regs)
  *   arch_copy_from_user(to, address, bytes)    without page faults; false unless it copied all
  *   ARCH_RED_ZONE_BYTES             what a function may use below the stack pointer
+ *   ARCH_LINK_REGISTER              its DWARF number, or 0 if a call pushes its return address
+ *   ARCH_REGISTERS                  DWARF numbers are below this
  *   arch_user_address_mask()        the bits that a user address may have
  *   arch_user_open(address)         makes user memory readable without page faults, if that is safe now and
  *                                   the address is worth trying; no function may be called until
@@ -53,6 +55,12 @@ void arch_walk_off_cpu_stack(struct task_struct *task, struct stack *stack);
 
 /* From the call into this module. If an interrupt led there, it returns true and leaves out what was interrupted. */
 bool arch_walk_cause(struct stack *stack);
+
+/* At a function's entry: its caller, if arch_walk_kernel_stack() leaves that out, and else 0. */
+unsigned long arch_unwalked_kernel_caller(struct pt_regs *regs);
+
+/* By its DWARF number, in the mode of @regs. One that this mode lacks is 0. */
+unsigned long arch_register(struct pt_regs *regs, unsigned int number);
 
 /* Returns a KSTROBE_MACHINE_ value. Only for a task whose frames can be followed. */
 u32 arch_save_user_registers(struct pt_regs *regs, u64 *to);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/kprobes.h>
 #include <linux/module.h>
 #include <linux/sched/task_stack.h>
 #include <linux/stacktrace.h>
@@ -65,6 +66,29 @@ bool arch_walk_cause(struct stack *stack)
 	if (in_hardirq())
 		return true;
 	return in_serving_softirq() && (is_idle_task(current) || (current->mm && !in_syscall(task_pt_regs(current))));
+}
+
+unsigned long arch_unwalked_kernel_caller(struct pt_regs *regs)
+{
+	unsigned long caller = regs->regs[ARCH_LINK_REGISTER];
+#if defined(CONFIG_KRETPROBES) && !defined(CONFIG_KRETPROBE_ON_RETHOOK)
+	struct kretprobe_instance *instance;
+
+	/* Each return probe on this call has put a trampoline in the register. The first has what was there. */
+	llist_for_each_entry(instance, current->kretprobe_instances.first, llist) {
+		if ((unsigned long)instance->fp != frame_pointer(regs))
+			break;
+		caller = (unsigned long)instance->ret_addr;
+	}
+#endif
+	return caller | ~arch_user_address_mask();
+}
+
+unsigned long arch_register(struct pt_regs *regs, unsigned int number)
+{
+	if (number < ARRAY_SIZE(regs->regs))
+		return regs->regs[number];
+	return number == ARRAY_SIZE(regs->regs) ? regs->sp : regs->pc;
 }
 
 u32 arch_save_user_registers(struct pt_regs *regs, u64 *to)

@@ -3,6 +3,8 @@
 #define KSTROBE_ARCH_ARM64_H
 
 #define ARCH_RED_ZONE_BYTES 0
+#define ARCH_LINK_REGISTER  30
+#define ARCH_REGISTERS	    33
 
 static inline unsigned long arch_user_thread_pointer(struct task_struct *task, struct pt_regs *regs)
 {

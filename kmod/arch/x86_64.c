@@ -63,6 +63,25 @@ bool arch_walk_cause(struct stack *stack)
 	return follow(&state, stack, !in_task()) || in_hardirq();
 }
 
+unsigned long arch_unwalked_kernel_caller(struct pt_regs *regs)
+{
+	return 0;
+}
+
+#define AT(name) offsetof(struct pt_regs, name)
+
+unsigned long arch_register(struct pt_regs *regs, unsigned int number)
+{
+	static const u8 wide[ARCH_REGISTERS] = { AT(ax),  AT(dx),  AT(cx),  AT(bx),  AT(si),  AT(di),
+						 AT(bp),  AT(sp),  AT(r8),  AT(r9),  AT(r10), AT(r11),
+						 AT(r12), AT(r13), AT(r14), AT(r15), AT(ip) };
+	static const u8 narrow[] = { AT(ax), AT(cx), AT(dx), AT(bx), AT(sp), AT(bp), AT(si), AT(di), AT(ip) };
+
+	if (likely(!user_mode(regs) || user_64bit_mode(regs)))
+		return *(unsigned long *)((void *)regs + wide[number]);
+	return number < ARRAY_SIZE(narrow) ? *(u32 *)((void *)regs + narrow[number]) : 0;
+}
+
 u32 arch_save_user_registers(struct pt_regs *regs, u64 *to)
 {
 	if (user_64bit_mode(regs)) {

@@ -6,6 +6,8 @@
 #include <asm/desc.h>
 
 #define ARCH_RED_ZONE_BYTES 128
+#define ARCH_LINK_REGISTER  0
+#define ARCH_REGISTERS	    17
 
 static inline unsigned long arch_user_thread_pointer(struct task_struct *task, struct pt_regs *regs)
 {

@@ -21,9 +21,11 @@
 
 #include <cmocka.h>
 
-#include "uapi/kstrobe.h"
+#include "uapi/kstrobe_probe.h"
 
+#ifndef RING_BYTES
 #define RING_BYTES KSTROBE_MIN_RING_BYTES
+#endif
 #define PAGE_BYTES ((size_t)getpagesize())
 
 #define ARGUMENT(type, ...) (&(struct kstrobe_##type){ .size = sizeof(struct kstrobe_##type), __VA_ARGS__ })
@@ -72,12 +74,13 @@ static inline void *client_map(const struct client *client, size_t bytes, int pr
 	return mmap(NULL, bytes, protection, MAP_SHARED, client->fd, (off_t)offset);
 }
 
-/* Adds @source, and starts to sample this process into the smallest ring. */
+/* Adds @source, if there is one, and starts to sample this process into the smallest ring that will do. */
 static inline void client_start(struct client *client, const struct kstrobe_source *source)
 {
 	assert_done(ioctl(client->fd, KSTROBE_IOC_CONFIGURE,
 			  ARGUMENT(config, .flags = client->config_flags, .ring_bytes = RING_BYTES)));
-	assert_done(ioctl(client->fd, KSTROBE_IOC_ADD_SOURCE, source));
+	if (source)
+		assert_done(ioctl(client->fd, KSTROBE_IOC_ADD_SOURCE, source));
 	assert_done(ioctl(client->fd, KSTROBE_IOC_ADD_FILTER, PROCESS(getpid())));
 	assert_done(ioctl(client->fd, KSTROBE_IOC_START));
 

@@ -1,0 +1,294 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Uprobes: instructions in a file, and returns from its functions. Their handlers run in the thread, and may sleep. */
+#include <linux/file.h>
+#include <linux/pagemap.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+
+#include "arch/arch.h"
+#include "probe_hit.h"
+#include "stack_repair.h"
+
+#ifdef CONFIG_UPROBES
+#include "compat/uprobes.h"
+
+/* For one probe at one hit. A list has this many strings, and one more page. */
+#define MAX_FAULTS (KSTROBE_MAX_STRINGS + 1)
+
+struct user_site {
+	struct site site;
+	struct uprobe_consumer consumer;
+	struct uprobe_place place;
+	struct path path;    /* which keeps the inode's file system */
+	struct pid *process; /* or NULL */
+};
+
+static struct user_site *site_of(struct uprobe_consumer *consumer)
+{
+	return container_of(consumer, struct user_site, consumer);
+}
+
+/* Its leader may have ended, and an exec gives it other memory. */
+static bool has_memory(struct pid *process, const struct mm_struct *memory)
+{
+	struct task_struct *leader, *thread;
+	const struct mm_struct *own = NULL;
+
+	rcu_read_lock();
+	leader = pid_task(process, PIDTYPE_TGID);
+	if (leader) {
+		for_each_thread(leader, thread) {
+			own = READ_ONCE(thread->mm);
+			if (own)
+				break;
+		}
+	}
+	rcu_read_unlock();
+	return own == memory;
+}
+
+/* The capture's filter knows tasks, so it can judge only the current one's memory. */
+static bool wants_breakpoint(const struct user_site *user, const struct mm_struct *memory)
+{
+	if (user->process)
+		return has_memory(user->process, memory);
+	return memory != current->mm || !site_is_running(&user->site) ||
+	       filter_may_pass(&user->site.set->source->capture->filter, current);
+}
+
+static bool on_filter(struct uprobe_consumer *consumer, UPROBE_FILTER_CONTEXT struct mm_struct *memory)
+{
+	return wants_breakpoint(site_of(consumer), memory);
+}
+
+/* The breakpoint may be another's, or have come through a fork. */
+static bool is_ours(const struct user_site *user)
+{
+	if (!site_is_running(&user->site))
+		return false;
+	if (user->process)
+		return task_tgid(current) == user->process;
+	return filter_may_pass(&user->site.set->source->capture->filter, current);
+}
+
+/* A process that does not concern us is stopped only once. */
+static int pass_by(const struct user_site *user)
+{
+	return wants_breakpoint(user, current->mm) ? 0 : UPROBE_HANDLER_REMOVE;
+}
+
+/* Returns whether the hit must be repeated. */
+static bool read_in_page(struct hit *hit, unsigned int *faults)
+{
+	if (likely(!hit->faulted))
+		return false;
+	/* A number may straddle two pages. */
+	if (fault_in_readable((const char __user *)hit->absent, sizeof(u64)))
+		hit->may_fault &= ~hit->faulted;
+	if (++*faults == MAX_FAULTS)
+		hit->may_fault = 0;
+	hit->faulted = 0;
+	return true;
+}
+
+static void run_probe(struct probe *probe, struct hit *hit)
+{
+	unsigned int faults = 0;
+
+	hit->may_fault = U16_MAX;
+	do
+		hit_probe(probe, hit);
+	while (read_in_page(hit, &faults));
+}
+
+static int on_instruction(struct uprobe_consumer *consumer, struct pt_regs *regs UPROBE_HANDLER_TAIL)
+{
+	struct hit hit = { .regs = regs, .address = instruction_pointer(regs), .is_at_entry = true };
+	struct user_site *user = site_of(consumer);
+	struct probe *probe;
+
+	if (!is_ours(user))
+		return pass_by(user);
+	for_each_probe(probe, &user->site)
+		run_probe(probe, &hit);
+	return 0;
+}
+
+static struct open_calls *claim_open_calls(struct thread_table *table)
+{
+	struct thread_row *row = thread_table_find(table, current);
+	unsigned long flags;
+
+	if (unlikely(!row)) {
+		local_irq_save(flags);
+		row = thread_table_claim(table);
+		local_irq_restore(flags);
+	}
+	if (!row)
+		return NULL;
+	if (unlikely(!row->open))
+		row->open = kzalloc(sizeof(*row->open), GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN);
+	return row->open;
+}
+
+static void note_entry(struct probe *probe, struct hit *hit)
+{
+	struct open_call call = { .probe = probe, .sp = user_stack_pointer(hit->regs) };
+	struct open_calls *open;
+	unsigned int faults = 0;
+	bool is_wanted, is_chained;
+
+	hit->may_fault = U16_MAX;
+	do
+		is_wanted = hit_entry(probe, hit, &call.call);
+	while (read_in_page(hit, &faults));
+	if (!is_wanted)
+		return;
+
+	/* The kernel will not probe this return. */
+	if (unlikely(current->utask->depth >= MAX_URETPROBE_DEPTH)) {
+		hit_miss(probe);
+		return;
+	}
+	if (!(probe->request.flags & KSTROBE_PROBE_PAIR))
+		return;
+
+	open = claim_open_calls(&probe->site->set->threads);
+	is_chained = open && open_calls_reach(open, call.sp) && stack_may_be_trampoline(stack_read_caller(hit->regs));
+	if (!open || !open_calls_push(open, &call, is_chained))
+		hit_miss(probe);
+}
+
+static int on_entry(struct uprobe_consumer *consumer, struct pt_regs *regs UPROBE_HANDLER_TAIL)
+{
+	struct hit hit = { .regs = regs, .address = instruction_pointer(regs) };
+	struct user_site *user = site_of(consumer);
+	struct probe *probe;
+
+	if (!is_ours(user))
+		return pass_by(user);
+	for_each_probe(probe, &user->site)
+		note_entry(probe, &hit);
+	return 0;
+}
+
+static bool find_entry(const struct probe *probe, struct pt_regs *regs, struct call *call)
+{
+	const struct thread_row *row = thread_table_find(&probe->site->set->threads, current);
+	unsigned long entry_sp = user_stack_pointer(regs) - (ARCH_LINK_REGISTER ? 0 : arch_user_word_bytes(regs));
+
+	return row && row->open && open_calls_pop(row->open, probe, entry_sp, call);
+}
+
+static int on_return(struct uprobe_consumer *consumer, unsigned long function, struct pt_regs *regs UPROBE_HANDLER_TAIL)
+{
+	struct user_site *user = site_of(consumer);
+	struct call call;
+	struct hit hit = { .regs = regs, .address = function, .call = &call };
+	struct probe *probe;
+
+	if (!is_ours(user))
+		return 0;
+	for_each_probe(probe, &user->site)
+		if (!(probe->request.flags & KSTROBE_PROBE_PAIR) || find_entry(probe, regs, &call))
+			run_probe(probe, &hit);
+	return 0;
+}
+
+static void release_place(struct user_site *user)
+{
+	put_pid(user->process);
+	iput(user->place.inode);
+	path_put(&user->path);
+}
+
+static int hold_place(struct user_site *user, const struct kstrobe_probe *request, struct pid_namespace *namespace)
+{
+	struct file *file = fget(request->fd);
+	struct task_struct *task;
+	int err = -EBADF;
+
+	if (!file)
+		return err;
+	if (!(file->f_mode & FMODE_READ) || !d_is_reg(file->f_path.dentry))
+		goto put_file;
+
+	rcu_read_lock();
+	task = request->pid ? pid_task(find_pid_ns(request->pid, namespace), PIDTYPE_PID) : NULL;
+	user->process = task ? get_task_pid(task, PIDTYPE_TGID) : NULL;
+	rcu_read_unlock();
+	err = request->pid && !user->process ? -ESRCH : 0;
+	if (err)
+		goto put_file;
+
+	user->path = file->f_path;
+	path_get(&user->path);
+	/* On an overlay, it is the file beneath that is mapped. */
+	user->place = (struct uprobe_place){ d_real_inode(user->path.dentry), request->offset, request->semaphore };
+	ihold(user->place.inode);
+put_file:
+	fput(file);
+	return err;
+}
+
+static struct site *find_site(struct list_head *sites, const struct user_site *like)
+{
+	struct user_site *user;
+
+	list_for_each_entry(user, sites, site.node)
+		if (user->place.offset == like->place.offset && user->place.inode == like->place.inode &&
+		    user->place.semaphore == like->place.semaphore && user->process == like->process)
+			return &user->site;
+	return NULL;
+}
+
+static struct site *user_attach(struct probe_set *set, const struct kstrobe_probe *request)
+{
+	struct user_site *user = kzalloc(sizeof(*user), GFP_KERNEL_ACCOUNT);
+	bool is_return = request->type == KSTROBE_PROBE_USER_RETURN;
+	struct site *result;
+	int err;
+
+	if (!user)
+		return ERR_PTR(-ENOMEM);
+	result = ERR_PTR(hold_place(user, request, set->source->capture->pid_namespace));
+	if (result)
+		goto free;
+	result = find_site(&set->attached[request->type], user);
+	if (result)
+		goto release;
+
+	user->site.set = set;
+	user->consumer.filter = on_filter;
+	user->consumer.handler = is_return ? on_entry : on_instruction;
+	user->consumer.ret_handler = is_return ? on_return : NULL;
+	err = uprobe_place_register(&user->place, &user->consumer);
+	if (!err) {
+		site_add(&user->site, request);
+		return &user->site;
+	}
+	/* An instruction that cannot be stepped over or decoded, or a file system that cannot be read so. */
+	result = ERR_PTR(err == -ENOTSUPP || err == -ENOEXEC || err == -EIO ? -EOPNOTSUPP : err);
+
+release:
+	release_place(user);
+free:
+	kfree(user);
+	return result;
+}
+
+static void user_detach(struct list_head *sites)
+{
+	struct user_site *user;
+
+	list_for_each_entry(user, sites, site.node)
+		uprobe_place_unregister(&user->place, &user->consumer);
+	uprobe_unregister_sync();
+	list_for_each_entry(user, sites, site.node)
+		release_place(user);
+}
+
+const struct site_operations user_site_operations = { .attach = user_attach, .detach = user_detach };
+#else
+const struct site_operations user_site_operations;
+#endif
