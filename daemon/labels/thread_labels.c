@@ -19,6 +19,8 @@ static const char *const own_keys[] = {
 	"executable",
 	"file",
 	"function",
+	"gpu.block",
+	"gpu.grid",
 	"host",
 	"kernel",
 	"kind",

@@ -4,7 +4,7 @@
 #include <string.h>
 
 /* Only the last star is ever tried again, so the time is at most the product of the lengths. */
-gboolean wildcard_match(const char *pattern, const char *text)
+static gboolean match_line(const char *pattern, const char *text)
 {
 	const char *after_star = NULL, *retry = NULL;
 
@@ -12,7 +12,7 @@ gboolean wildcard_match(const char *pattern, const char *text)
 		if (*pattern == '*') {
 			after_star = ++pattern;
 			retry = text;
-		} else if (*pattern == '?' || *pattern == *text) {
+		} else if (*pattern == '?' || (*pattern == *text && *pattern != '\n')) {
 			pattern++;
 			text++;
 		} else if (after_star) {
@@ -22,10 +22,21 @@ gboolean wildcard_match(const char *pattern, const char *text)
 			return FALSE;
 		}
 	}
-	return !pattern[strspn(pattern, "*")];
+	pattern += strspn(pattern, "*");
+	return !*pattern || *pattern == '\n';
+}
+
+gboolean wildcard_match(const char *pattern, const char *text)
+{
+	while (!match_line(pattern, text)) {
+		pattern = strchr(pattern, '\n');
+		if (!pattern++)
+			return FALSE;
+	}
+	return TRUE;
 }
 
 gboolean wildcard_is_plain(const char *pattern)
 {
-	return !strpbrk(pattern, "*?");
+	return !strpbrk(pattern, "*?\n");
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Patterns in which * is any text and ? any byte, and nothing else is special: C++ has brackets in its names. */
+/* In a pattern, * is any text, ? any byte, and each line an alternative. Brackets are plain, since C++ names have them. */
 #pragma once
 
 #include <glib.h>

@@ -4,6 +4,7 @@
 #include <linux/perf_event.h>
 
 #include "daemon/profilers/calls.h"
+#include "daemon/profilers/gpu.h"
 #include "lib/error.h"
 #include "lib/profile.h"
 
@@ -27,6 +28,7 @@ static const struct profiler {
 	{ .name = PROFILER_REQUESTS },
 	{ PROFILER_CALLS, .probing = &calls_probing },
 	{ PROFILER_LATENCY, .probing = &latency_probing },
+	{ PROFILER_GPU, .probing = &gpu_probing },
 };
 
 static profiler_set find(const char *name)
