@@ -53,8 +53,8 @@
 #define LABEL_LATENCY	   "request.latency" /* nanoseconds */
 #define LABEL_CALL	   "call"	     /* the probed function */
 #define LABEL_CALL_LATENCY "call.latency"
-#define LABEL_GPU_GRID "gpu.grid"
-#define LABEL_GPU_BLOCK "gpu.block"
+#define LABEL_GPU_GRID	   "gpu.grid"
+#define LABEL_GPU_BLOCK	   "gpu.block"
 
 /* Of kstrobed's batches: the profile or trigger, and one of the three ways to start. */
 #define LABEL_RUN	    "run"

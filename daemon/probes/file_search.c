@@ -40,7 +40,7 @@ static guint machine_of(const struct elf_layout *layout)
 #ifdef __x86_64__
 	if (layout->header.e_machine == EM_386)
 		return KSTROBE_MACHINE_X86_32;
-	return layout->header.e_machine == EM_X86_64 ? KSTROBE_MACHINE_X86_64 : 0;
+	return layout->header.e_machine == EM_X86_64 && layout->word_bytes == 8 ? KSTROBE_MACHINE_X86_64 : 0;
 #else
 	return layout->header.e_machine == EM_AARCH64 ? KSTROBE_MACHINE_ARM64 : 0;
 #endif

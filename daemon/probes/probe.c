@@ -34,6 +34,7 @@ static gboolean set_place(struct kstrobe_probe *request, const Site *site, gbool
 				   sizeof(request->symbol) - 1);
 	}
 	request->type = at_return ? KSTROBE_PROBE_USER_RETURN : KSTROBE_PROBE_USER;
+	request->flags = site->kind == SITE_USDT || site->is_part ? KSTROBE_PROBE_IN_BODY : 0;
 	request->fd = site->file->fd;
 	request->offset = site->offset;
 	request->semaphore = site->semaphore;

@@ -46,8 +46,16 @@ static const struct api_function {
 };
 
 /* Fetches, by their index. A test comes first, since what follows a failed one is not fetched. */
-enum { LAUNCH_WITHIN, LAUNCH_KERNEL, LAUNCH_SIZES };
-enum { NAMING_STATUS, NAMING_HANDLE, NAMING_MEANING };
+enum {
+	LAUNCH_WITHIN,
+	LAUNCH_KERNEL,
+	LAUNCH_SIZES
+};
+enum {
+	NAMING_STATUS,
+	NAMING_HANDLE,
+	NAMING_MEANING
+};
 
 static gboolean launches(const struct api_function *function)
 {
@@ -158,8 +166,9 @@ static gboolean find_sites(const struct probe_plan *plan, GPtrArray *sites, GErr
 			return FALSE;
 		}
 	}
-	return sites->len || error_failed(error, "found neither CUDA's runtime nor its driver; put the folder of "
-						 "libcudart in LD_LIBRARY_PATH, or use -p once the program has loaded it");
+	return sites->len ||
+	       error_failed(error, "found neither CUDA's runtime nor its driver; put the folder of "
+				   "libcudart in LD_LIBRARY_PATH, or use -p once the program has loaded it");
 }
 
 gboolean cuda_probes_add(const struct probe_plan *plan, GError **error)
@@ -188,7 +197,8 @@ gboolean cuda_probes_read_launch(const Probe *probe, const struct kstrobe_sample
 	for (guint i = 0; i < 6; i++) {
 		gboolean shares_register = function->signature == LAUNCH_DIM3 && i % 3 == 1;
 
-		(i < 3 ? launch->grid : launch->block)[i % 3] = shares_register ? size[-1].number >> 32 : size++->number;
+		(i < 3 ? launch->grid : launch->block)[i % 3] =
+			shares_register ? size[-1].number >> 32 : size++->number;
 	}
 	return TRUE;
 }

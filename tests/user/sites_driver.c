@@ -19,12 +19,12 @@ static json_t *describe_arguments(const Site *site)
 	for (guint i = 0; i < (site->kind == SITE_USDT ? site_count_arguments(site) : 8); i++) {
 		struct kstrobe_fetch fetch;
 
-		json_array_append_new(arguments,
-				      site_fetch_argument(site, i, &fetch, NULL)
-					      ? json_pack("[iiiIi]", fetch.base, fetch.index, fetch.loads,
-							  (json_int_t)fetch.offsets[0],
-							  fetch.flags & KSTROBE_FETCH_SIGNED ? -fetch.bytes : fetch.bytes)
-					      : json_null());
+		json_array_append_new(
+			arguments, site_fetch_argument(site, i, &fetch, NULL)
+					   ? json_pack("[iiiIi]", fetch.base, fetch.index, fetch.loads,
+						       (json_int_t)fetch.offsets[0],
+						       fetch.flags & KSTROBE_FETCH_SIGNED ? -fetch.bytes : fetch.bytes)
+					   : json_null());
 	}
 	return arguments;
 }
@@ -57,11 +57,10 @@ int main(int argc, char **argv)
 		g_autofree char *name = g_utf8_make_valid(site->name, -1);
 
 		if (probe)
-			json_array_append_new(rows,
-					      json_pack("{ss ss sI sI so}", "file", site->file->path, "name", name,
-							"offset", (json_int_t)probe->request.offset, "semaphore",
-							(json_int_t)probe->request.semaphore, "arguments",
-							describe_arguments(site)));
+			json_array_append_new(rows, json_pack("{ss ss sI sI so}", "file", site->file->path, "name",
+							      name, "offset", (json_int_t)probe->request.offset,
+							      "semaphore", (json_int_t)probe->request.semaphore,
+							      "arguments", describe_arguments(site)));
 	}
 	return error ? error_report(error) : json_dumpf(rows, stdout, 0);
 }

@@ -74,7 +74,10 @@ static void arguments_of_arm64(void **state G_GNUC_UNUSED)
 {
 	ProbedFile file = { .machine = KSTROBE_MACHINE_ARM64 };
 	const Site function = { .kind = SITE_USER, .file = &file };
-	const Site usdt = { .kind = SITE_USDT, .file = &file, .group = "a", .name = "b",
+	const Site usdt = { .kind = SITE_USDT,
+			    .file = &file,
+			    .group = "a",
+			    .name = "b",
 			    .arguments = "-4@x3 8@[sp, 16] 2@-7 8@[x0, x1]" };
 	struct kstrobe_fetch fetch;
 

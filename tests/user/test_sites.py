@@ -144,8 +144,8 @@ def test_running_process_has_the_file_that_it_mapped(app, tmp_path):
 
 
 @pytest.mark.parametrize("flags", ["", "-s -w"])
-def test_go_has_entries_and_no_returns(app, tmp_path, flags):
-    environment = os.environ | {"GOCACHE": str(BUILD / "go-cache"), "GO111MODULE": "off"}
+def test_go_has_entries_and_no_returns(app, tmp_path, tmp_path_factory, flags):
+    environment = os.environ | {"GOCACHE": str(tmp_path_factory.getbasetemp() / "go-cache"), "GOPROXY": "off"}
     run("go", "build", f"-ldflags={flags}", SOURCES / "methods.go", cwd=tmp_path, env=environment)
 
     assert names(tmp_path / "methods", "main.*.grind") == ["main.(*mill).grind"]

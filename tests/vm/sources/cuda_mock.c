@@ -11,8 +11,8 @@ int cuModuleGetFunction(void **handle, void *module, const char *name)
 }
 
 int cuLaunchKernel(void *handle, unsigned int grid_x, unsigned int grid_y, unsigned int grid_z, unsigned int block_x,
-		   unsigned int block_y, unsigned int block_z, unsigned int shared_bytes, void *stream, void **arguments,
-		   void **extra)
+		   unsigned int block_y, unsigned int block_z, unsigned int shared_bytes, void *stream,
+		   void **arguments, void **extra)
 {
 	return 0;
 }
