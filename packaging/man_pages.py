@@ -77,6 +77,8 @@ def main(programs: Path, output: Path) -> None:
     write_page(output, "kstrobed", 8, "profile the whole system, always",
                from_help("kstrobed", help_of(programs / "kstrobed")) + from_manual(DOCS / "daemon.md"),
                ["kstrobe(1)", "kstrobed.yaml(5)"])
+    write_page(output, "kstrobe-calls", 7, "count and time calls, and count GPU launches",
+               "\n".join(from_manual(page) for page in (DOCS / "calls.md", DOCS / "gpu.md")), ["kstrobe-record(1)"])
     write_page(output, "kstrobed.yaml", 5, "the configuration of kstrobed", from_manual(DOCS / "config.md"),
                ["kstrobed(8)"])
     write_page(output, "kstrobe-collector", 8, "store a fleet's profiles, and control its daemons",

@@ -7,14 +7,14 @@ from recording import RECORD
 from table import print_table
 
 CALLS = 200000
-RUNS = {"No probe": "", "`calls`": f"{RECORD} --profiler calls --function counted --",
-        "`latency`": f"{RECORD} --profiler latency --function counted --"}
+RUNS = {"No probe": "", "`calls`": f"{RECORD} --profiler calls --function ./called:counted --",
+        "`latency`": f"{RECORD} --profiler latency --function ./called:counted --"}
 
 
 def elapsed_ns(guest: Guest, recorder: str, calls: int) -> int:
     """The guest's clock moves by a nanosecond for each instruction."""
-    script = f"""cd /tmp; {recorder} bash -c 'start=$EPOCHREALTIME; ./called count {calls}; echo $start $EPOCHREALTIME'"""
-    start, end = map(float, guest.run(script.replace("counted", "/tmp/called:counted")).stdout.split())
+    timed = f"start=$EPOCHREALTIME; ./called count {calls}; echo $start $EPOCHREALTIME"
+    start, end = map(float, guest.run(f"cd /tmp; {recorder} bash -c '{timed}'").stdout.split())
     return round((end - start) * 1e9)
 
 

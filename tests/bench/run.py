@@ -4,6 +4,7 @@
 import sys
 
 import brief_runs
+import call_cost
 import clickhouse_cost
 import collector_cost
 import daemon_cost
@@ -22,6 +23,7 @@ BENCHMARKS = {"sample-cost": sample_cost.run, "file-size": file_size.run, "brief
               "label-cost": label_cost.run, "daemon-cost": daemon_cost.measure_instructions,
               "daemon-memory": daemon_cost.measure_memory, "schema-speed": schema_speed.run,
               "collector-sqlite": collector_cost.on_sqlite, "collector-clickhouse": clickhouse_cost.run,
+              "call-cost": call_cost.run,
               "first-paint": first_paint.run, "timeline-redraw": timeline_redraw.run}
 
 if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():

@@ -29,10 +29,14 @@ def record(guest, flags, command):
     return result, Recording(guest.folder / "kstrobe.out")
 
 
+def leaves(recording):
+    return {stack.frames[-1] for stack in recording.stacks()}
+
+
 def test_million_calls_are_counted_exactly(guest):
     _, recording = record(guest, "--function counted --window 1s", "count 1000000")
 
-    assert recording.weights("function") == {"counted": 1000000}
+    assert leaves(recording) == {"counted"}
     assert recording.weights("call") == {"counted": 1000000}
     assert recording.weight_under("rarely") == approx(250000, rel=0.1)
     assert sum(row["samples"] for row in recording.summary()["rows"]) < 500000
@@ -63,7 +67,7 @@ def test_known_delays_land_on_their_paths(guest):
         assert [int(count) for count in re.findall(rf"^ +(\d+) .*s  {path} <", report, re.MULTILINE)] == [20, 20]
         frames = tuple(reversed(path.split(" < ")))
         latencies = [int(stack.thread.split("=")[-1])
-                     for stack in recording.stacks("--by", "call.latency", "--measure", "samples")
+                     for stack in recording.stacks("--by", "call.latency", "--value", "samples")
                      if stack.frames[-len(frames):] == frames for _ in range(stack.weight)]
         assert min(latencies) >= least_ns
         if caller:
@@ -112,7 +116,7 @@ def test_process_in_its_own_mount_namespace(guest):
         kstrobe top --source module --function counted -p $target -d 2 >top
         {RECORD} --function $PWD/hidden/called:counted -p $target -d 1; touch stop; wait""")
 
-    assert set(Recording(guest.folder / "kstrobe.out").weights("function")) == {"counted"}
+    assert leaves(Recording(guest.folder / "kstrobe.out")) == {"counted"}
     assert "counted" in (guest.folder / "top").read_text()
 
 
@@ -132,7 +136,7 @@ def test_killing_either_side_leaves_no_probe(guest):
         if has_probe pause_for; then exit 1; fi
         end_target""")
 
-    assert set(Recording(guest.folder / "kstrobe.out").weights("function")) == {"pause_for"}
+    assert leaves(Recording(guest.folder / "kstrobe.out")) == {"pause_for"}
 
 
 def test_daemon_takes_functions_from_its_config_and_from_requests(guest):
@@ -146,11 +150,11 @@ def test_daemon_takes_functions_from_its_config_and_from_requests(guest):
         kstrobed --config kstrobed.yaml 2>log & daemon=$!
         until has_probe pause_for && kstrobe status &>/dev/null; do kill -0 $daemon; sleep 0.2; done
         kstrobe run --profiler calls --function counted -p $target -d 2 -o asked.out
-        until kstrobe query --spool spool --profiler latency --format latency 2>&1 | tee spooled | grep -q pause_for; do
+        until kstrobe query --dir spool --profiler latency --format latency 2>&1 | tee spooled | grep -q pause_for; do
             kill -0 $daemon; sleep 0.5; done
         kill -9 $daemon; wait $daemon || true
         if has_probe pause_for || has_probe counted; then exit 1; fi
         end_target""")
 
-    assert set(Recording(guest.folder / "asked.out").weights("function")) == {"counted"}
+    assert leaves(Recording(guest.folder / "asked.out")) == {"counted"}
     assert "pause_for < main" in (guest.folder / "spooled").read_text()

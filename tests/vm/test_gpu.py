@@ -60,4 +60,6 @@ def test_launches_from_python_have_its_frames(guest):
 
 
 def test_program_without_cuda_is_refused(guest):
-    assert "found neither CUDA's runtime nor its driver" in guest.run(f"{GPU} -- true", check=False).stderr
+    result = guest.run(f"unshare -m sh -c 'mount --bind /dev/null /etc/ld.so.cache; {GPU} -- true'", check=False)
+
+    assert "found neither CUDA's runtime nor its driver" in result.stderr
