@@ -9,6 +9,7 @@ from pathlib import Path
 TOP = Path(__file__).resolve().parents[1]
 DOCS = TOP / "docs"
 VERSION = (TOP / "VERSION").read_text().strip()
+FURTHER_PAGES = {"record": ("calls", "gpu")}
 # Stands in for a table's escaped bar, whose backslash lowdown would keep within code.
 BAR = "KSTROBEBAR"
 
@@ -64,10 +65,10 @@ def write_page(output: Path, name: str, section: int, summary: str, body: str, r
 def main(programs: Path, output: Path) -> None:
     commands = re.findall(r"^  ([a-z]\S*) +(.*)$", help_of(programs / "kstrobe"), re.MULTILINE)
     for command, summary in commands:
-        page = DOCS / f"{command}.md"
+        pages = (DOCS / f"{name}.md" for name in (command, *FURTHER_PAGES.get(command, ())))
         body = from_help(f"kstrobe {command}", help_of(programs / "kstrobe", command))
-        write_page(output, f"kstrobe-{command}", 1, summary, body + (from_manual(page) if page.exists() else ""),
-                   ["kstrobe(1)"])
+        write_page(output, f"kstrobe-{command}", 1, summary,
+                   body + "\n".join(from_manual(page) for page in pages if page.exists()), ["kstrobe(1)"])
 
     introduction = (TOP / "README.md").read_text("utf-8").split("\n\n")[1]
     write_page(output, "kstrobe", 1, "profile a program or the whole system",
@@ -77,8 +78,6 @@ def main(programs: Path, output: Path) -> None:
     write_page(output, "kstrobed", 8, "profile the whole system, always",
                from_help("kstrobed", help_of(programs / "kstrobed")) + from_manual(DOCS / "daemon.md"),
                ["kstrobe(1)", "kstrobed.yaml(5)"])
-    write_page(output, "kstrobe-calls", 7, "count and time calls, and count GPU launches",
-               "\n".join(from_manual(page) for page in (DOCS / "calls.md", DOCS / "gpu.md")), ["kstrobe-record(1)"])
     write_page(output, "kstrobed.yaml", 5, "the configuration of kstrobed", from_manual(DOCS / "config.md"),
                ["kstrobed(8)"])
     write_page(output, "kstrobe-collector", 8, "store a fleet's profiles, and control its daemons",

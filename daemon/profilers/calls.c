@@ -3,16 +3,34 @@
 
 #include "daemon/profilers/remainders.h"
 #include "daemon/profilers/targets.h"
+#include "lib/error.h"
 #include "lib/profile.h"
 
 /* Each hit costs time, recorded or not. A user probe slows only the programs that run it, and is never detached. */
 #define MAX_KERNEL_RATE_HZ 2000000
 
+/* The unwinder of exceptions cannot get past a return address that the kernel has replaced. */
+static void warn_of_exceptions(const GPtrArray *sites)
+{
+	for (guint i = 0; i < sites->len; i++) {
+		const Site *site = sites->pdata[i];
+
+		if (!g_str_equal(site->name, site->symbol) && g_str_has_prefix(site->symbol, "_")) {
+			notice("an exception that passes through a timed call, as of %s, ends its program", site->name);
+			return;
+		}
+	}
+}
+
 static gboolean add_probes(const struct probe_plan *plan, gboolean times, GError **error)
 {
 	g_autoptr(GPtrArray) sites = targets_find_named(plan, error);
 
-	for (guint i = 0; sites && i < sites->len; i++) {
+	if (!sites)
+		return FALSE;
+	if (times)
+		warn_of_exceptions(sites);
+	for (guint i = 0; i < sites->len; i++) {
 		Site *site = sites->pdata[i];
 		Probe *probe = probe_create(site, times, error);
 
@@ -28,7 +46,7 @@ static gboolean add_probes(const struct probe_plan *plan, gboolean times, GError
 		if (times)
 			probe_add_fetch(probe, (struct kstrobe_fetch){ .base = KSTROBE_BASE_DURATION, .bytes = 8 });
 	}
-	return sites != NULL;
+	return TRUE;
 }
 
 static void read_call(void *data G_GNUC_UNUSED, const Probe *probe, const Observation *observation, guint64 hits,

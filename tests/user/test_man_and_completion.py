@@ -38,6 +38,7 @@ def test_every_command_has_a_page_with_all_its_options(kstrobe):
 
 @pytest.mark.parametrize("page, source", [("kstrobed.yaml", "config"), ("kstrobed", "daemon"),
                                           ("kstrobe-report", "report"), ("kstrobe-web", "web"),
+                                          ("kstrobe-record", "calls"), ("kstrobe-record", "gpu"),
                                           ("kstrobe-collector", "fleet")])
 def test_page_holds_the_manuals_examples_and_no_markup(page, source):
     text = shown(page)
@@ -50,6 +51,8 @@ def test_page_holds_the_manuals_examples_and_no_markup(page, source):
 @pytest.mark.parametrize("words, word, offered", [
     ("kstrobe rec", "rec", ["record"]),
     ("kstrobe record --unw", "--unw", ["--unwind"]),
+    ("kstrobe record --fun", "--fun", ["--function"]),
+    ("kstrobe top --profiler lat", "lat", ["latency"]),
     ("kstrobe record --unwind ''", "", ["auto", "fp"]),
     ("kstrobe record --unwind =", "", ["auto", "fp"]),
     ("kstrobe report --format = fol", "fol", ["folded"]),

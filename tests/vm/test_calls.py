@@ -34,7 +34,7 @@ def leaves(recording):
 
 
 def test_million_calls_are_counted_exactly(guest):
-    _, recording = record(guest, "--function counted --window 1s", "count 1000000")
+    _, recording = record(guest, "--function counted --window 1s --ring-size 64m", "count 1000000")
 
     assert leaves(recording) == {"counted"}
     assert recording.weights("call") == {"counted": 1000000}
@@ -66,7 +66,7 @@ def test_known_delays_land_on_their_paths(guest):
                                    ("descend < descend < descend < delay", None, 1e6)):
         assert [int(count) for count in re.findall(rf"^ +(\d+) .*s  {path} <", report, re.MULTILINE)] == [20, 20]
         frames = tuple(reversed(path.split(" < ")))
-        latencies = [int(stack.thread.split("=")[-1])
+        latencies = [int(stack.thread.split()[-1])
                      for stack in recording.stacks("--by", "call.latency", "--value", "samples")
                      if stack.frames[-len(frames):] == frames for _ in range(stack.weight)]
         assert min(latencies) >= least_ns

@@ -19,6 +19,9 @@ const PROFILERS: [string, string][] = [
   ["lock", "Waits for locks"],
   ["faults", "Page faults"],
   ["requests", "Requests"],
+  ["calls", "Calls of --function"],
+  ["latency", "Latency of --function"],
+  ["gpu", "GPU launches"],
 ];
 
 function wishOf(query: URLSearchParams, isFleet: boolean): object {
