@@ -210,9 +210,14 @@ static void add_series(struct builder *builder, guint index)
 	series->period = series->frequency_hz ? 0 : event->source.period;
 	series->frequency_hz = series->frequency_hz ?: event->source.frequency_hz;
 	series->throttled += stats->throttled;
-	for (guint cause = 0; cause < KSTROBE_LOSS_CAUSES; cause++)
-		series_add_loss(series, capture_loss_name(cause), stats->lost[cause].samples,
-				stats->lost[cause].weight);
+	for (guint cause = 0; cause < KSTROBE_LOSS_CAUSES; cause++) {
+		struct kstrobe_tally lost = stats->lost[cause];
+
+		/* The module weighs hits, and does not know what they would have measured. */
+		if (event->source.type == KSTROBE_SOURCE_PROBE && !g_str_equal(event->unit, event->name))
+			lost = (struct kstrobe_tally){ .samples = lost.weight };
+		series_add_loss(series, capture_loss_name(cause), lost.samples, lost.weight);
+	}
 	series_add_loss(series, "missed_by_probe", builder->window->missed_hits[index], 0);
 	add_backlog(builder, index);
 }

@@ -13,8 +13,9 @@
 #include "daemon/symbolize/regular_file.h"
 #include "uapi/kstrobe.h"
 
-#define DEFAULT_PATH	"/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-#define LIBRARY_FOLDERS "/usr/lib/x86_64-linux-gnu:/usr/lib/aarch64-linux-gnu:/lib64:/usr/lib64:/lib:/usr/lib:/usr/local/lib"
+#define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+#define LIBRARY_FOLDERS \
+	"/usr/lib/x86_64-linux-gnu:/usr/lib/aarch64-linux-gnu:/lib64:/usr/lib64:/lib:/usr/lib:/usr/local/lib"
 #define CACHE_MAGIC	"glibc-ld.so.cache1.1"
 #define MAX_CACHE_BYTES (16 << 20)
 

@@ -119,7 +119,8 @@ static guint64 number_after(const char *text, const char *key)
 	return found ? g_ascii_strtoull(found + strlen(key), NULL, 10) : 0;
 }
 
-/* Such as "field:char comm[16];	offset:8;	size:16;	signed:0;". An array's length may be an expression.
+/* Such as "field:char comm[16];	offset:8;	size:16;	signed:0;". An array's length may be an
+ * expression.
  */
 static void parse_field(const char *line, GArray *fields)
 {

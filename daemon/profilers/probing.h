@@ -22,7 +22,7 @@ struct probe_plan {
 };
 
 struct probing {
-	/* Each gets a source, with or without probes. */
+	/* Each gets a source, with or without probes. One whose weights are hits has its event as its unit. */
 	struct {
 		const char *event, *unit;
 	} series[4];

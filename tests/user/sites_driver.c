@@ -3,6 +3,7 @@
  * Prints the sites that daemon/probes finds, as JSON, for test_sites.py:
  *
  *   functions PID FILE PATTERN | returns PID FILE PATTERN | usdts PID FILE PROVIDER NAME | command COMMAND PATTERN
+ *   tracepoints CATEGORY NAME
  */
 #include <jansson.h>
 
@@ -35,6 +36,8 @@ static GPtrArray *find(SiteFinder *finder, char **argv, GError **error)
 
 	if (g_str_equal(argv[1], "command"))
 		return site_finder_functions_of_command(finder, argv[2], argv[3], error);
+	if (g_str_equal(argv[1], "tracepoints"))
+		return site_finder_tracepoints(finder, argv[2], argv[3], error);
 	if (g_str_equal(argv[1], "usdts"))
 		return site_finder_usdts(finder, pid, argv[3], argv[4], argv[5], error);
 	return site_finder_functions(finder, pid, argv[3], argv[4], error);
@@ -57,10 +60,11 @@ int main(int argc, char **argv)
 		g_autofree char *name = g_utf8_make_valid(site->name, -1);
 
 		if (probe)
-			json_array_append_new(rows, json_pack("{ss ss sI sI so}", "file", site->file->path, "name",
-							      name, "offset", (json_int_t)probe->request.offset,
-							      "semaphore", (json_int_t)probe->request.semaphore,
-							      "arguments", describe_arguments(site)));
+			json_array_append_new(
+				rows, json_pack("{ss ss sI sI si so}", "file", site->file ? site->file->path : "",
+						"name", name, "offset", (json_int_t)probe->request.offset, "semaphore",
+						(json_int_t)probe->request.semaphore, "tracepoint",
+						probe->request.tracepoint, "arguments", describe_arguments(site)));
 	}
 	return error ? error_report(error) : json_dumpf(rows, stdout, 0);
 }

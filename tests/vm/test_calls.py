@@ -8,6 +8,7 @@ import statistics
 import pytest
 from pytest import approx
 
+from checkout import BUILD, make
 from compiling import compile_for
 from recording import AWAIT_SAMPLING, RECORD, Recording
 
@@ -118,6 +119,16 @@ def test_process_in_its_own_mount_namespace(guest):
 
     assert leaves(Recording(guest.folder / "kstrobe.out")) == {"counted"}
     assert "counted" in (guest.folder / "top").read_text()
+
+
+def test_tracepoints_are_found_where_tracefs_is_not_mounted(guest):
+    make(BUILD / "tests" / "sites_driver")
+
+    number, found = guest.run(f"""cat /sys/kernel/tracing/events/sched/sched_switch/id
+        unshare -m sh -ec 'umount /sys/kernel/tracing; {BUILD}/tests/sites_driver tracepoints "sche?" "*_switch"'
+        """).stdout.splitlines()
+
+    assert [(site["name"], site["tracepoint"]) for site in json.loads(found)] == [("sched_switch", int(number))]
 
 
 def test_killing_either_side_leaves_no_probe(guest):
