@@ -62,7 +62,8 @@ def test_known_delays_land_on_their_paths(guest):
         seen.setdefault(caller, []).append(int(time_ns))
 
     report = recording.report("--format", "latency", "--rows", "0")
-    for path, caller, least_ns in (("pause_for < briefly", "briefly", 1e6), ("pause_for < at_length", "at_length", 10e6),
+    for path, caller, least_ns in (("pause_for < briefly", "briefly", 1e6),
+                                   ("pause_for < at_length", "at_length", 10e6),
                                    ("descend < delay", "delay", 3e6), ("descend < descend < delay", None, 2e6),
                                    ("descend < descend < descend < delay", None, 1e6)):
         assert [int(count) for count in re.findall(rf"^ +(\d+) .*s  {path} <", report, re.MULTILINE)] == [20, 20]
