@@ -18,7 +18,8 @@ struct capture_options {
 	GArray *events; /* of struct event; at least one. Those of probes come last, and the first has their losses. */
 	GPtrArray *probes; /* of Probe, each naming an event of probes as its source; or NULL. The capture holds it. */
 
-	/* The first of these that is set counts. The default is for time and PMU events; others are all taken. */
+	/* Unless an event has a period of its own, the first of these that is set counts.
+	 * The default is for time and PMU events; others are all taken. */
 	guint64 period;
 	guint32 frequency_hz;
 	guint32 default_frequency_hz;

@@ -277,6 +277,14 @@ const struct kernel_binary *kernel_symbols_core(KernelSymbols *symbols)
 
 char *kernel_symbols_find(KernelSymbols *symbols, const char *path, const char *build_id, guint64 offset)
 {
+	guint64 start;
+
+	return kernel_symbols_locate(symbols, path, build_id, offset, &start);
+}
+
+char *kernel_symbols_locate(KernelSymbols *symbols, const char *path, const char *build_id, guint64 offset,
+			    guint64 *start)
+{
 	g_autoptr(GMutexLocker) locker = lock_when_fresh(symbols);
 	g_autofree char *key = key_of(path, build_id);
 	const struct table *table = g_hash_table_lookup(symbols->tables, key);
@@ -291,5 +299,6 @@ char *kernel_symbols_find(KernelSymbols *symbols, const char *path, const char *
 		else
 			high = middle;
 	}
+	*start = low ? all[low - 1].offset : 0;
 	return low && all[low - 1].name ? g_strdup(table->names->str + all[low - 1].name) : NULL;
 }

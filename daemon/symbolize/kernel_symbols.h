@@ -22,3 +22,7 @@ const struct kernel_binary *kernel_symbols_core(KernelSymbols *symbols);
 
 /* The function at @offset in the binary with this path and build id, or NULL. */
 char *kernel_symbols_find(KernelSymbols *symbols, const char *path, const char *build_id, guint64 offset);
+
+/* The same, with the offset at which it starts. */
+char *kernel_symbols_locate(KernelSymbols *symbols, const char *path, const char *build_id, guint64 offset,
+			    guint64 *start);

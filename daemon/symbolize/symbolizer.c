@@ -341,17 +341,11 @@ void symbolizer_add_file(Symbolizer *symbolizer, const struct identity *identity
 		queue_file(symbolizer, identity, fd, tasks, count);
 }
 
-static struct known_file *file_of(Symbolizer *symbolizer, const Profile *profile, guint32 binary)
-{
-	return g_hash_table_lookup(symbolizer->files,
-				   profile_string(profile, profile_binary(profile, binary)->file_id));
-}
-
-static struct known_file *await_file(Symbolizer *symbolizer, const Profile *profile, guint32 binary)
+static struct known_file *await_file(Symbolizer *symbolizer, const char *file_id)
 {
 	struct known_file *file;
 
-	while ((file = file_of(symbolizer, profile, binary)) && file->is_busy &&
+	while ((file = g_hash_table_lookup(symbolizer->files, file_id)) && file->is_busy &&
 	       g_get_monotonic_time() < file->queued_us + DEADLINE_US)
 		g_cond_wait_until(&symbolizer->finished, &symbolizer->lock, file->queued_us + DEADLINE_US);
 	return file;
@@ -360,7 +354,8 @@ static struct known_file *await_file(Symbolizer *symbolizer, const Profile *prof
 static SymbolIndex *await_index(Symbolizer *symbolizer, Profile *profile, guint32 binary)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbolizer->lock);
-	struct known_file *file = await_file(symbolizer, profile, binary);
+	struct known_file *file =
+		await_file(symbolizer, profile_string(profile, profile_binary(profile, binary)->file_id));
 
 	if (!file)
 		return NULL;
@@ -368,6 +363,14 @@ static SymbolIndex *await_index(Symbolizer *symbolizer, Profile *profile, guint3
 			file->is_busy ? "they were not all read in time; `kstrobe report --symbols` adds the rest"
 				      : file->problem);
 	return file->index ? symbol_index_ref(file->index) : NULL;
+}
+
+SymbolIndex *symbolizer_await_index(Symbolizer *symbolizer, const char *file_id)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbolizer->lock);
+	struct known_file *file = await_file(symbolizer, file_id);
+
+	return file && file->index ? symbol_index_ref(file->index) : NULL;
 }
 
 void symbolizer_name(Symbolizer *symbolizer, KernelSymbols *kernel, Profile *profile)

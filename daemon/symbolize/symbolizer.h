@@ -2,6 +2,7 @@
 /* Turns a profile's file ids and offsets into names. It remembers a bounded number of files. For any thread. */
 #pragma once
 
+#include "daemon/symbolize/index.h"
 #include "daemon/symbolize/kernel_symbols.h"
 #include "daemon/symbolize/remote_files.h"
 #include "lib/profile.h"
@@ -25,6 +26,9 @@ void symbolizer_add_file(Symbolizer *symbolizer, const struct identity *identity
 
 /* Marks a file as in use, so that others are forgotten first. FALSE if it must be added again. It does no I/O. */
 gboolean symbolizer_keep_file(Symbolizer *symbolizer, const struct identity *identity);
+
+/* A reference to the index of a file that was added, or NULL. It waits as symbolizer_name() does. */
+SymbolIndex *symbolizer_await_index(Symbolizer *symbolizer, const char *file_id);
 
 /* Names those of @profile's locations that it can. It waits for files in the queue, but not for ever. */
 void symbolizer_name(Symbolizer *symbolizer, KernelSymbols *kernel, Profile *profile);

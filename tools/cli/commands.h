@@ -18,6 +18,7 @@ int command_query(int argc, char **argv, GError **error);
 int command_record(int argc, char **argv, GError **error);
 int command_report(int argc, char **argv, GError **error);
 int command_run(int argc, char **argv, GError **error);
+int command_script(int argc, char **argv, GError **error);
 int command_status(int argc, char **argv, GError **error);
 int command_stream(int argc, char **argv, GError **error);
 int command_symbols(int argc, char **argv, GError **error);

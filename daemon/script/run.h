@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One run of a script on this machine. It handles no signal and owns no terminal. For one thread. */
+#pragma once
+
+#include "daemon/script/plan.h"
+#include "lib/script/output.h"
+
+#define SCRIPT_DEFAULT_KEYS 100000
+#define SCRIPT_MAP_BYTES    ((gsize)256 << 20)
+
+struct script_run_options {
+	struct plan_options plan;
+	const struct script_style *style;
+	gboolean is_quiet; /* the number of probes is not said */
+	guint map_keys;	   /* 0 for the default, as is the next */
+	guint32 ring_bytes;
+	void (*write)(void *data, const char *text, gsize length);
+	void *data;
+};
+
+typedef struct script_run ScriptRun;
+
+/* Refuses whatever cannot work, attaches the probes, and runs BEGIN. @script must outlast the run, and serves one. */
+ScriptRun *script_run_create(Script *script, const struct script_run_options *options, GError **error);
+void script_run_destroy(ScriptRun *run);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScriptRun, script_run_destroy)
+
+/* Waits up to a tenth of a second or until @wake_fd is readable, and runs what is due. */
+void script_run_step(ScriptRun *run, int wake_fd);
+
+gboolean script_run_has_exited(const ScriptRun *run);
+
+/* Detaches, runs END, prints the maps, and gives notice of what was missed. It fails if a loop had to be ended. */
+gboolean script_run_finish(ScriptRun *run, GError **error);

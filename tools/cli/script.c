@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "daemon/capture/clock.h"
+#include "daemon/maps/procfs.h"
+#include "daemon/script/run.h"
+#include "lib/error.h"
+#include "lib/quantity.h"
+#include "lib/read/text_file.h"
+#include "lib/text.h"
+#include "tools/cli/child.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/interrupts.h"
+
+struct script_flags {
+	char *program, *command, *format, *duration;
+	int pid, map_keys, string_bytes;
+	gboolean lists, is_verbose, is_quiet;
+};
+
+static void script_flags_deinit(struct script_flags *flags)
+{
+	g_free(flags->program);
+	g_free(flags->command);
+	g_free(flags->format);
+	g_free(flags->duration);
+}
+
+static int list(const struct script_flags *flags, const char *pattern, GError **error)
+{
+	g_autoptr(GPtrArray) lines = places_list(pattern ?: "*", flags->pid, flags->is_verbose, error);
+
+	for (guint i = 0; lines && i < lines->len; i++) {
+		g_autofree char *safe = text_for_terminal(lines->pdata[i]);
+
+		puts(safe);
+	}
+	return lines ? 0 : COMMAND_ERROR;
+}
+
+static Script *read_script(const struct script_flags *flags, char **operands, GError **error)
+{
+	const char *name = flags->program ? "-e" : *operands++;
+	g_autofree char *text = flags->program ? text_file_decode(name, flags->program, strlen(flags->program), error)
+					       : text_file_read(g_str_equal(name, "-") ? "/dev/stdin" : name, error);
+
+	return text ? script_parse(name, text, (const char *const *)operands, error) : NULL;
+}
+
+static void write_output(void *data G_GNUC_UNUSED, const char *text, gsize length)
+{
+	fwrite(text, 1, length, stdout);
+	fflush(stdout);
+}
+
+static gboolean fork_command(const char *line, Child *child, char ***command, GError **error)
+{
+	g_autoptr(GError) fault = NULL;
+
+	if (!g_shell_parse_argv(line, NULL, command, &fault))
+		return error_usage(error, "-c takes a command: %s", fault->message);
+	return child_fork(child, *command, FALSE, error);
+}
+
+/* Only after the fork, so that the command inherits none of it. */
+static int prepare_process(GError **error)
+{
+	struct rlimit files;
+
+	signal(SIGPIPE, SIG_IGN);
+	if (!getrlimit(RLIMIT_NOFILE, &files)) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+	return interrupts_open(SIGCHLD, error);
+}
+
+static void await_end(ScriptRun *run, pid_t pid, Child *child, guint64 duration_ns, int interrupts)
+{
+	guint64 start_ns = clock_now_ns();
+
+	while (!script_run_has_exited(run) && !ferror(stdout)) {
+		guint32 number;
+
+		script_run_step(run, interrupts);
+		number = interrupts_wait(interrupts, 0).ssi_signo;
+		if ((number && number != SIGCHLD) || (number && child->pid && child_has_ended(child)) ||
+		    (pid && procfs_has_ended(pid)) || (duration_ns && clock_now_ns() - start_ns >= duration_ns))
+			return;
+	}
+}
+
+static int run_script(const struct script_flags *flags, char **operands, GError **error)
+{
+	struct script_run_options options = { .plan = { .pid = flags->pid, .string_bytes = flags->string_bytes },
+					      .style = script_style_find(flags->format ?: "text"),
+					      .is_quiet = flags->is_quiet,
+					      .map_keys = flags->map_keys,
+					      .write = write_output };
+	g_autoptr(Script) script = read_script(flags, operands, error);
+	g_auto(GStrv) command = NULL;
+	g_auto(Child) child = {};
+	g_autoptr(ScriptRun) run = NULL;
+	guint64 duration_ns = 0;
+	int interrupts;
+
+	if (!script || (flags->duration && !quantity_parse_duration("-d", flags->duration, &duration_ns, error)) ||
+	    (flags->command && !fork_command(flags->command, &child, &command, error)))
+		return COMMAND_ERROR;
+
+	options.plan.child = child.pid;
+	interrupts = prepare_process(error);
+	run = interrupts < 0 ? NULL : script_run_create(script, &options, error);
+	if (!run || (command && !script_run_has_exited(run) && !child_release(&child, error)))
+		return COMMAND_ERROR;
+
+	await_end(run, flags->pid, &child, duration_ns, interrupts);
+	if (child.pid && !child_has_ended(&child))
+		kill(child.pid, SIGTERM);
+	return script_run_finish(run, error) ? 0 : COMMAND_ERROR;
+}
+
+static gboolean check_flags(const struct script_flags *flags, char **operands, GError **error)
+{
+	if (flags->format && !script_style_find(flags->format))
+		return error_usage(error, "--format takes " SCRIPT_STYLES ", not '%s'", flags->format);
+	if (flags->map_keys < 1)
+		return error_usage(error, "--map-keys must be at least 1");
+	if (flags->string_bytes < 2 || flags->string_bytes > KSTROBE_MAX_STRING_BYTES)
+		return error_usage(error, "--string-bytes is from 2 to %d", KSTROBE_MAX_STRING_BYTES);
+	if (flags->pid && flags->command)
+		return error_usage(error, "give -p or -c, and not both");
+	if (flags->pid && (flags->pid < 0 || procfs_has_ended(flags->pid)))
+		return error_failed(error, "there is no process %d", flags->pid);
+	if (flags->lists)
+		return (!flags->program && g_strv_length(operands) <= 1) ||
+		       error_usage(error, "-l takes one pattern, and no script");
+	return flags->program || *operands || error_usage(error, "name a script's file, or give its text after -e");
+}
+
+int command_script(int argc G_GNUC_UNUSED, char **argv, GError **error)
+{
+	g_autoptr(GOptionContext) context = g_option_context_new("script [FILE] [PARAMETER...]");
+	__attribute__((cleanup(script_flags_deinit))) struct script_flags flags = { .map_keys = SCRIPT_DEFAULT_KEYS,
+										    .string_bytes =
+											    SCRIPT_STRING_BYTES };
+	g_auto(GStrv) arguments = g_strdupv(argv);
+	const GOptionEntry entries[] = {
+		{ "program", 'e', 0, G_OPTION_ARG_FILENAME, &flags.program, "The script's text, in place of a file",
+		  "PROGRAM" },
+		{ "pid", 'p', 0, G_OPTION_ARG_INT, &flags.pid,
+		  "Put uprobes and USDTs in this process alone, and end with it", "PID" },
+		{ "command", 'c', 0, G_OPTION_ARG_FILENAME, &flags.command,
+		  "Run this once the probes are attached, and end with it", "COMMAND" },
+		{ "duration", 'd', 0, G_OPTION_ARG_STRING, &flags.duration, "End after this long", "DURATION" },
+		{ "format", 'f', 0, G_OPTION_ARG_STRING, &flags.format, "The default is text", SCRIPT_STYLES },
+		{ "quiet", 'q', 0, G_OPTION_ARG_NONE, &flags.is_quiet, "Do not say how many probes there are", NULL },
+		{ "list", 'l', 0, G_OPTION_ARG_NONE, &flags.lists,
+		  "List the probes that match a pattern, given in place of FILE", NULL },
+		{ "verbose", 'v', 0, G_OPTION_ARG_NONE, &flags.is_verbose, "With -l, list tracepoints' fields too",
+		  NULL },
+		{ "map-keys", 0, 0, G_OPTION_ARG_INT, &flags.map_keys,
+		  "The most that a map may have; the default is " G_STRINGIFY(SCRIPT_DEFAULT_KEYS), "COUNT" },
+		{ "string-bytes", 0, 0, G_OPTION_ARG_INT, &flags.string_bytes,
+		  "What str() reads, with the zero; the default is " G_STRINGIFY(SCRIPT_STRING_BYTES), "BYTES" },
+		{ 0 },
+	};
+	char **operands;
+
+	g_option_context_set_summary(context, "Runs a script in bpftrace's language, with no eBPF.");
+	g_option_context_add_main_entries(context, entries, NULL);
+	if (!g_option_context_parse_strv(context, &arguments, error))
+		return COMMAND_ERROR;
+
+	/* GLib leaves a -- in place if an operand after it begins with a dash. */
+	operands = arguments + 1;
+	for (char **at = operands; *at; at++) {
+		if (g_str_equal(*at, "--")) {
+			g_free(*at);
+			memmove(at, at + 1, (g_strv_length(at + 1) + 1) * sizeof(*at));
+			break;
+		}
+	}
+	if (!check_flags(&flags, operands, error))
+		return COMMAND_ERROR;
+	return flags.lists ? list(&flags, *operands, error) : run_script(&flags, operands, error);
+}
