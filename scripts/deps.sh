@@ -28,9 +28,11 @@ declare -A needs=(
 	[servers]="nginx wrk postgresql-15"
 
 	[demo]="@build @guest @workload"
-	[bench]="@demo @test-libraries linux-perf bpftrace llvm:llvm-symbolizer python3.11-dbg libc6-dbg time
+	[bench]="@demo @test-libraries linux-perf @scripts llvm:llvm-symbolizer python3.11-dbg libc6-dbg time
 		@servers @web chromium:chromium fonts-dejavu-core clickhouse-server"
-	[test]="@demo @test-libraries @cross @debug-kernel qemu-system-arm:qemu-system-aarch64 python3-pytest
+	[scripts]="bpftrace xfsprogs openssl"
+	[test]="@scripts libclang-rt-dev
+		@demo @test-libraries @cross @debug-kernel qemu-system-arm:qemu-system-aarch64 python3-pytest
 		python3-protobuf protobuf-compiler:protoc zstd dkms openssl @deb systemd man-db
 		libpython3.11 libjemalloc2 @web chromium:chromium fonts-dejavu-core @toolchains @runtimes clickhouse-server"
 	[lint]="@build @module @test-libraries @cross clang-format clang-tidy sparse shellcheck flake8 mypy

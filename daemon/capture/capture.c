@@ -217,7 +217,8 @@ Capture *capture_start(const struct capture_options *options, Processes *process
 	if (!choose_backend(capture, error))
 		goto destroy;
 
-	learn_processes(capture);
+	if (!options->ignores_processes)
+		learn_processes(capture);
 	capture->options = NULL;
 	return capture;
 

@@ -30,8 +30,9 @@ struct capture_options {
 	GStrv cgroups;	     /* folders of the cgroup2 file system, or NULL */
 	gboolean idle;	     /* the timer samples idle CPUs too */
 
-	const char *needs_module; /* what does, besides events; or NULL */
-	gboolean copy_stacks;	  /* for the unwinder */
+	const char *needs_module;   /* what does, besides events; or NULL */
+	gboolean copy_stacks;	    /* for the unwinder */
+	gboolean ignores_processes; /* the table stays empty, and there are no cgroups or changes to ask for */
 
 	/* Zero for the defaults. */
 	guint32 user_frames;

@@ -267,6 +267,7 @@ static gboolean plan_hook(struct planner *planner)
 		hook->only_adds = (before && before->action == action && before->only_adds) ||
 				  script_action_only_adds(planner->fetcher.script, action);
 	planner->plan->has_user_stacks |= hook->has_user_stack;
+	planner->plan->has_user_processes |= hook->has_user_process;
 	g_ptr_array_add(planner->plan->hooks, hook);
 
 	if (!plan_source(planner) ||

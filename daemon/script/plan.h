@@ -49,7 +49,7 @@ typedef struct plan {
 	GPtrArray *probes;		    /* each has its hook for data */
 	GArray *events;			    /* empty if the script needs no capture */
 	Hook *sampled[KSTROBE_MAX_SOURCES]; /* by the index of their events */
-	gboolean has_user_stacks;
+	gboolean has_user_stacks, has_user_processes;
 } Plan;
 
 /* It checks @script, which must outlast it. */

@@ -196,6 +196,7 @@ static gboolean start_capture(ScriptRun *run, GError **error)
 		.pids = no_pids,
 		.idle = TRUE,
 		.copy_stacks = run->plan->has_user_stacks,
+		.ignores_processes = !run->plan->has_user_processes,
 		.ring_bytes = run->options.ring_bytes,
 		.budget_ppm = BUDGET_PPM,
 	};
@@ -322,7 +323,7 @@ void script_run_step(ScriptRun *run, int wake_fd)
 	if (run->capture) {
 		run->drained_ns = next->due_ns <= now_ns ? capture_flush(run->capture) : capture_drain(run->capture);
 		report_losses(run);
-		if (!capture_saw_all_changes(run->capture))
+		if (run->plan->has_user_processes && !capture_saw_all_changes(run->capture))
 			processes_sweep(run->processes);
 	}
 

@@ -27,6 +27,7 @@ ScriptInterpreter *script_interpreter_create(const Script *script, const struct 
 	*interpreter = (ScriptInterpreter){ .script = script,
 					    .output = { style, host, g_string_new(NULL) },
 					    .room = room,
+					    .max_steps = SCRIPT_MAX_STEPS,
 					    .tables = g_new(ScriptTable, script->maps->len),
 					    .temporaries = g_ptr_array_new_with_free_func(g_free) };
 	for (guint i = 0; i < script->maps->len; i++)
@@ -65,12 +66,15 @@ static union script_value nothing(struct script_type type)
 }
 
 static union script_value compute(ScriptInterpreter *interpreter, const ScriptNode *node);
+static union script_value read_map(ScriptInterpreter *interpreter, const ScriptNode *node);
 
 /* Most nodes are leaves, and need no call. */
 static inline union script_value evaluate(ScriptInterpreter *interpreter, const ScriptNode *node)
 {
 	if (node->kind >= NODE_PID && node->kind < NODE_LOAD)
 		return interpreter->hit->inputs[node->input];
+	if (node->kind == NODE_MAP)
+		return read_map(interpreter, node);
 	return node->kind == NODE_NUMBER ? NUMBER(node->number) : compute(interpreter, node);
 }
 
@@ -95,6 +99,8 @@ static G_GNUC_NO_INLINE union script_value read_map(ScriptInterpreter *interpret
 
 	if (!entry)
 		return nothing(node->type);
+	if (table->map->aggregation == NODE_ASSIGN && node->type.kind != KIND_STRING)
+		return entry->value;
 	value = script_table_value(table, entry);
 	return node->type.kind == KIND_STRING ? keep(interpreter, g_strdup(value.text)) : value;
 }
@@ -308,8 +314,6 @@ static union script_value compute(ScriptInterpreter *interpreter, const ScriptNo
 		return TEXT(node->text);
 	case NODE_VARIABLE:
 		return interpreter->variables[node->number];
-	case NODE_MAP:
-		return read_map(interpreter, node);
 	case NODE_BINARY:
 		return NUMBER(operate(interpreter, node));
 	case NODE_BOTH:
@@ -399,7 +403,7 @@ void script_interpreter_run(ScriptInterpreter *interpreter, const ScriptAction *
 {
 	interpreter->hit = hit;
 	interpreter->is_over = FALSE;
-	interpreter->steps_left = SCRIPT_MAX_STEPS;
+	interpreter->steps_left = interpreter->max_steps;
 	for (guint i = 0; i < action->variables->len; i++)
 		interpreter->variables[i] = nothing(g_array_index(action->variables, struct script_variable, i).type);
 

@@ -19,6 +19,7 @@ typedef struct script_interpreter {
 	ScriptOutput output;
 	struct script_room room;
 	ScriptTable *tables;
+	gint64 max_steps;
 	gboolean has_exited;
 	const ScriptNode *endless_loop; /* the first that ran out of steps, which is an exit too; or NULL */
 	guint64 unread;			/* guarded reads that were of another address */

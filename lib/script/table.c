@@ -31,6 +31,8 @@ void script_table_init(ScriptTable *table, const struct script_map *map, struct 
 				.room = room,
 				.entries = g_hash_table_new(hash_key, keys_equal),
 				.scratch = g_array_new(FALSE, TRUE, sizeof(guint64)) };
+	for (gint i = 0; i < map->key_count; i++)
+		table->has_string_keys |= map->keys[i].kind == KIND_STRING;
 	if (map->aggregation == NODE_HIST)
 		table->bucket_count = HIST_BUCKETS;
 	else if (map->aggregation == NODE_LHIST)
@@ -42,10 +44,9 @@ void script_table_deinit(ScriptTable *table)
 	script_table_clear(table);
 	g_hash_table_unref(table->entries);
 	g_array_unref(table->scratch);
-	g_free(table->spare);
 }
 
-static G_GNUC_NO_INLINE struct script_key pack_strings(ScriptTable *table, const union script_value *keys)
+static struct script_key pack_strings(ScriptTable *table, const union script_value *keys)
 {
 	GArray *words = g_array_set_size(table->scratch, 0);
 
@@ -59,17 +60,13 @@ static G_GNUC_NO_INLINE struct script_key pack_strings(ScriptTable *table, const
 	return (struct script_key){ .words = (const guint64 *)words->data, .count = words->len };
 }
 
-static inline struct script_key pack(ScriptTable *table, const union script_value *keys)
+static struct script_key pack(ScriptTable *table, const union script_value *keys)
 {
 	struct script_key key = { .words = &keys->number, .count = table->map->key_count };
 	guint64 hash = 0;
 
-	for (guint i = 0; i < key.count; i++) {
-		if (table->map->keys[i].kind == KIND_STRING) {
-			key = pack_strings(table, keys);
-			break;
-		}
-	}
+	if (table->has_string_keys)
+		key = pack_strings(table, keys);
 	for (guint i = 0; i < key.count; i++)
 		hash = (hash ^ hash >> 29 ^ key.words[i]) * 0x9e3779b97f4a7c15;
 	key.hash = hash >> 32;
@@ -77,18 +74,30 @@ static inline struct script_key pack(ScriptTable *table, const union script_valu
 }
 
 /* Scripts mostly use one key several times in a row. */
-static inline struct script_entry *look_up(ScriptTable *table, const struct script_key *key)
+static inline gboolean is_last(const ScriptTable *table, const union script_value *keys)
 {
-	if (!table->last || !keys_equal(&table->last->key, key))
-		table->last = g_hash_table_lookup(table->entries, key);
-	return table->last;
+	const struct script_entry *last = table->last;
+
+	if (!last || table->has_string_keys)
+		return FALSE;
+	for (guint i = 0; i < last->key.count; i++)
+		if (last->key.words[i] != keys[i].number)
+			return FALSE;
+	return TRUE;
+}
+
+static G_GNUC_NO_INLINE void look_up(ScriptTable *table, const union script_value *keys)
+{
+	struct script_key key = pack(table, keys);
+
+	table->last = g_hash_table_lookup(table->entries, &key);
 }
 
 struct script_entry *script_table_find(ScriptTable *table, const union script_value *keys)
 {
-	struct script_key key = pack(table, keys);
-
-	return look_up(table, &key);
+	if (!is_last(table, keys))
+		look_up(table, keys);
+	return table->last == table->vacant ? NULL : table->last;
 }
 
 static gsize entry_bytes(const ScriptTable *table, const struct script_key *key)
@@ -106,23 +115,34 @@ static gboolean take_room(ScriptTable *table, gsize bytes)
 	return TRUE;
 }
 
-static struct script_entry *find_or_add(ScriptTable *table, const union script_value *keys)
+static void free_entry(ScriptTable *table, struct script_entry *entry)
+{
+	table->room->bytes += entry_bytes(table, &entry->key) + ENTRY_OVERHEAD_BYTES;
+	if (table->last == entry)
+		table->last = NULL;
+	g_free(entry);
+}
+
+static G_GNUC_NO_INLINE void remove_vacant(ScriptTable *table)
+{
+	g_hash_table_remove(table->entries, table->vacant);
+	free_entry(table, g_steal_pointer(&table->vacant));
+}
+
+static G_GNUC_NO_INLINE struct script_entry *add_entry(ScriptTable *table, const union script_value *keys)
 {
 	struct script_key key = pack(table, keys);
-	struct script_entry *entry = look_up(table, &key);
 	gsize bytes = entry_bytes(table, &key);
+	struct script_entry *entry;
 	gboolean is_full;
 
-	if (entry)
-		return entry;
+	if (table->vacant)
+		remove_vacant(table);
 	is_full = g_hash_table_size(table->entries) >= table->room->keys;
 	if (!take_room(table, is_full ? G_MAXSIZE : bytes + ENTRY_OVERHEAD_BYTES))
 		return NULL;
 
-	if (table->spare && table->spare->key.count == key.count)
-		entry = memset(g_steal_pointer(&table->spare), 0, bytes);
-	else
-		entry = g_malloc0(bytes);
+	entry = g_malloc0(bytes);
 	for (guint i = 0; i < key.count; i++)
 		entry->buckets[table->bucket_count + i] = key.words[i];
 	entry->key = key;
@@ -131,7 +151,16 @@ static struct script_entry *find_or_add(ScriptTable *table, const union script_v
 	return table->last = entry;
 }
 
-static void empty_value(ScriptTable *table, struct script_entry *entry)
+static inline struct script_entry *find_or_add(ScriptTable *table, const union script_value *keys)
+{
+	if (!is_last(table, keys))
+		look_up(table, keys);
+	if (table->last && table->last == table->vacant)
+		table->vacant = NULL;
+	return table->last ?: add_entry(table, keys);
+}
+
+static inline void empty_value(ScriptTable *table, struct script_entry *entry)
 {
 	if (table->map->type.kind == KIND_STRING && entry->value.text) {
 		table->room->bytes += strlen(entry->value.text);
@@ -182,14 +211,12 @@ void script_table_add(ScriptTable *table, const union script_value *keys, guint6
 	entry->count += times;
 }
 
-static void retire(ScriptTable *table, struct script_entry *entry)
+static inline void empty_entry(ScriptTable *table, struct script_entry *entry)
 {
 	empty_value(table, entry);
-	table->room->bytes += entry_bytes(table, &entry->key) + ENTRY_OVERHEAD_BYTES;
-	if (table->spare)
-		g_free(table->spare);
-	table->spare = entry;
-	table->last = NULL;
+	entry->count = 0;
+	if (table->bucket_count)
+		memset(entry->buckets, 0, table->bucket_count * sizeof(guint64));
 }
 
 void script_table_delete(ScriptTable *table, const union script_value *keys)
@@ -198,29 +225,28 @@ void script_table_delete(ScriptTable *table, const union script_value *keys)
 
 	if (!entry)
 		return;
-	g_hash_table_remove(table->entries, entry);
-	retire(table, entry);
+	if (table->vacant)
+		remove_vacant(table);
+	empty_entry(table, entry);
+	table->vacant = entry;
 }
 
-static gboolean retire_each(void *entry, void *same G_GNUC_UNUSED, void *table)
+static gboolean free_each(void *entry, void *same G_GNUC_UNUSED, void *table)
 {
-	retire(table, entry);
+	empty_value(table, entry);
+	free_entry(table, entry);
 	return TRUE;
 }
 
 void script_table_clear(ScriptTable *table)
 {
-	g_hash_table_foreach_remove(table->entries, retire_each, table);
+	g_hash_table_foreach_remove(table->entries, free_each, table);
+	table->vacant = NULL;
 }
 
-static void zero_each(void *key, void *same G_GNUC_UNUSED, void *data)
+static void zero_each(void *entry, void *same G_GNUC_UNUSED, void *table)
 {
-	struct script_entry *entry = key;
-	ScriptTable *table = data;
-
-	empty_value(table, entry);
-	entry->count = 0;
-	memset(entry->buckets, 0, table->bucket_count * sizeof(guint64));
+	empty_entry(table, entry);
 }
 
 void script_table_zero(ScriptTable *table)
@@ -295,7 +321,8 @@ GPtrArray *script_table_list(const ScriptTable *table)
 
 	g_hash_table_iter_init(&entries, table->entries);
 	while (g_hash_table_iter_next(&entries, &entry, NULL))
-		g_ptr_array_add(list, entry);
+		if (entry != table->vacant)
+			g_ptr_array_add(list, entry);
 	g_ptr_array_sort_with_data(list, compare_entries, (void *)table);
 	return list;
 }

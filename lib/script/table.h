@@ -27,12 +27,14 @@ struct script_entry {
 typedef struct script_table {
 	const struct script_map *map;
 	guint bucket_count;
+	gboolean has_string_keys;
 	guint64 refused; /* changes that there was no room for */
 	struct script_room *room;
 	GHashTable *entries;
 	GArray *scratch;
-	struct script_entry *last;  /* the one that was last found, or NULL */
-	struct script_entry *spare; /* the one that was last deleted, or NULL */
+	struct script_entry *last; /* the one that was last found, or NULL */
+	struct script_entry
+		*vacant; /* the last one deleted, which stays in the hash table as it may come back; or NULL */
 } ScriptTable;
 
 void script_table_init(ScriptTable *table, const struct script_map *map, struct script_room *room);

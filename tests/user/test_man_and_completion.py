@@ -61,6 +61,7 @@ def test_page_holds_the_manuals_examples_and_no_markup(page, source):
     ("kstrobe record -- ls --unw", "--unw", []),
     ("kstrobe nonsense --", "--", []),
     ("kstrobed --vers", "--vers", ["--version"]),
+    ("kstrobe script -f j", "j", ["json"]),
     ("kstrobe we", "we", ["web"]),
     ("kstrobe web --li", "--li", ["--listen"]),
     ("kstrobe web ''", "", []),

@@ -3,6 +3,7 @@
  * Fixed work for scripts to count.
  *
  *   traced tools        a known number of each thing that bpftrace's tools watch
+ *   traced swap         8 pages out to swap and back
  *   traced calls N      N calls of step(), and then the nanoseconds that they took
  *   traced syscalls N   the same for getppid()
  *   traced forever      calls of step(), with a line now and then
@@ -108,19 +109,28 @@ static void look_up_hosts(void)
 			freeaddrinfo(found);
 }
 
-/* Where there is swap, each page is read back from it. */
+static int is_resident(void *page)
+{
+	unsigned char state = 0;
+
+	mincore(page, 1, &state);
+	return state & 1;
+}
+
+/* Each page is read back from swap. It leaves memory only if it is paged out once more after it has been written. */
 static void use_swap(void)
 {
 	size_t page = getpagesize();
 
 	for (int i = 0; i < 8; i++) {
 		volatile char *memory = mmap(NULL, page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		int tries = 0;
 
 		*memory = 1;
-		for (int tries = 0; tries < 3; tries++) {
+		do {
 			madvise((void *)memory, page, MADV_PAGEOUT);
 			usleep(10000);
-		}
+		} while (is_resident((void *)memory) && *memory && ++tries < 200);
 		(void)*memory;
 	}
 }
@@ -143,9 +153,10 @@ int main(int argc, char **argv)
 		use_files();
 		use_processes();
 		look_up_hosts();
-		use_swap();
 		return 0;
 	}
+	if (!strcmp(mode, "swap"))
+		use_swap();
 	while (!strcmp(mode, "forever")) {
 		take_steps(100);
 		dprintf(STDOUT_FILENO, "alive\n");

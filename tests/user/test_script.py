@@ -1,0 +1,194 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The language of `kstrobe script`, in BEGIN, END and interval, which need no module."""
+
+import ctypes
+import json
+import os
+import random
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from checkout import BUILD, make
+
+BAR = "@" * 52
+
+
+@pytest.fixture
+def printed(kstrobe):
+    """What an action prints, with its maps."""
+    return lambda action, *options: kstrobe("script", "-q", "-e", f"BEGIN {{ {action}; exit() }}", *options).stdout
+
+
+ACTIONS = [
+    ("print(1 + 2 * 3 - 8 / 2 % 3 << 1 | 1)", "13"),
+    ("print(1e3 + 1_000 + 0x10 + 010)", "2024"),
+    ("$x = -8; printf(\"%d %d %d %d\", $x / 2, $x < 1, $x >> 60, $x < pid)", "-4 1 15 0"),
+    ("$z = 0; printf(\"%d %d\", 7 / $z, 7 % $z)", "0 7"),
+    ("printf(\"%d %d %ld\", (int8)300, (int8)200, (uint32)-1)", "44 -56 4294967295"),
+    ("$n = 5; if ($n > 9) { print(1) } else if ($n > 4) { print(2) } else { print(3) }", "2"),
+    ("print(comm == \"kstrobe\" && !strncmp(comm, \"kst\", 3) ? \"yes\" : \"no\")", "yes"),
+    ("$i = 0; while (1) { if ($i++ == 1) { continue } if ($i > 3) { break } printf(\"%d\", $i) }", "13"),
+    ("unroll(3) { @n += 2 }", "@n: 6"),
+    ("@s[1] = \"kept\"; $s = @s[1]; delete(@s[1]); printf(\"%s|%s|\", $s, @s[1])", "kept||"),
+    ("@m[2, \"b\"] = count(); @m[2, \"b\"] = count(); @m[-1, \"a longer key\"] = count()",
+     "@m[-1, a longer key]: 1\n@m[2, b]: 2"),
+    ("@a = min(3); @a = min(-2); @b = max(-5); @b = max(-7); @c = sum(4); @c = sum(-9)", "@a: -2\n@b: -5\n@c: -5"),
+    ("@a = avg(4); @a = avg(7); @s = stats(4); @s = stats(9)", "@a: 5\n\n@s: count 2, average 6, total 13"),
+    ("@m[1] = 30; @m[2] = 10; @m[3] = 20; print(@m, 2, 10); clear(@m)", "@m[3]: 2\n@m[1]: 3"),
+    ("@m[1] = count(); zero(@m)", "@m[1]: 0"),
+    ("@h = hist(-1); @h = hist(1); @h = hist(1)",
+     f"@h: \n(..., 0)               1 |{BAR[:26]:52}|\n[0]                    0 |{'':52}|\n[1]{2:21} |{BAR}|"),
+    ("@h = hist(2047)", f"@h: \n[1K, 2K)               1 |{BAR}|"),
+    ("@h = lhist(9, 0, 10, 5); @h = lhist(10, 0, 10, 5)", f"@h: \n[5, 10){1:17} |{BAR}|\n[10, ...){1:15} |{BAR}|"),
+    ("printf(\"\\x41\\101\\t\\\\%%\")", "AA\t\\%"),
+    ("$e = 27; printf(\"%c\", $e)", "\\x1b"),
+]
+
+
+@pytest.mark.parametrize("action, text", ACTIONS)
+def test_action_prints_as_bpftrace_does(printed, action, text):
+    assert printed(action).strip("\n") == text
+
+
+def test_printf_agrees_with_the_c_library(printed):
+    chance, buffer, calls, expected = random.Random(8), ctypes.create_string_buffer(100), [], []
+    for _ in range(500):
+        letter, length = chance.choice("diuxXo"), chance.choice(["", "l", "ll", "h", "hh"])
+        flags = "".join(chance.sample("-0+ " if letter in "di" else "-0#" if letter in "xX" else "-0", 2))
+        form = f"%{flags[:chance.randrange(3)]}{chance.choice(['', 3, 24])}{chance.choice(['', '.0', '.7'])}"
+        form += length + letter
+        number = chance.choice([0, 2**63, 2**31, chance.getrandbits(chance.randrange(1, 65))])
+        ctypes.CDLL(None).snprintf(buffer, len(buffer), form.encode(), ctypes.c_uint64(number))
+        calls.append(f'printf("[{form}]\\n", {number})')
+        expected.append(f"[{buffer.value.decode()}]")
+
+    assert printed(";".join(calls)).strip().splitlines() == expected
+
+
+@pytest.mark.parametrize("spelling", ["{}", '"key {}"'])
+def test_map_agrees_with_a_dictionary(printed, spelling):
+    chance, model, statements, expected = random.Random(8), {}, [], []
+    for number in range(1, 2000):
+        key, deed = spelling.format(chance.randrange(4)), chance.choice(["add", "add", "delete", "read"])
+        if deed == "add":
+            model[key] = model.get(key, 0) + number
+        elif deed == "delete":
+            model.pop(key, None)
+        else:
+            expected.append(str(model.get(key, 0)))
+        statements.append({"add": f"@[{key}] += {number}", "delete": f"delete(@[{key}])"}.get(deed, f"print(@[{key}])"))
+    expected += ["", ""] + [f"@[{key.strip(chr(34))}]: {model[key]}" for key in sorted(model, key=model.get)]
+
+    assert printed(";".join(statements), "--map-keys", 4).splitlines() == expected
+
+
+def test_actions_run_in_order_and_share_maps(kstrobe):
+    result = kstrobe("script", "-e", """
+        END { printf("end %d\\n", @ticks); clear(@ticks); }
+        interval:ms:5 /@ticks == 3/ { exit(); printf("never"); }
+        interval:ms:5 { @ticks++; }
+        BEGIN { printf("%s %d %s %d %d\\n", probe, $1 + 1, str($2), $3, $#); }""", "--", "-5", "word")
+
+    assert result.stdout == "Attaching 4 probes...\nBEGIN -4 word 0 2\nend 3\n\n\n\n"
+
+
+def test_json_has_an_object_on_each_line(printed):
+    text = printed('printf("a\\"\\n"); print(7); @c["k", 1] = count(); @h = hist(5); @l = lhist(-1, 0, 4, 2);'
+                   '@s = stats(2); @u = (uint64)-1', "-f", "json")
+
+    assert [tuple(json.loads(line).values()) for line in text.splitlines()] == [
+        ("printf", 'a"\n'), ("value", 7), ("map", {"@c": {"k,1": 1}}),
+        ("hist", {"@h": [{"min": 4, "max": 7, "count": 1}]}), ("hist", {"@l": [{"max": -1, "count": 1}]}),
+        ("stats", {"@s": {"count": 1, "average": 2, "total": 2}}), ("map", {"@u": 2**64 - 1})]
+
+
+def test_foreign_string_cannot_steer_the_terminal(kstrobe, tmp_path):
+    (tmp_path / "a\033[2J").symlink_to(kstrobe.path)
+    script = 'BEGIN { $s = "\\033"; printf("%s", $s); @v = ""; @k[comm] = 1; print(@v); @v = comm; exit() }'
+
+    text = subprocess.check_output([tmp_path / "a\033[2J", "script", "-q", "-e", script], text=True)
+    assert text == "\033@v: \n\n\n@k[a\\x1b[2J]: 1\n@v: a\\x1b[2J\n"
+
+
+def test_file_as_people_save_it(kstrobe, tmp_path):
+    (tmp_path / "a.bt").write_bytes(b"\xef\xbb\xbf#!/usr/bin/env bpftrace\r\n/* a\r\n */\r\nbegin\r\n/1/ // b\r\n"
+                                    b"{\r\n\tprint(6 / 2);\r\n\r\n exit() }\r\n")
+
+    assert kstrobe("script", "-q", tmp_path / "a.bt").stdout == "3\n\n\n"
+
+
+REFUSALS = [
+    ('BEGIN { system("id") }', "1:9: system would act on the system"),
+    ("kprobe:f {\n\tsignal(9) }", "2:2: signal would act on the system"),
+    ("kprobe:f { ((struct file *)arg0)->f_flags }", "1:14: kstrobe knows no C structures"),
+    ("#include <linux/fs.h>\nBEGIN {}", "1:1: there is no preprocessor"),
+    ("kfunc:f {}", "1:1: 'kfunc' is no kind of probe"),
+    ("interval:x:1 {}", "1:1: this probe is written interval:"),
+    ("BEGIN { @ = 1 @ = 2 }", "1:15: expected an operator, ; or }"),
+    ("BEGIN { print(1)", "1:17: the script ends too soon"),
+    ("BEGIN { print(“a”) }", "1:15: U+201C belongs only in a string"),
+    ("BEGIN { @ = 1.5 }", "1:13: 1.5 is no whole number"),
+    ("BEGIN { print($x) }", "1:15: $x has no value yet"),
+    ("BEGIN { print(@x) }", "1:15: @x is never given a value"),
+    ('BEGIN { @ = 1; @ = "a" }', "1:20: this is a string, where the script has a number elsewhere"),
+    ("BEGIN { @ = count(); @ = 1 }", "1:26: @ is filled in another way"),
+    ("BEGIN { @[1] = 1; @ = 1 }", "1:19: @ has 0 keys here and 1 elsewhere"),
+    ("BEGIN { $x = count() }", "1:14: count() fills a map"),
+    ("BEGIN { @ = lhist(1, 0, 1e9, 1) }", "1:13: lhist() may have 1000 buckets"),
+    ('BEGIN { printf("%d %d", 1) }', "1:9: the format takes 2 values, and there are 1"),
+    ('BEGIN { printf("%s", 1) }', "1:22: expected a string"),
+    ('BEGIN { printf("%n", 1) }', "1:16: a % must lead to"),
+    ("BEGIN { print(arg0) }", "1:15: BEGIN has no arg0"),
+    ("BEGIN { print(str(1)) }", "1:15: BEGIN has no memory to read"),
+    ("BEGIN { break }", "1:9: this stands outside any loop"),
+    ("BEGIN { @ = pid" + " + pid" * 300 + " }", "nested more than 200 deep"),
+    ("BEGIN { @ = " + "(" * 20000, "nested more than 200 deep"),
+]
+
+
+@pytest.mark.parametrize("script, message", REFUSALS, ids=[message for _, message in REFUSALS])
+def test_refusal_comes_before_anything_runs(kstrobe, script, message):
+    result = kstrobe("script", "-e", script, check=False)
+
+    assert (result.returncode, result.stdout) == (2, "")
+    assert result.stderr.startswith("kstrobe: -e:") and message in result.stderr
+
+
+def test_full_map_keeps_what_it_has_and_says_what_it_lost(kstrobe):
+    result = kstrobe("script", "-q", "--map-keys", 2, "-e",
+                     "BEGIN { $i = 0; while ($i < 10) { @[$i++ % 5] = count() } exit() }")
+
+    assert result.stdout == "\n\n@[0]: 2\n@[1]: 2\n" and "@ was full, and lost 6 changes" in result.stderr
+
+
+def test_endless_loop_is_ended(kstrobe):
+    result = kstrobe("script", "-q", "-e", "BEGIN {\n while (1) { @ = count() } }", check=False)
+
+    assert (result.returncode, result.stdout) == (1, "\n\n@: 1000000\n")
+    assert "-e:2:2: this loop was ended" in result.stderr
+
+
+def test_script_ends_with_its_command_its_time_or_a_signal(kstrobe):
+    script = 'BEGIN { print("begun") } END { print("ended") }'
+    assert kstrobe("script", "-qe", script, "-c", "echo 'a b'").stdout == "begun\na b\nended\n\n\n"
+    assert kstrobe("script", "-qe", script, "-d", "50ms").stdout == "begun\nended\n\n\n"
+
+    with subprocess.Popen([kstrobe.path, "script", "-qe", script], stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout.readline() == "begun\n"
+        process.send_signal(signal.SIGINT)
+        assert (process.stdout.read(), process.wait()) == ("ended\n\n\n", 0)
+
+
+def test_fuzzer_finds_nothing(tmp_path):
+    make(BUILD / "fuzz/script")
+    seeds = [f"BEGIN {{ {action} }}" for action, _ in ACTIONS] + [script[:200] for script, _ in REFUSALS]
+    for index, seed in enumerate(seeds + [tool.read_text() for tool in sorted(Path("/usr/sbin").glob("*.bt"))]):
+        (tmp_path / str(index)).write_text(seed)
+
+    result = subprocess.run([BUILD / "fuzz/script", "-seed=8", "-runs=20000", "-max_len=4096", tmp_path], text=True,
+                            cwd=tmp_path, errors="replace", capture_output=True,
+                            env=os.environ | {"G_SLICE": "always-malloc"})
+    assert result.returncode == 0 and "Done 20000 runs" in result.stderr, result.stderr[-4000:]
