@@ -6,6 +6,7 @@
 
 #include "capture.h"
 #include "hotplug.h"
+#include "probe.h"
 #include "program.h"
 #include "source.h"
 
@@ -99,7 +100,7 @@ int capture_add_source(struct capture *capture, const struct kstrobe_source *req
 
 int capture_add_filter(struct capture *capture, const struct kstrobe_filter *request)
 {
-	if (capture->state != CAPTURE_NEW)
+	if (capture->state != CAPTURE_NEW || capture->is_filter_fixed)
 		return -EBUSY;
 	if (request->type == KSTROBE_FILTER_CGROUP)
 		return filter_add_cgroup(&capture->filter, request->value);
@@ -172,6 +173,8 @@ void capture_stop(struct capture *capture)
 		synchronize_rcu();
 		atomic_dec(&running_captures);
 	}
+	/* Probes are in place before START, and use the filter. */
+	probe_detach_all(capture);
 	filter_deinit(&capture->filter);
 	WRITE_ONCE(capture->state, CAPTURE_STOPPED);
 	wake_up_all(&capture->readers);

@@ -44,6 +44,7 @@ struct capture {
 	u32 ring_bytes;
 	bool copies_stacks;
 	bool holds_programs;
+	bool is_filter_fixed;	   /* before START, since probes have been placed by it */
 	u32 seed;		   /* of its ids, so that no program can choose another's */
 	siphash_key_t lock_secret; /* of the ids of kernel locks */
 	struct process_table processes;

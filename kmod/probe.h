@@ -86,4 +86,7 @@ static inline bool site_is_running(const struct site *site)
 int probe_add(struct capture *capture, const struct kstrobe_probe *request);
 int probe_stats(struct capture *capture, struct kstrobe_probe_stats *stats);
 
+/* Returns once all handlers have ended. May be called again, and for a capture that has no probes. */
+void probe_detach_all(struct capture *capture);
+
 #endif

@@ -29,9 +29,13 @@ struct thread_row *thread_table_claim(struct thread_table *table)
 	if (likely(known))
 		return known;
 	first = &table->rows[hash_ptr(current, table->bits)];
-	for (struct thread_row *row = first; row < first + REACH; row++)
-		if (!READ_ONCE(row->task) && !cmpxchg(&row->task, NULL, current))
+	for (struct thread_row *row = first; row < first + REACH; row++) {
+		const struct task_struct *owner = READ_ONCE(row->task) ?: cmpxchg(&row->task, NULL, current);
+
+		/* A probe in an NMI may have claimed it for us. */
+		if (!owner || owner == current)
 			return row;
+	}
 	return NULL;
 }
 

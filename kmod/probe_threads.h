@@ -48,7 +48,7 @@ void thread_table_deinit(struct thread_table *table);
 
 /* For any context. NULL if @task has no row. */
 struct thread_row *thread_table_find(const struct thread_table *table, const struct task_struct *task);
-/* The current task's row, or NULL if there is no room. Nothing that claims may interrupt it. */
+/* The current task's row, or NULL if there is no room. Interrupts are off. */
 struct thread_row *thread_table_claim(struct thread_table *table);
 
 /* Notes a call. @is_chained if a tail call led to it from a probed function. Returns false if there is no room. */

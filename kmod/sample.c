@@ -68,9 +68,9 @@ static void *add_user_stack(struct sampler *sampler, struct kstrobe_sample *samp
 	stack_user_walk(sampler->user_regs, &stack);
 	if (unlikely(stack_needs_repair(sampler->task)))
 		stack_repair_frames(sampler->task, sampler->user_regs, &stack);
-	if (unlikely(sampler->is_at_entry))
-		stack_add_caller(&stack, stack_repair_caller(sampler->task, sampler->user_regs),
-				 KSTROBE_SAMPLE_TRUNCATED);
+	if (unlikely(sampler->is_at_entry) &&
+	    stack_add_caller(&stack, stack_repair_caller(sampler->task, sampler->user_regs), KSTROBE_SAMPLE_TRUNCATED))
+		sample->flags |= KSTROBE_SAMPLE_AT_ENTRY;
 	sample->user_frames = stack.count;
 	sample->flags |= stack.flags;
 	sample->image_id = image_id(sampler->task);

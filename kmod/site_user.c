@@ -47,13 +47,34 @@ static bool has_memory(struct pid *process, const struct mm_struct *memory)
 	return own == memory;
 }
 
-/* The capture's filter knows tasks, so it can judge only the current one's memory. */
+/* The filter knows tasks. Without the memory controller, only the current one's memory can be told. */
+static bool owner_may_pass(const struct filter *filter, const struct mm_struct *memory)
+{
+	const struct task_struct *owner = NULL;
+	bool may_pass;
+
+	rcu_read_lock();
+#ifdef CONFIG_MEMCG
+	owner = rcu_dereference(memory->owner);
+#endif
+	if (memory == current->mm)
+		owner = current;
+	/* The filter hears of a fork only when it is nearly done. So the state must be read first. */
+	may_pass = !owner || smp_load_acquire(&owner->__state) == TASK_NEW || filter_may_pass(filter, owner);
+	rcu_read_unlock();
+	return may_pass;
+}
+
 static bool wants_breakpoint(const struct user_site *user, const struct mm_struct *memory)
 {
+	const struct capture *capture = user->site.set->source->capture;
+
 	if (user->process)
 		return has_memory(user->process, memory);
-	return memory != current->mm || !site_is_running(&user->site) ||
-	       filter_may_pass(&user->site.set->source->capture->filter, current);
+	/* Pairs with the release in user_attach(). */
+	if (!smp_load_acquire(&capture->is_filter_fixed) && !site_is_running(&user->site))
+		return true;
+	return owner_may_pass(&capture->filter, memory);
 }
 
 static bool on_filter(struct uprobe_consumer *consumer, UPROBE_FILTER_CONTEXT struct mm_struct *memory)
@@ -246,18 +267,22 @@ static struct site *user_attach(struct probe_set *set, const struct kstrobe_prob
 {
 	struct user_site *user = kzalloc(sizeof(*user), GFP_KERNEL_ACCOUNT);
 	bool is_return = request->type == KSTROBE_PROBE_USER_RETURN;
+	struct capture *capture = set->source->capture;
 	struct site *result;
 	int err;
 
 	if (!user)
 		return ERR_PTR(-ENOMEM);
-	result = ERR_PTR(hold_place(user, request, set->source->capture->pid_namespace));
+	result = ERR_PTR(hold_place(user, request, capture->pid_namespace));
 	if (result)
 		goto free;
 	result = find_site(&set->attached[request->type], user);
 	if (result)
 		goto release;
 
+	/* The breakpoint will go only where the filter leads. Pairs with the acquire in wants_breakpoint(). */
+	if (capture->filter.selective)
+		smp_store_release(&capture->is_filter_fixed, true);
 	user->site.set = set;
 	user->consumer.filter = on_filter;
 	user->consumer.handler = is_return ? on_entry : on_instruction;

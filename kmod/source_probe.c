@@ -254,14 +254,21 @@ static void probe_stop_cpu(struct sampler *sampler)
 	hit_flush(sampler, false);
 }
 
-static void probe_stop(struct source *source)
+void probe_detach_all(struct capture *capture)
 {
-	struct probe_set *set = source->capture->probes;
+	struct probe_set *set = capture->probes;
 
+	if (!set)
+		return;
 	WRITE_ONCE(set->is_running, false);
 	detach_sites(set, true);
 	irq_work_sync(&set->too_fast);
 	thread_table_deinit(&set->threads);
+}
+
+static void probe_stop(struct source *source)
+{
+	probe_detach_all(source->capture);
 }
 
 static void probe_deinit(struct source *source)
@@ -270,8 +277,6 @@ static void probe_deinit(struct source *source)
 	struct site *site, *next;
 	int cpu;
 
-	/* It may never have started. */
-	probe_stop(source);
 	list_for_each_entry_safe(site, next, &set->detached, node)
 		kfree(site);
 	for (u32 i = 0; i < set->count; i++)

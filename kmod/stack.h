@@ -18,17 +18,18 @@ struct stack {
 	unsigned long last_frame; /* where a user walk found its last return address */
 };
 
-/* Makes @caller the second frame, unless it is 0. A full stack loses its outermost. */
-static inline void stack_add_caller(struct stack *stack, unsigned long caller, u32 truncated_flag)
+/* Makes @caller the second frame, unless it is 0, and says so. A full stack loses its outermost. */
+static inline bool stack_add_caller(struct stack *stack, unsigned long caller, u32 truncated_flag)
 {
 	if (!caller || !stack->count || stack->limit < 2)
-		return;
+		return false;
 	if (stack->count == stack->limit)
 		stack->flags = truncated_flag;
 	else
 		stack->count++;
 	memmove(stack->frames + 2, stack->frames + 1, (stack->count - 2) * sizeof(*stack->frames));
 	stack->frames[1] = caller;
+	return true;
 }
 
 #endif

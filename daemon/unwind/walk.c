@@ -166,12 +166,12 @@ static gboolean add_frame(struct walk *walk, guint64 address)
 	return TRUE;
 }
 
-/* The module's frame N + 1 came from the Nth record of the chain, which we can retrace as far as the copy goes. */
+/* The module's outer frames each came from one record of the chain, which we can retrace as far as the copy goes. */
 static void join_chain(const struct kstrobe_sample *sample, const struct thread_state *thread, struct walk *walk)
 {
 	const struct kstrobe_registers *saved = sample_section(sample, KSTROBE_SECTION_REGISTERS, sizeof(*saved));
 	guint64 record = ((const guint64 *)(saved + 1))[thread->machine->fp];
-	guint index = 1;
+	guint index = sample->flags & KSTROBE_SAMPLE_AT_ENTRY ? 2 : 1;
 
 	while (record != thread->registers[thread->machine->fp])
 		if (++index >= sample->user_frames || !thread_read(thread, record, &record))

@@ -321,6 +321,7 @@ struct kstrobe_task {
 #define KSTROBE_SAMPLE_INCOMPLETE	 (1U << 1) /* the user walk broke off before the stack's first frame */
 #define KSTROBE_SAMPLE_KERNEL_TRUNCATED	 (1U << 2)
 #define KSTROBE_SAMPLE_KERNEL_INCOMPLETE (1U << 3)
+#define KSTROBE_SAMPLE_AT_ENTRY		 (1U << 4) /* the second user frame is a caller that is in no frame record */
 
 /*
  * Followed by kernel_frames and then user_frames addresses of 64 bits, each stack innermost first: where it stopped,

@@ -118,6 +118,9 @@ struct kstrobe_test {
  * tracepoint or symbol, with EOPNOTSUPP if this kernel cannot probe that place, with EPERM under lockdown, and with
  * ENOSPC past the limit. The capture is then as it was. It needs CAP_SYS_ADMIN. Probes of one type, place and pid run
  * in the order in which they were added.
+ *
+ * If the capture has filters by then, a file is probed only in the processes that may pass them, and ADD_FILTER fails
+ * with EBUSY from there on. ftrace:function counts as no tracepoint.
  */
 struct kstrobe_probe {
 	__u32 size;

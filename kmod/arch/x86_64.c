@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/module.h>
+#include <linux/rethook.h>
 #include <asm/unwind.h>
 #include <uapi/kstrobe.h>
 
@@ -65,7 +66,22 @@ bool arch_walk_cause(struct stack *stack)
 
 unsigned long arch_unwalked_kernel_caller(struct pt_regs *regs)
 {
+#ifdef CONFIG_UNWINDER_FRAME_POINTER
+	unsigned long caller = READ_ONCE_NOCHECK(*(unsigned long *)regs->sp);
+#ifdef CONFIG_RETHOOK
+	struct rethook_node *hook;
+
+	/* Each return probe on this call has put a trampoline there. The first has what it replaced. */
+	llist_for_each_entry(hook, current->rethooks.first, llist) {
+		if (hook->frame != regs->sp)
+			break;
+		caller = hook->ret_addr;
+	}
+#endif
+	return caller;
+#else
 	return 0;
+#endif
 }
 
 #define AT(name) offsetof(struct pt_regs, name)

@@ -3,7 +3,6 @@
 #include <linux/mman.h>
 #include <linux/prandom.h>
 
-#include "probe_request.c"
 #include "request.c"
 
 #define AREA_BYTES (2 * PAGE_SIZE)

@@ -52,3 +52,11 @@ def test_death_while_mapped_frees_the_module(guest):
         rmmod kstrobe
     """)
     assert result.stdout == "mapped 1\n"
+
+
+@pytest.mark.guests("6.12")
+@pytest.mark.parametrize("program", ["device_user_probes", "device_kernel_probes"])
+def test_a_million_hits_are_counted_exactly(guest, program):
+    result = guest.run(f"HITS=1000000 CMOCKA_MESSAGE_OUTPUT=SUBUNIT {program}", check=False)
+
+    assert [case.outcome for case in cases_of(result.status, result.stdout, result.stderr)] == ["passed"], result.stdout

@@ -268,7 +268,7 @@ def test_lockdown_for_confidentiality_closes_the_device(throwaway_guest):
     run = throwaway_guest.run
     run('insmod "$KSTROBE_KO"; echo integrity >/sys/kernel/security/lockdown; kstrobe doctor')
 
-    run("echo confidentiality >/sys/kernel/security/lockdown")
+    run("device_kernel_probes lock-down")
     assert_both_say(run, "locked down for confidentiality", "lockdown=integrity")
 
 

@@ -219,6 +219,46 @@ static void too_frequent_probes_are_detached(void **)
 	}
 }
 
+/* Spinlocks and the scheduler are among them. */
+static void many_probes_in_awkward_places_lose_no_count(void **)
+{
+	const uint32_t flags = KSTROBE_PROBE_KERNEL_STACK | KSTROBE_PROBE_USER_STACK | KSTROBE_PROBE_MAY_SAMPLE;
+	FILE *symbols = fopen("/proc/kallsyms", "re");
+	uint64_t hits = 0, lost = 0;
+	struct kstrobe_stats stats;
+	char name[256], kind;
+	uint32_t count = 0;
+
+	while (count < 140 && fscanf(symbols, "%*s %c %255s%*[^\n]", &kind, name) == 2) {
+		struct kstrobe_probe probe = *KERNEL("", .flags = flags);
+
+		if (kind != 'T' || (strncmp(name, "vfs_", 4) != 0 && strncmp(name, "_raw_", 5) != 0))
+			continue;
+		memcpy(probe.symbol, name, sizeof(name));
+		count += try_probe(&probe) >= 0;
+		probe.type = KSTROBE_PROBE_KERNEL_RETURN;
+		count += try_probe(&probe) >= 0;
+	}
+	fclose(symbols);
+	add(TRACEPOINT("sched/sched_switch", .flags = flags));
+	add(TRACEPOINT("sched/sched_wakeup", .flags = flags));
+	add(TRACEPOINT("raw_syscalls/sys_enter", .flags = flags));
+	start();
+	if (!fork())
+		_exit(execl("/proc/self/exe", "again", "exit", NULL));
+	wait(NULL);
+	assert_done(ioctl(client.fd, KSTROBE_IOC_STOP));
+
+	assert_true(count >= 140);
+	for (uint32_t probe = 0; probe < count + 3; probe++)
+		hits += stats_of(probe).hits;
+	stats = client_stats(&client, 0);
+	for (int cause = 0; cause < KSTROBE_LOSS_CAUSES; cause++)
+		lost += stats.lost[cause].weight;
+	assert_true(hits > 100);
+	assert_int_equal(stats.kept.weight + lost, hits);
+}
+
 static void places_that_cannot_be_probed_are_refused(void **)
 {
 	assert_refused(try_probe(ARGUMENT(probe, .type = KSTROBE_PROBE_TRACEPOINT, .tracepoint = 65000)), ENOENT);
@@ -232,8 +272,20 @@ static void places_that_cannot_be_probed_are_refused(void **)
 	assert_int_equal(try_probe(KERNEL("vfs_read")), 0);
 }
 
-int main(int argc, char **)
+/* It cannot be undone, so it runs only as `device_kernel_probes lock-down`. */
+static void lockdown_stops_a_capture_that_is_already_open(void **)
 {
+	int fd = open("/sys/kernel/security/lockdown", O_WRONLY | O_CLOEXEC);
+
+	add(KERNEL("vfs_read"));
+	assert_done(write(fd, "confidentiality", strlen("confidentiality")));
+	close(fd);
+	assert_refused(try_probe(KERNEL("vfs_write")), EPERM);
+}
+
+int main(int argc, char **argv)
+{
+	const struct CMUnitTest last_case[] = { CASE(lockdown_stops_a_capture_that_is_already_open) };
 	const struct CMUnitTest cases[] = {
 		CASE(every_system_call_is_counted),
 		CASE(system_call_has_its_string_and_its_result),
@@ -244,9 +296,12 @@ int main(int argc, char **)
 		CASE(sleeping_function_is_timed),
 		CASE(probe_within_a_probe_is_missed),
 		CASE(too_frequent_probes_are_detached),
+		CASE(many_probes_in_awkward_places_lose_no_count),
 		CASE(places_that_cannot_be_probed_are_refused),
 	};
 
+	if (argc > 1 && strcmp(argv[1], "lock-down") == 0)
+		return cmocka_run_group_tests(last_case, NULL, NULL);
 	if (argc > 1)
 		return 0;
 	if (unshare(CLONE_NEWNS) || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) ||

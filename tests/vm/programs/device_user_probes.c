@@ -25,7 +25,7 @@
 
 static int program;
 static volatile unsigned short semaphore __attribute__((section(".probes")));
-static void *called_from[4];
+static void *called_from[3];
 static jmp_buf escape;
 
 static int find_offset(struct dl_phdr_info *info, size_t, void *data)
@@ -77,6 +77,26 @@ static FUNCTION void may_jump(long jumps)
 	if (jumps)
 		longjmp(escape, 1);
 }
+
+static FUNCTION void touch(char *page)
+{
+	called_from[0] = __builtin_return_address(0);
+	*page = 1;
+}
+
+static FUNCTION void *touch_within(char *page)
+{
+	touch(page);
+	return __builtin_return_address(0);
+}
+
+/* It calls itself by a jump. */
+__attribute__((visibility("hidden"))) void count_down(long times);
+#ifdef __x86_64__
+__asm__(".text\n.globl count_down\ncount_down: nop\nsub $1, %rdi\njns count_down\nret\n");
+#else
+__asm__(".text\n.p2align 2\n.globl count_down\ncount_down: nop\nsubs x0, x0, 1\nb.pl count_down\nret\n");
+#endif
 
 void sled(void);
 __asm__(".text\n.p2align 4\n.globl sled\nsled:\n.rept 400\nnop\n.endr\nret\n");
@@ -260,6 +280,18 @@ static void calls_too_deep_for_the_kernel_are_missed(void **)
 	assert_int_equal(seen[0].numbers[0], 6);
 }
 
+static void tail_calls_each_have_their_return(void **)
+{
+	add(RETURN(count_down, .flags = KSTROBE_PROBE_PAIR, TIMED));
+	start();
+	count_down(3);
+	collect();
+
+	assert_int_equal(seen_count, 4);
+	for (size_t i = 0; i < 4; i++)
+		assert_int_equal(seen[i].numbers[0], i);
+}
+
 static void calls_left_by_a_jump_take_no_room(void **)
 {
 	add(RETURN(may_jump, .flags = KSTROBE_PROBE_PAIR, TIMED));
@@ -303,6 +335,29 @@ static void stacks_have_their_callers_and_no_trampoline(void **)
 	assert_false(seen[0].has_trampoline);
 }
 
+static void other_sources_see_no_trampoline_either(void **)
+{
+	char *page = mmap(NULL, PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	const void *truth = NULL;
+	size_t found = 0;
+
+	add(RETURN(touch_within, .flags = KSTROBE_PROBE_UNRECORDED));
+	client_start(&client,
+		     ARGUMENT(source, .type = KSTROBE_SOURCE_COUNTER, .period = 1, .budget_ppm = KSTROBE_MAX_BUDGET_PPM,
+			      .event_type = PERF_TYPE_SOFTWARE, .event_config = PERF_COUNT_SW_PAGE_FAULTS));
+	for (volatile int round = 0; round < 2; round++) {
+		truth = touch_within(page);
+		assert_done(ioctl(client.fd, KSTROBE_IOC_STOP));
+	}
+	collect();
+	munmap(page, PAGE_BYTES);
+
+	for (size_t i = 0; i < seen_count; i++)
+		found += seen[i].user[1] == (uintptr_t)called_from[0] && seen[i].user[2] == (uintptr_t)truth;
+	assert_int_equal(stats_of(0).hits, 1);
+	assert_int_not_equal(found, 0);
+}
+
 static void place_within_a_function_gets_no_extra_frame(void **)
 {
 	add(AT(leaf, .flags = KSTROBE_PROBE_USER_STACK));
@@ -313,6 +368,7 @@ static void place_within_a_function_gets_no_extra_frame(void **)
 
 	assert_int_equal(seen[1].sample.user_frames, seen[0].sample.user_frames - 1);
 	assert_int_equal(seen[1].user[1], called_from[1]);
+	assert_true(seen[0].sample.flags & ~seen[1].sample.flags & KSTROBE_SAMPLE_AT_ENTRY);
 }
 
 static void semaphore_is_raised_until_the_close(void **)
@@ -417,6 +473,45 @@ static void probe_of_one_process_leaves_its_child_alone(void **)
 	assert_int_equal(stats_of(0).hits, 2);
 }
 
+static void filter_that_comes_first_keeps_breakpoints_out_of_other_processes(void **)
+{
+	uint8_t original = first_byte(sled);
+	int go[2], status;
+	pid_t child;
+	char byte;
+
+	assert_done(pipe(go));
+	child = fork();
+	if (!child) {
+		bool is_probed = read(go[0], &byte, 1) == 1 && first_byte(sled) != original;
+
+		sled();
+		_exit(!is_probed);
+	}
+	assert_done(ioctl(client.fd, KSTROBE_IOC_ADD_FILTER, PROCESS(child)));
+	add(AT(sled, .flags = KSTROBE_PROBE_SUM));
+	assert_refused(ioctl(client.fd, KSTROBE_IOC_ADD_FILTER, PROCESS(getpid())), EBUSY);
+	assert_done(ioctl(client.fd, KSTROBE_IOC_START));
+	assert_int_equal(first_byte(sled), original);
+
+	assert_done(write(go[1], "", 1));
+	wait(&status);
+	close(go[0]);
+	close(go[1]);
+	assert_int_equal(status, 0);
+	assert_int_equal(stats_of(0).hits, 1);
+}
+
+static void stop_without_a_start_takes_probes_out(void **)
+{
+	uint8_t original = first_byte(sled);
+
+	add(AT(sled));
+	assert_int_not_equal(first_byte(sled), original);
+	assert_done(ioctl(client.fd, KSTROBE_IOC_STOP));
+	assert_int_equal(first_byte(sled), original);
+}
+
 static void hundreds_of_probes_leave_nothing_behind(void **)
 {
 	uint8_t original[SLED * NOP_BYTES];
@@ -490,8 +585,10 @@ int main(void)
 		CASE(slot_belongs_to_its_thread_and_probes_keep_their_order),
 		CASE(pairs_hold_through_recursion_and_threads),
 		CASE(calls_too_deep_for_the_kernel_are_missed),
+		CASE(tail_calls_each_have_their_return),
 		CASE(calls_left_by_a_jump_take_no_room),
 		CASE(stacks_have_their_callers_and_no_trampoline),
+		CASE(other_sources_see_no_trampoline_either),
 		CASE(place_within_a_function_gets_no_extra_frame),
 		CASE(semaphore_is_raised_until_the_close),
 		CASE(full_ring_loses_no_count),
@@ -499,6 +596,8 @@ int main(void)
 		CASE(over_its_budget_it_samples_with_weights),
 		CASE(too_frequent_a_probe_is_taken_out),
 		CASE(probe_of_one_process_leaves_its_child_alone),
+		CASE(filter_that_comes_first_keeps_breakpoints_out_of_other_processes),
+		CASE(stop_without_a_start_takes_probes_out),
 		CASE(hundreds_of_probes_leave_nothing_behind),
 		CASE(death_of_the_owner_leaves_a_probed_call_to_return),
 		CASE(bad_probes_are_refused_and_change_nothing),
