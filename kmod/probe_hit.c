@@ -98,6 +98,9 @@ static __always_inline void add_to_sum(struct sampler *sampler, u32 probe, u32 w
 /* At random, so that it cannot lock onto calls that come in turns. */
 static bool is_picked(struct sampler *sampler, const struct probe_cpu *cpu)
 {
+	/* The largest record takes half a ring. A hit that is not picked keeps its weight, unlike one that is lost. */
+	if (!ring_has_room(sampler->ring, sampler->ring->bytes / 2))
+		return false;
 	return !sampler->budget.shift || jiffies - cpu->written_jiffies >= MAX_SILENCE_JIFFIES ||
 	       !pacer_random_below(&sampler->pacer, BIT_ULL(sampler->budget.shift));
 }
@@ -123,6 +126,9 @@ static noinline void write_hit(const struct probe *probe, struct sampler *sample
 	now_ns = ktime_get_mono_fast_ns();
 	describe(record, probe->index, words);
 	sample_take_parts(sampler, hit->regs, parts, cpu->unwritten, now_ns, &record->hit.section);
+	/* The sample path counts those that the budget has thinned. */
+	if (cpu->unwritten > 1 && !sampler->budget.shift)
+		WRITE_ONCE(sampler->throttled, sampler->throttled + 1);
 	cpu->unwritten = 0;
 	cpu->written_jiffies = jiffies;
 

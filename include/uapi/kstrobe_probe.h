@@ -104,8 +104,9 @@ struct kstrobe_test {
  */
 #define KSTROBE_PROBE_SUM (1U << 2)
 /*
- * While such probes are over the source's budget, only some hits are recorded, each weighing the hits on its CPU since
- * the last. FLUSH writes those that are left as a sample with no task, no frames and no values.
+ * While such probes are over the source's budget only some hits are recorded, and while the ring is half full none.
+ * Each weighs the hits on its CPU since the last. FLUSH writes those that are left as a sample with no task, no frames
+ * and no values.
  */
 #define KSTROBE_PROBE_MAY_SAMPLE (1U << 3)
 /* A return probe notes each call's entry too, also in recursion. A return whose entry was not seen is no hit. */

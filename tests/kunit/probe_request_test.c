@@ -18,7 +18,7 @@
 
 #define TEXT(limit) .type = KSTROBE_VALUE_STRING, .bytes = (limit)
 #define LIST(limit) .type = KSTROBE_VALUE_STRINGS, .bytes = (limit)
-#define AT_ENTRY                                            \
+#define NOTED                                               \
 	{                                                   \
 		.flags = KSTROBE_FETCH_AT_ENTRY, .bytes = 8 \
 	}
@@ -79,9 +79,9 @@ static void values_at_their_limits(struct kunit *test)
 	EXPECT_PROBE(true, USER, .flags = KSTROBE_PROBE_SUM, .fetch_count = 1, .fetches = { { TEXT(128) } });
 	EXPECT_PROBE(false, USER, .flags = KSTROBE_PROBE_SUM, .fetch_count = 1, .fetches = { { TEXT(129) } });
 	EXPECT_PROBE(true, USER_RETURN, .flags = KSTROBE_PROBE_PAIR, .fetch_count = 4,
-		     .fetches = { [0 ... 3] = AT_ENTRY });
+		     .fetches = { [0 ... 3] = NOTED });
 	EXPECT_PROBE(false, USER_RETURN, .flags = KSTROBE_PROBE_PAIR, .fetch_count = 5,
-		     .fetches = { [0 ... 4] = AT_ENTRY });
+		     .fetches = { [0 ... 4] = NOTED });
 	EXPECT_PROBE(false, USER, .fetch_count = KSTROBE_MAX_FETCHES + 1);
 	EXPECT_PROBE(false, USER, .test_count = KSTROBE_MAX_TESTS + 1);
 }

@@ -80,7 +80,7 @@ static void unknown_flags_and_types(struct kunit *test)
 	EXPECT_CHECK(-EINVAL, KSTROBE_IOC_ADD_LABELS, labels, .id = 1, .access = KSTROBE_TLS_MODULE + 1);
 	EXPECT_CHECK(-EINVAL, KSTROBE_IOC_HELLO, hello, .api_major = KSTROBE_API_MAJOR, .reserved = 1);
 	EXPECT_CHECK(-EINVAL, KSTROBE_IOC_ADD_SOURCE, source, .type = 0, .period = 1);
-	EXPECT_CHECK(-EINVAL, KSTROBE_IOC_ADD_SOURCE, source, .type = KSTROBE_SOURCE_COUNT + 1, .period = 1);
+	EXPECT_CHECK(-EINVAL, KSTROBE_IOC_ADD_SOURCE, source, .type = KSTROBE_SOURCE_PROBE + 1, .period = 1);
 	EXPECT_FILTER(-EINVAL, .type = 0, .value = 1);
 	EXPECT_FILTER(-EINVAL, .type = KSTROBE_FILTER_CGROUP + 1, .value = 1);
 	EXPECT_CHECK(-ENOTTY, _IO(KSTROBE_IOC_MAGIC, 99), config, .size = 16);

@@ -331,7 +331,6 @@ static void stacks_have_their_callers_and_no_trampoline(void **)
 	assert_int_equal(seen[0].user[0], (uintptr_t)leaf);
 	assert_memory_equal(seen[0].user + 1, truth, sizeof(truth));
 	assert_memory_equal(seen[1].user, truth, sizeof(truth));
-	/* Below the stack pointer, x86 still has the address that the return has used. */
 	assert_false(seen[0].has_trampoline);
 }
 
@@ -434,6 +433,22 @@ static void over_its_budget_it_samples_with_weights(void **)
 	assert_in_range(client.read.samples, 2, 1500);
 	assert_int_equal(client.read.weight, 3000);
 	assert_all_accounted_for(3000);
+}
+
+static void reader_that_lags_costs_records_and_no_weight(void **)
+{
+	client_close(&client);
+	open_with_source(PROBES(.budget_ppm = KSTROBE_MAX_BUDGET_PPM));
+	add(AT(leaf, .flags = KSTROBE_PROBE_MAY_SAMPLE, .fetch_count = 1,
+	       .fetches = { STRING(REGISTER, 256, .index = ARG1) }));
+	start();
+	for (long i = 0; i < 3000; i++)
+		leaf(i,
+		     "a string that is long enough for three thousand records of it to be more than the ring can hold");
+	collect();
+
+	assert_true(client.read.samples < 3000);
+	assert_int_equal(client.read.weight, 3000);
 }
 
 static void too_frequent_a_probe_is_taken_out(void **)
@@ -594,6 +609,7 @@ int main(void)
 		CASE(full_ring_loses_no_count),
 		CASE(sums_that_make_way_keep_their_values),
 		CASE(over_its_budget_it_samples_with_weights),
+		CASE(reader_that_lags_costs_records_and_no_weight),
 		CASE(too_frequent_a_probe_is_taken_out),
 		CASE(probe_of_one_process_leaves_its_child_alone),
 		CASE(filter_that_comes_first_keeps_breakpoints_out_of_other_processes),
