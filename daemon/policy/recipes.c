@@ -134,7 +134,7 @@ static gboolean add_flag(GStrvBuilder *flags, const Node *node, const char *key,
 	if (g_strv_contains(switches, key) ? !fields_read_boolean(node, &is_on, error)
 					   : !(values = fields_read_texts(node, error)))
 		return FALSE;
-	if (g_str_equal(key, "function"))
+	if (values && g_str_equal(key, "function"))
 		return add_functions(flags, values);
 	value = values ? g_strjoinv(",", values) : NULL;
 	flag = g_strconcat("--", name, value ? "=" : NULL, value, NULL);

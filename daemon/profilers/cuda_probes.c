@@ -93,7 +93,7 @@ static void fetch_sizes(Probe *entry, enum signature signature)
 		if (signature == LAUNCH_CONFIG) {
 			fetch = argument(entry, 0, 4);
 			fetch.loads = 1;
-			fetch.offsets[0] = (__s64)(i * sizeof(guint32));
+			fetch.offsets[0] = (__s64)i * 4;
 		}
 		probe_add_fetch(entry, fetch);
 	}
