@@ -140,6 +140,7 @@ static void close_window(Pipeline *pipeline, guint64 now_ns, gboolean is_last)
 	}
 
 	window->end_ns = now_ns;
+	window->is_last = is_last;
 	note_losses(pipeline, window);
 	hits_note_losses(pipeline->hits, window);
 	window->lost_spans = intake_take_lost_spans(pipeline->intake);
@@ -215,9 +216,12 @@ static void give_to_sinks(void *data, Profile *batch)
 
 static void write_batch(Pipeline *pipeline, Window *window)
 {
-	Profile *profile = window_to_profile(window);
+	gssize queued_bytes = (gssize)window->bytes;
+	Profile *profile;
 
-	g_atomic_pointer_add(&pipeline->queued_bytes, -(gssize)window->bytes);
+	hits_complete_window(pipeline->hits, window);
+	profile = window_to_profile(window);
+	g_atomic_pointer_add(&pipeline->queued_bytes, -queued_bytes);
 	window_destroy(window);
 	pipeline->take(pipeline->take_data, profile);
 

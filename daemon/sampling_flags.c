@@ -222,7 +222,7 @@ static void add_sampling_flags(SamplingFlags *flags, GOptionGroup *group)
 		  "For calls and latency: NAME, FILE:NAME or kernel:NAME, with wildcards; may be repeated", "PATTERN" },
 		{ "freq", 'F', 0, G_OPTION_ARG_CALLBACK, on_frequency,
 		  "Samples a second on each CPU, or of a thread's waiting", "HZ" },
-		{ "count", 'c', 0, G_OPTION_ARG_CALLBACK, on_period, "Events or nanoseconds for each sample",
+		{ "count", 'c', 0, G_OPTION_ARG_CALLBACK, on_period, "Events, nanoseconds or bytes for each sample",
 		  "PERIOD" },
 		{ "timeline", 0, 0, G_OPTION_ARG_NONE, &options->keeps_times, "Keep the time of each sample", NULL },
 		{ "csw", 0, 0, G_OPTION_ARG_CALLBACK, on_counted,

@@ -87,6 +87,7 @@ typedef struct window {
 	GPtrArray *notices;
 	guint64 lost_spans;
 	gboolean missed_changes;
+	gboolean is_last;
 } Window;
 
 Window *window_create(guint64 start_ns, const struct window_setting *setting);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "daemon/capture/clock.h"
@@ -111,6 +112,17 @@ guint64 procfs_started_ns(pid_t pid)
 	return now_ns - MIN(age_ns, now_ns - 1);
 }
 
+guint64 procfs_cgroup_id(pid_t pid)
+{
+	g_autofree char *text = procfs_read(pid, "cgroup", NULL), *folder = NULL;
+	/* cgroup2's line is the last. */
+	char *line = text ? strstr(text, "0::/") : NULL;
+	struct stat status;
+
+	folder = line ? g_strconcat("/sys/fs/cgroup", g_strchomp(line + strlen("0::")), NULL) : NULL;
+	return folder && !stat(folder, &status) ? status.st_ino : 0;
+}
+
 gboolean procfs_has_ended(pid_t pid)
 {
 	g_auto(GStrv) fields = read_stat(pid);
@@ -131,7 +143,7 @@ static gboolean descends_from(pid_t pid, GHashTable *roots, GHashTable *parents)
 	return FALSE;
 }
 
-void procfs_list_family_threads(const GArray *pids, GArray *tids)
+void procfs_list_family(const GArray *pids, GArray *family)
 {
 	g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(pid_t));
 	g_autoptr(GHashTable) roots = g_hash_table_new(NULL, NULL);
@@ -148,7 +160,16 @@ void procfs_list_family_threads(const GArray *pids, GArray *tids)
 
 	for (guint i = 0; i < all->len; i++)
 		if (descends_from(g_array_index(all, pid_t, i), roots, parents))
-			procfs_list_threads(g_array_index(all, pid_t, i), tids);
+			g_array_append_val(family, g_array_index(all, pid_t, i));
+}
+
+void procfs_list_family_threads(const GArray *pids, GArray *tids)
+{
+	g_autoptr(GArray) family = g_array_new(FALSE, FALSE, sizeof(pid_t));
+
+	procfs_list_family(pids, family);
+	for (guint i = 0; i < family->len; i++)
+		procfs_list_threads(g_array_index(family, pid_t, i), tids);
 	if (!tids->len)
 		g_array_append_vals(tids, pids->data, pids->len);
 }

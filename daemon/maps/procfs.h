@@ -14,7 +14,8 @@ char *procfs_read(pid_t tid, const char *name, gsize *size);
 void procfs_list_processes(GArray *pids);
 void procfs_list_threads(pid_t pid, GArray *tids);
 
-/* Appends the threads of the processes in @pids, and of all their descendants, each once. */
+/* They append the processes in @pids and all their descendants, each once, or else their threads. */
+void procfs_list_family(const GArray *pids, GArray *family);
 void procfs_list_family_threads(const GArray *pids, GArray *tids);
 
 /* NULL if the thread has ended, or has no memory. */
@@ -28,6 +29,9 @@ guint64 procfs_started_ns(pid_t pid);
 
 /* Whether a mapping of @fd shows the same device and inode as @file, whatever stat() says. */
 gboolean procfs_maps_alike(int fd, const MappedFile *file);
+
+/* 0 if it is unknown. */
+guint64 procfs_cgroup_id(pid_t pid);
 
 /* Also if it only waits to be reaped. */
 gboolean procfs_has_ended(pid_t pid);

@@ -96,6 +96,13 @@ void hits_close_window(Hits *hits, guint64 now_ns, struct observer next)
 			hits->owners[i].probing->close_window(hits->owners[i].state, now_ns, next);
 }
 
+void hits_complete_window(Hits *hits, Window *window)
+{
+	for (guint i = 0; i < KSTROBE_MAX_SOURCES; i++)
+		if (hits->owners[i].is_first && hits->owners[i].probing->complete_window)
+			hits->owners[i].probing->complete_window(hits->owners[i].state, window);
+}
+
 static void note_left_out(const Hits *hits, Window *window)
 {
 	const Probe *example = NULL;

@@ -25,5 +25,8 @@ void hits_observe(Hits *hits, const Observation *observation, struct observer ne
 /* Has the profilers pass on what they owe to the open window. */
 void hits_close_window(Hits *hits, guint64 now_ns, struct observer next);
 
+/* The same for what they read from files. For the batch thread. */
+void hits_complete_window(Hits *hits, Window *window);
+
 /* Gives @window the hits that were missed and the probes that were lost, since the last call. */
 void hits_note_losses(Hits *hits, Window *window);

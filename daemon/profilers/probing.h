@@ -5,6 +5,7 @@
 #include "daemon/capture/capture.h"
 #include "daemon/observation.h"
 #include "daemon/probes/finder.h"
+#include "daemon/window.h"
 
 /* What is being profiled. */
 struct probe_targets {
@@ -41,4 +42,6 @@ struct probing {
 	void (*observe)(void *state, const Probe *probe, const Observation *observation, struct observer next);
 	/* Optional. Before each window closes. */
 	void (*close_window)(void *state, guint64 now_ns, struct observer next);
+	/* Optional. The one call on the batch thread, and so it may read files. Before the window becomes a profile. */
+	void (*complete_window)(void *state, Window *window);
 };

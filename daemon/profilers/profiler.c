@@ -5,6 +5,7 @@
 
 #include "daemon/profilers/calls.h"
 #include "daemon/profilers/gpu.h"
+#include "daemon/profilers/heap/heap.h"
 #include "lib/error.h"
 #include "lib/profile.h"
 
@@ -29,6 +30,7 @@ static const struct profiler {
 	{ PROFILER_CALLS, .probing = &calls_probing },
 	{ PROFILER_LATENCY, .probing = &latency_probing },
 	{ PROFILER_GPU, .probing = &gpu_probing },
+	{ PROFILER_HEAP, .probing = &heap_probing },
 };
 
 static profiler_set find(const char *name)

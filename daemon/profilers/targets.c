@@ -27,7 +27,7 @@ gboolean targets_pattern_has_path(const char *pattern)
 	return file && strchr(file, '/');
 }
 
-static void list_cgroup(const char *top, GArray *pids)
+void targets_list_cgroup(const char *top, GArray *pids)
 {
 	g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);
 
@@ -59,7 +59,7 @@ static GArray *list_processes(const struct capture_options *capture)
 	if (!capture->await_exec)
 		g_array_append_vals(pids, capture->pids->data, capture->pids->len);
 	for (char **cgroup = capture->cgroups; cgroup && *cgroup; cgroup++)
-		list_cgroup(*cgroup, pids);
+		targets_list_cgroup(*cgroup, pids);
 	return pids;
 }
 

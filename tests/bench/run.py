@@ -10,6 +10,7 @@ import collector_cost
 import daemon_cost
 import file_size
 import first_paint
+import heap_cost
 import label_cost
 import sample_cost
 import schema_speed
@@ -24,6 +25,7 @@ BENCHMARKS = {"sample-cost": sample_cost.run, "file-size": file_size.run, "brief
               "daemon-memory": daemon_cost.measure_memory, "schema-speed": schema_speed.run,
               "collector-sqlite": collector_cost.on_sqlite, "collector-clickhouse": clickhouse_cost.run,
               "call-cost": call_cost.run,
+              "heap-cost": heap_cost.run,
               "first-paint": first_paint.run, "timeline-redraw": timeline_redraw.run}
 
 if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():

@@ -38,6 +38,7 @@ gboolean child_fork(Child *child, char **command, gboolean quiet_stdout, GError 
 	pid = fork();
 	if (!pid) {
 		close(ends[0]);
+		environ = child->environment ?: environ;
 		await_and_exec(ends[1], command, quiet_stdout);
 	}
 	if (pid < 0) {

@@ -9,6 +9,7 @@ typedef struct child {
 	int gate;   /* our end of a socket to it, until it has exec'd */
 	int status; /* as a shell would give it */
 	const char *name;
+	char **environment; /* the caller may set it before child_fork(); NULL for our own */
 } Child;
 
 /* Call it before there are threads. With @quiet_stdout, the command's output goes to stderr. */

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "daemon/maps/procfs.h"
+#include "daemon/profilers/heap/preload.h"
 #include "daemon/sinks/file.h"
 #include "daemon/sinks/notices.h"
 #include "lib/error.h"
@@ -178,10 +179,16 @@ int recorder_run(SamplingFlags *flags, const struct recorder_plan *plan, GError 
 	struct recording recording = {
 		.pids = capture->pids, .duration_ns = plan->duration_ns, .live = plan->live, .notices = notices
 	};
+	g_auto(GStrv) environment = NULL;
 	g_auto(Child) child = {};
 	g_autoptr(FileSink) file = NULL;
 	g_autoptr(Pipeline) pipeline = NULL;
 
+	if (*plan->command && profiler_set_has(flags->profilers, PROFILER_HEAP)) {
+		child.environment = environment = preload_environment(capture->period, error);
+		if (!environment)
+			return COMMAND_ERROR;
+	}
 	if (*plan->command) {
 		if (!child_fork(&child, plan->command, plan->needs_stdout, error))
 			return COMMAND_ERROR;

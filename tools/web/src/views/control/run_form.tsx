@@ -22,6 +22,7 @@ const PROFILERS: [string, string][] = [
   ["calls", "Calls of --function"],
   ["latency", "Latency of --function"],
   ["gpu", "GPU launches"],
+  ["heap", "Heap"],
 ];
 
 function wishOf(query: URLSearchParams, isFleet: boolean): object {

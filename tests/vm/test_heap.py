@@ -1,0 +1,132 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The heap profiler, on a program that knows its own heap."""
+
+import pytest
+from pytest import approx
+
+from batches import read_file
+from recording import AWAIT_SAMPLING, RECORD, Recording
+
+EVENTS = ("inuse-bytes", "inuse-objects", "alloc-bytes", "alloc-objects")
+HEAP = f"{RECORD} --profiler heap"
+MIB = 2**20
+JEMALLOC = "LD_PRELOAD=libjemalloc.so.2"
+PROFILING = "MALLOC_CONF=prof:true,prof_accum:true,lg_prof_sample:13"
+# `await_rounds N` waits until the program has written that many to the file `said`.
+PRELUDE = f"""{AWAIT_SAMPLING}
+    library=$(dirname $(type -P kstrobe))/../lib/libkstrobe-heap.so
+    await_rounds() {{ until (($(grep -c round said) >= $1)); do sleep 0.1; done; }}; : >said
+"""
+LEAKY_PYTHON = """
+import os, time
+def leak(kept):
+    kept += [bytes(20000) for _ in range(2000)]
+def churn():
+    for _ in range(2000):
+        bytes(20000)
+for _ in range(30):
+    churn()
+    time.sleep(0.05)
+kept = []
+leak(kept)
+os._exit(0)
+"""
+
+
+def truth_in(text):
+    lines = (line.split() for line in text.splitlines() if line != "round")
+    return {name: dict(zip(EVENTS, map(int, numbers))) for name, *numbers in lines}
+
+
+def weights(path, event, *flags):
+    recording = Recording(path, event=event)
+    recording.arguments += flags
+    return recording.weights("function")
+
+
+def assert_true_to(truth, path):
+    for event in EVENTS:
+        found = weights(path, event)
+        assert {name: found.get(name, 0) for name in truth} == approx({name: truth[name][event] for name in truth},
+                                                                      rel=0.05), event
+
+
+@pytest.mark.guests("6.1", "6.12", "arm64-6.12")
+def test_each_functions_heap_is_within_five_percent_over_many_windows(guest):
+    said = guest.run(f"{HEAP} --window 200ms -- heap_user 4 200").stdout
+
+    assert_true_to(truth_in(said), guest.folder / "kstrobe.out")
+    stacks = Recording(guest.folder / "kstrobe.out", event="inuse-bytes").ending_in("leak")
+    assert all(stack.frames[-2] == "main" and not stack.frames[0].startswith("[") for stack in stacks)
+
+
+def test_diff_of_two_moments_shows_the_leak(guest, kstrobe):
+    guest.run(f"{HEAP} -c 256k --window 200ms -- heap_user 5 700")
+    path = guest.folder / "kstrobe.out"
+    # The first batch after all that is kept has been allocated.
+    settled = next(batch for batch in read_file(path) if "leak" in batch.strings)
+    moment = f"@{(settled.start_unix_ns + settled.duration_ns) / 1e9:.3f}"
+
+    result = kstrobe("diff", path, "--before", f"time < {moment}", "--fail-above", "50%", check=False)
+    assert result.returncode == 3 and "leak" in result.stderr and "keep" not in result.stderr
+
+
+def test_python_functions_own_their_allocations(guest):
+    (guest.folder / "leaky.py").write_text(LEAKY_PYTHON)
+    guest.run(f"PYTHONMALLOC=malloc {HEAP} -c 4M -- /usr/bin/python3 leaky.py")
+    in_use = Recording(guest.folder / "kstrobe.out", event="inuse-bytes")
+
+    assert in_use.weight_under("leak") == approx(40e6, abs=4 * MIB)
+    assert in_use.weight_under("churn") == 0
+    assert Recording(guest.folder / "kstrobe.out", event="alloc-bytes").weight_under("churn") > 400e6
+
+
+def test_jemallocs_own_profile_is_taken_with_no_preload(guest):
+    said = guest.run(f"{JEMALLOC} {PROFILING} {HEAP} -- heap_user 4").stdout
+
+    assert_true_to(truth_in(said), guest.folder / "kstrobe.out")
+    assert not any("libkstrobe-heap" in dump.read_text() for dump in guest.folder.glob("*.heap"))
+
+
+def test_running_process_with_jemalloc_gives_its_newest_dump(guest):
+    guest.run(f"""{PRELUDE}
+        mkdir dumps
+        {JEMALLOC} {PROFILING},lg_prof_interval:24,prof_final:true,prof_prefix:dumps/own heap_user 4 1000 >said &
+        await_rounds 1; {HEAP} --window 300ms -p $!; wait""")
+    truth = truth_in((guest.folder / "said").read_text())
+
+    in_use = weights(guest.folder / "kstrobe.out", "inuse-bytes")
+    assert [in_use["keep"], in_use["leak"]] == approx([truth["keep"]["inuse-bytes"], 32 * MIB], rel=0.05)
+    assert "keep" not in weights(guest.folder / "kstrobe.out", "alloc-bytes")
+
+
+def test_program_without_the_library_is_explained(guest):
+    assert "no allocation was sampled" in guest.run(f"sleep 3 & {HEAP} -d 200ms -p $!; wait").stderr
+
+
+@pytest.mark.guests("6.12-alone")
+def test_daemon_profiles_by_its_config_and_on_request_and_may_be_killed(guest):
+    (guest.folder / "kstrobed.yaml").write_text("""
+        capture: {source: module}
+        spool: {folder: spool}
+        budget: {cpu: 100%}
+        profiles: {cpu: {enabled: no}, offcpu: {enabled: no}, faults: {enabled: no}, heap: {window: 300ms}}""")
+    guest.run(f"""{PRELUDE}
+        kstrobed --config kstrobed.yaml 2>log & daemon=$!; await_sampling log
+        LD_PRELOAD=$library heap_user 1000 300 >said & target=$!
+        await_rounds 2; kstrobe run --profiler heap -p $target -d 2s -o asked.out
+        until kstrobe query -e inuse-bytes -f folded | grep -q ';keep '; do sleep 0.2; done
+        kill -9 $daemon; await_rounds $(($(grep -c round said) + 2))
+
+        {HEAP} -p $target -o killed.out 2>log2 & await_sampling log2
+        await_rounds $(($(grep -c round said) + 1)); kill -9 $!; await_rounds $(($(grep -c round said) + 2))
+        grep libkstrobe-heap /proc/$target/maps | grep r-x >mapping; read -r range _ offset _ <mapping
+        start=$((0x${{range%-*}})) bytes=$((0x${{range#*-}} - start))
+        cmp <(dd if=/proc/$target/mem iflag=skip_bytes,count_bytes skip=$start count=$bytes status=none) \\
+            <(dd if=$library iflag=skip_bytes,count_bytes skip=$((0x$offset)) count=$bytes status=none)
+        kill $target""")
+
+    scheduled = weights(guest.folder / "spool", "inuse-bytes", "--where", "run == heap")
+    assert scheduled["keep"] == approx(48 * MIB, rel=0.05)
+    asked = weights(guest.folder / "asked.out", "inuse-bytes")
+    assert asked["leak"] > 0 and "keep" not in asked
