@@ -9,7 +9,7 @@ from pathlib import Path
 TOP = Path(__file__).resolve().parents[1]
 DOCS = TOP / "docs"
 VERSION = (TOP / "VERSION").read_text().strip()
-FURTHER_PAGES = {"record": ("calls", "gpu")}
+FURTHER_PAGES = {"record": ("calls", "heap", "gpu")}
 # Stands in for a table's escaped bar, whose backslash lowdown would keep within code.
 BAR = "KSTROBEBAR"
 

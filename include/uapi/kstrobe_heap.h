@@ -14,7 +14,7 @@
 
 /* Bytes for each sample. A value that is no plain number within the limits counts as the default. */
 #define KSTROBE_HEAP_PERIOD_VARIABLE "KSTROBE_HEAP_PERIOD"
-#define KSTROBE_HEAP_DEFAULT_PERIOD  (1ULL << 20)
+#define KSTROBE_HEAP_DEFAULT_PERIOD  (1ULL << 19)
 #define KSTROBE_HEAP_MAX_PERIOD	     (1ULL << 40)
 
 #endif

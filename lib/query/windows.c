@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "lib/query/windows.h"
 
+#include "lib/snapshots.h"
 #include "lib/view.h"
 
 /* A window closes a little after it is due, so a bound this near to its edge is taken to be on it. */
@@ -43,7 +44,8 @@ static void rule_out(Profile *batch)
 		struct series *series = batch->series->pdata[i];
 		g_autoptr(GArray) entries = series_take_entries(series);
 
-		for (guint j = 0; j < entries->len; j++)
+		/* Snapshots of other times are no part of any whole. */
+		for (guint j = 0; j < entries->len && !snapshots_are_event(series->event); j++)
 			series_leave_out(series, g_array_index(entries, struct entry, j));
 		g_array_set_size(series->losses, 0);
 		series->throttled = 0;

@@ -145,6 +145,13 @@ def test_sum_of_batches_has_each_hosts_latest_snapshot(kstrobe, tmp_path, order)
         assert weights_in(summary, parameters) == weights, parameters
 
 
+def test_snapshots_of_other_times_do_not_count_as_left_out(kstrobe, tmp_path):
+    (tmp_path / "all").write_bytes(b"".join(batch.framed() for batch in snapshots()))
+    result = kstrobe("report", tmp_path / "all", "-e", "inuse-bytes", "--where", "time < 1h")
+
+    assert "Matched:  100.00% of" in result.stdout
+
+
 def test_collector_has_the_same_before_and_after_its_rollups(collector):
     assert collector.ask("/v1/batches", b"".join(batch.framed() for batch in snapshots())).status == 204
 

@@ -39,7 +39,7 @@ def test_every_command_has_a_page_with_all_its_options(kstrobe):
 @pytest.mark.parametrize("page, source", [("kstrobed.yaml", "config"), ("kstrobed", "daemon"),
                                           ("kstrobe-report", "report"), ("kstrobe-web", "web"),
                                           ("kstrobe-record", "calls"), ("kstrobe-record", "gpu"),
-                                          ("kstrobe-collector", "fleet")])
+                                          ("kstrobe-record", "heap"), ("kstrobe-collector", "fleet")])
 def test_page_holds_the_manuals_examples_and_no_markup(page, source):
     text = shown(page)
     examples = re.findall(r"^```\w*\n(.*?)^```", (TOP / f"docs/{source}.md").read_text(), re.MULTILINE | re.DOTALL)
@@ -57,6 +57,7 @@ def test_page_holds_the_manuals_examples_and_no_markup(page, source):
     ("kstrobe record --unwind =", "", ["auto", "fp"]),
     ("kstrobe report --format = fol", "fol", ["folded"]),
     ("kstrobe report -f pp", "pp", ["pprof"]),
+    ("kstrobe record --profiler he", "he", ["heap"]),
     ("kstrobe report -o ''", "", []),
     ("kstrobe record -- ls --unw", "--unw", []),
     ("kstrobe nonsense --", "--", []),

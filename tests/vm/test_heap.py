@@ -100,6 +100,22 @@ def test_running_process_with_jemalloc_gives_its_newest_dump(guest):
     assert "keep" not in weights(guest.folder / "kstrobe.out", "alloc-bytes")
 
 
+def test_processes_of_a_cgroup_are_found_by_either_way(guest):
+    guest.run(f"""{PRELUDE}
+        mkdir /sys/fs/cgroup/heaps; cp $(type -P heap_user) /tmp/other
+        inside() {{ echo $BASHPID >/sys/fs/cgroup/heaps/cgroup.procs; exec env "$@"; }}
+        {HEAP} --window 300ms --cgroup heaps 2>log & recorder=$!; await_sampling log
+        inside LD_PRELOAD=$library heap_user 1 60000 >>said & workers=$!
+        inside {JEMALLOC} {PROFILING},lg_prof_interval:24 /tmp/other 1 60000 >>said & workers+=" $!"
+        LD_PRELOAD=$library heap_user 1 60000 >>said & workers+=" $!"
+        await_rounds 3; kill -INT $recorder; wait $recorder; kill $workers; wait; rmdir /sys/fs/cgroup/heaps""")
+    recording = Recording(guest.folder / "kstrobe.out", event="inuse-bytes")
+    recording.arguments += ["--where", "function == keep and cgroup == /heaps"]
+
+    assert recording.weights("thread") == approx({"heap_user": 48 * MIB, "other": 48 * MIB}, rel=0.05)
+    assert weights(guest.folder / "kstrobe.out", "inuse-bytes")["keep"] == approx(96 * MIB, rel=0.05)
+
+
 def test_program_without_the_library_is_explained(guest):
     assert "no allocation was sampled" in guest.run(f"sleep 3 & {HEAP} -d 200ms -p $!; wait").stderr
 

@@ -83,6 +83,7 @@ def test_install_and_uninstall_below_destdir(tmp_path):
         "opt/k/share/man/man8/kstrobed.8", "opt/k/share/bash-completion/completions/kstrobed",
         "opt/k/bin/kstrobe-collector", "opt/k/share/man/man8/kstrobe-collector.8",
         "opt/k/share/bash-completion/completions/kstrobe-collector",
+        "opt/k/lib/libkstrobe-heap.so",
         *(f"opt/k/include/{path.relative_to(TOP / 'proto')}" for path in TOP.glob("proto/kstrobe/v1/*.proto")),
         *(f"opt/k/share/doc/kstrobe/schemas/{path.name}" for path in TOP.glob("schemas/*.schema")),
         *(f"opt/k/share/doc/kstrobe/{path.relative_to(TOP)}" for path in TOP.glob("examples/*.*")),

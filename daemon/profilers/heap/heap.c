@@ -239,10 +239,9 @@ static void complete_window(void *state, Window *window)
 				g_strdup("warning: there are too many sampled blocks to follow, so some are missing "
 					 "from what is in use; lengthen " KSTROBE_HEAP_PERIOD_VARIABLE));
 	if (window->is_last && !has_jemalloc && !g_atomic_int_get(&heap->has_samples))
-		g_ptr_array_add(
-			window->notices,
-			g_strdup("no allocation was sampled; a program needs " KSTROBE_HEAP_LIBRARY
-				 " preloaded, or jemalloc's profiling on, and one sample stands for a megabyte"));
+		g_ptr_array_add(window->notices,
+				g_strdup("no allocation was sampled; a program needs " KSTROBE_HEAP_LIBRARY
+					 " preloaded, or jemalloc's profiling on, and one sample stands for 512 KiB"));
 }
 
 const struct probing heap_probing = {
