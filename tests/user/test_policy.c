@@ -174,13 +174,18 @@ static void time_that_no_run_stands_for_is_a_loss(void **state G_GNUC_UNUSED)
 	g_autoptr(Run) run = run_create(&order, config, 0, NULL);
 	g_autoptr(Profile) batch = profile_create();
 	struct series *series = profile_add_series(batch, "faults", "page-faults", "events", "module");
+	struct series *snapshot = profile_add_series(batch, PROFILER_HEAP, EVENT_INUSE_BYTES, UNIT_BYTES, "module");
 	const struct loss *loss;
 
 	/* It has outlasted its 5, as on a busy host, and must stand for no more because of that. */
 	batch->duration_ns = 10;
 	series_add_entry(series, (struct entry){ .weight = 2000, .samples = 4 });
+	series_add_entry(snapshot, (struct entry){ .weight = 2000, .samples = 4 });
 	run_attribute(run, config, batch);
 	assert_true(run->progress.share == 1);
+
+	assert_int_equal(g_array_index(snapshot->entries, struct entry, 0).weight, 2000);
+	assert_int_equal(snapshot->losses->len, 0);
 
 	assert_int_equal(g_array_index(series->entries, struct entry, 0).weight, 720000);
 	assert_int_equal(series->losses->len, 1);
