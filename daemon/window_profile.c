@@ -5,6 +5,7 @@
 #include "daemon/window_jit.h"
 #include "daemon/window_labels.h"
 #include "daemon/window_reading.h"
+#include "lib/snapshots.h"
 
 struct builder {
 	const Window *window;
@@ -304,6 +305,7 @@ Profile *window_to_profile(const Window *window)
 	builder.jit_namer = jit_namer_create(window, setting->jit_reader, profile);
 	add_all_series(&builder);
 	add_entries(&builder);
+	snapshots_keep_latest(profile);
 	jit_namer_finish(builder.jit_namer);
 	return profile;
 }

@@ -4,7 +4,6 @@
 import pytest
 from pytest import approx
 
-from batches import read_file
 from recording import AWAIT_SAMPLING, RECORD, Recording
 
 EVENTS = ("inuse-bytes", "inuse-objects", "alloc-bytes", "alloc-objects")
@@ -61,14 +60,21 @@ def test_each_functions_heap_is_within_five_percent_over_many_windows(guest):
 
 
 def test_diff_of_two_moments_shows_the_leak(guest, kstrobe):
-    guest.run(f"{HEAP} -c 256k --window 200ms -- heap_user 5 700")
-    path = guest.folder / "kstrobe.out"
-    # The first batch after all that is kept has been allocated.
-    settled = next(batch for batch in read_file(path) if "leak" in batch.strings)
-    moment = f"@{(settled.start_unix_ns + settled.duration_ns) / 1e9:.3f}"
+    guest.run(f"""{PRELUDE}
+        {HEAP} -c 256k --window 200ms -- sh -c 'echo $$ >pid; exec heap_user 5 700' >said &
+        await_rounds 1; kill -STOP $(<pid)
+        until kstrobe report -e inuse-objects -f folded | grep -q ';leak '; do sleep 0.2; done
+        sleep 1; date +%s.%3N >moment; kill -CONT $(<pid); wait $!""")
+    before = f"time < @{(guest.folder / 'moment').read_text().strip()}"
 
-    result = kstrobe("diff", path, "--before", f"time < {moment}", "--fail-above", "50%", check=False)
+    result = kstrobe("diff", guest.folder / "kstrobe.out", "--before", before, "--fail-above", "50%", check=False)
     assert result.returncode == 3 and "leak" in result.stderr and "keep" not in result.stderr
+
+
+def test_command_that_ends_at_once_has_all_of_its_heap(guest):
+    said = guest.run(f"cp $(type -P heap_user) /tmp/fresh; {HEAP} --window 100ms -- /tmp/fresh 4").stdout
+
+    assert_true_to(truth_in(said), guest.folder / "kstrobe.out")
 
 
 def test_python_functions_own_their_allocations(guest):
@@ -92,7 +98,8 @@ def test_running_process_with_jemalloc_gives_its_newest_dump(guest):
     guest.run(f"""{PRELUDE}
         mkdir dumps
         {JEMALLOC} {PROFILING},lg_prof_interval:24,prof_final:true,prof_prefix:dumps/own heap_user 4 1000 >said &
-        await_rounds 1; {HEAP} --window 300ms -p $!; wait""")
+        target=$!; await_rounds 1; kill -STOP $target
+        {HEAP} --window 300ms -p $target 2>log & await_sampling log; kill -CONT $target; wait $!""")
     truth = truth_in((guest.folder / "said").read_text())
 
     in_use = weights(guest.folder / "kstrobe.out", "inuse-bytes")
@@ -117,7 +124,7 @@ def test_processes_of_a_cgroup_are_found_by_either_way(guest):
 
 
 def test_program_without_the_library_is_explained(guest):
-    assert "no allocation was sampled" in guest.run(f"sleep 3 & {HEAP} -d 200ms -p $!; wait").stderr
+    assert "no allocation was sampled" in guest.run(f"sleep 600 & {HEAP} -d 200ms -p $!; kill $!").stderr
 
 
 @pytest.mark.guests("6.12-alone")

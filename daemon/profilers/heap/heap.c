@@ -184,11 +184,11 @@ static void observe(void *state, const Probe *probe, const Observation *observat
 {
 	g_autofree struct kstrobe_sample *sample = trim(observation->sample, count_own_frames(observation));
 	Heap *heap = state;
-	const struct heap_outlet outlet = outlet_at(heap, 0, next);
+	struct heap_outlet outlet;
 	struct probe_value values[KSTROBE_MAX_FETCHES];
 	Observation trimmed = *observation;
 	struct heap_tally tally = { .samples = 1 };
-	guint64 size;
+	guint64 size, snapshot_ns;
 
 	probe_read_values(probe, observation->sample, values);
 	size = CLAMP(values[SIZE].number, 1, SUM_MAX / 2);
@@ -197,8 +197,12 @@ static void observe(void *state, const Probe *probe, const Observation *observat
 	tally.objects = (tally.bytes + (guint64)(g_random_double() * (double)size)) / size;
 
 	trimmed.sample = sample;
+	snapshot_ns = ledger_describe(heap->ledger, &trimmed, values[ADDRESS].number, tally);
+	outlet = outlet_at(heap, snapshot_ns, next);
 	heap_tell_allocated(&outlet, &trimmed, tally);
-	ledger_describe(heap->ledger, &trimmed, values[ADDRESS].number, tally);
+	/* That snapshot's window waits a while for such samples. A later one drops them. */
+	if (snapshot_ns)
+		heap_tell_in_use(&outlet, &trimmed, tally);
 }
 
 static void close_window(void *state, guint64 now_ns, struct observer next)

@@ -1,7 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "daemon/profilers/heap/ledger.h"
 
+#include "daemon/capture/clock.h"
+#include "daemon/maps/file_finder.h"
+
 #define MAX_KEPT_BYTES ((gsize)128 << 20)
+/* By then a block has its stack, or will get none. */
+#define PATIENCE_NS (2 * NS_PER_SECOND * FILE_FINDER_DEADLINE_S)
 
 struct ledger {
 	Processes *processes;
@@ -12,6 +17,7 @@ struct ledger {
 struct account {
 	Image *image;
 	GHashTable *blocks;	     /* by address */
+	guint64 told_ns;	     /* of the last snapshot that had it */
 	struct kstrobe_sample first; /* with no frames; it says whose the account is */
 };
 
@@ -94,16 +100,17 @@ gboolean ledger_enter(Ledger *ledger, const struct kstrobe_sample *sample, guint
 	return TRUE;
 }
 
-void ledger_describe(Ledger *ledger, const Observation *observation, guint64 address, struct heap_tally tally)
+guint64 ledger_describe(Ledger *ledger, const Observation *observation, guint64 address, struct heap_tally tally)
 {
 	const struct account *account = find_account(ledger, observation->sample);
 	struct block *block = account ? g_hash_table_lookup(account->blocks, GSIZE_TO_POINTER(address)) : NULL;
 
 	if (!block || block->observation || block->time_ns != observation->sample->record.time_ns)
-		return;
+		return 0;
 	block->tally = tally;
 	block->observation = observation_keep(observation);
 	ledger->kept_bytes += observation_bytes(block->observation);
+	return block->time_ns <= account->told_ns ? account->told_ns : 0;
 }
 
 void ledger_strike(Ledger *ledger, const struct kstrobe_sample *sample, guint64 address)
@@ -118,7 +125,7 @@ static void tell_of_account(struct account *account, guint64 now_ns, const struc
 {
 	GHashTableIter iterator;
 
-	account->first.record.time_ns = now_ns;
+	account->told_ns = account->first.record.time_ns = now_ns;
 	if (!g_hash_table_size(account->blocks))
 		heap_tell_empty(outlet, &(Observation){ .sample = &account->first });
 
@@ -137,6 +144,13 @@ static gboolean runs(void *pid, void *account, void *processes)
 	return processes_runs_image(processes, GPOINTER_TO_INT(pid), ((struct account *)account)->image);
 }
 
+static gboolean awaits_stack(void *address G_GNUC_UNUSED, void *data, void *now_ns)
+{
+	const struct block *block = data;
+
+	return !block->observation && block->time_ns + PATIENCE_NS > *(guint64 *)now_ns;
+}
+
 void ledger_take_snapshot(Ledger *ledger, guint64 now_ns, const struct heap_outlet *outlet)
 {
 	gboolean any_runs = g_hash_table_find(ledger->accounts, runs, ledger->processes) != NULL;
@@ -148,7 +162,7 @@ void ledger_take_snapshot(Ledger *ledger, guint64 now_ns, const struct heap_outl
 
 		if (!has_ended || !any_runs)
 			tell_of_account(account, now_ns, outlet);
-		if (has_ended)
+		if (has_ended && !g_hash_table_find(((struct account *)account)->blocks, awaits_stack, &now_ns))
 			g_hash_table_iter_remove(&iterator);
 	}
 }

@@ -14,7 +14,9 @@ void ledger_destroy(Ledger *ledger);
 
 /* Returns FALSE if the block is past a limit, and will be in no snapshot. */
 gboolean ledger_enter(Ledger *ledger, const struct kstrobe_sample *sample, guint64 address);
-void ledger_describe(Ledger *ledger, const Observation *observation, guint64 address, struct heap_tally tally);
+
+/* Gives it its stack. Returns the time of the snapshot that lacks it for want of that, or 0. */
+guint64 ledger_describe(Ledger *ledger, const Observation *observation, guint64 address, struct heap_tally tally);
 
 void ledger_strike(Ledger *ledger, const struct kstrobe_sample *sample, guint64 address);
 
