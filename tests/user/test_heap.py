@@ -70,7 +70,7 @@ def test_diff_of_two_dumps_shows_the_leak(kstrobe, dumped):
     first, last = (next(dumped[0].glob(f"*.{kind}.heap")) for kind in ("i0", "f"))
     result = kstrobe("diff", first, last, "--fail-above", "50%", check=False)
 
-    assert result.returncode == 3 and "leak" in result.stderr and "keep" not in result.stderr
+    assert result.returncode == 3 and "leak" in result.stderr and ": keep:" not in result.stderr
 
 
 def test_dump_as_an_editor_saves_it_gives_the_same(kstrobe, dumped, tmp_path):

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """The heap profiler, on a program that knows its own heap."""
 
+import re
+
 import pytest
 from pytest import approx
 
@@ -15,6 +17,7 @@ PROFILING = "MALLOC_CONF=prof:true,prof_accum:true,lg_prof_sample:13"
 PRELUDE = f"""{AWAIT_SAMPLING}
     library=$(dirname $(type -P kstrobe))/../lib/libkstrobe-heap.so
     await_rounds() {{ until (($(grep -c round said) >= $1)); do sleep 0.1; done; }}; : >said
+    await_in_use() {{ until kstrobe report -e inuse-bytes -f folded 2>&1 | grep -q ";$1 "; do sleep 0.3; done; }}
 """
 LEAKY_PYTHON = """
 import os, time
@@ -61,14 +64,14 @@ def test_each_functions_heap_is_within_five_percent_over_many_windows(guest):
 
 def test_diff_of_two_moments_shows_the_leak(guest, kstrobe):
     guest.run(f"""{PRELUDE}
-        {HEAP} -c 256k --window 200ms -- sh -c 'echo $$ >pid; exec heap_user 5 700' >said &
-        await_rounds 1; kill -STOP $(<pid)
-        until kstrobe report -e inuse-objects -f folded | grep -q ';leak '; do sleep 0.2; done
+        {HEAP} -c 256k --window 200ms -- sh -c 'echo $$ >pid; exec heap_user 4 -1' >said &
+        await_rounds 1; await_in_use leak
         sleep 1; date +%s.%3N >moment; kill -CONT $(<pid); wait $!""")
     before = f"time < @{(guest.folder / 'moment').read_text().strip()}"
 
     result = kstrobe("diff", guest.folder / "kstrobe.out", "--before", before, "--fail-above", "50%", check=False)
-    assert result.returncode == 3 and "leak" in result.stderr and "keep" not in result.stderr
+    assert result.returncode == 3 and re.findall(r"threshold of 50%: (\w+): self", result.stderr)[0] == "leak"
+    assert ": keep:" not in result.stderr
 
 
 def test_command_that_ends_at_once_has_all_of_its_heap(guest):
@@ -97,14 +100,15 @@ def test_jemallocs_own_profile_is_taken_with_no_preload(guest):
 def test_running_process_with_jemalloc_gives_its_newest_dump(guest):
     guest.run(f"""{PRELUDE}
         mkdir dumps
-        {JEMALLOC} {PROFILING},lg_prof_interval:24,prof_final:true,prof_prefix:dumps/own heap_user 4 1000 >said &
-        target=$!; await_rounds 1; kill -STOP $target
-        {HEAP} --window 300ms -p $target 2>log & await_sampling log; kill -CONT $target; wait $!""")
+        {JEMALLOC} {PROFILING},lg_prof_interval:24,prof_final:true,prof_prefix:dumps/own heap_user 3 -1 >said &
+        target=$!; await_rounds 1
+        {HEAP} --window 300ms -p $target & await_in_use leak; kill -CONT $target; wait $!""")
     truth = truth_in((guest.folder / "said").read_text())
 
     in_use = weights(guest.folder / "kstrobe.out", "inuse-bytes")
-    assert [in_use["keep"], in_use["leak"]] == approx([truth["keep"]["inuse-bytes"], 32 * MIB], rel=0.05)
-    assert "keep" not in weights(guest.folder / "kstrobe.out", "alloc-bytes")
+    assert [in_use["keep"], in_use["leak"]] == approx([truth["keep"]["inuse-bytes"], 24 * MIB], rel=0.05)
+    allocated = weights(guest.folder / "kstrobe.out", "alloc-bytes")
+    assert "keep" not in allocated and allocated["churn"] == approx(32 * MIB, rel=0.05)
 
 
 def test_processes_of_a_cgroup_are_found_by_either_way(guest):

@@ -2,10 +2,12 @@
 /*
  * heap_user ROUNDS [PAUSE_MS]: a heap whose truth is known. Each function allocates in a way of its own, and it
  * prints "FUNCTION BYTES OBJECTS BYTES OBJECTS", in use and allocated. With a pause, it prints "round" after each.
+ * With a pause of -1, it stops itself after the first.
  */
 #include <errno.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -150,8 +152,12 @@ int main(int argc, char **argv)
 		align();
 		large();
 		cross_threads();
-		if (pause_ms && write(STDOUT_FILENO, "round\n", strlen("round\n")) > 0)
+		if (pause_ms && write(STDOUT_FILENO, "round\n", strlen("round\n")) < 0)
+			abort();
+		if (pause_ms > 0)
 			usleep(pause_ms * 1000);
+		else if (pause_ms && !round)
+			raise(SIGSTOP);
 	}
 
 	for (int way = 0; way < WAYS; way++)
