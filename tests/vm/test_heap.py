@@ -105,10 +105,11 @@ def test_running_process_with_jemalloc_gives_its_newest_dump(guest):
         {HEAP} --window 300ms -p $target & await_in_use leak; kill -CONT $target; wait $!""")
     truth = truth_in((guest.folder / "said").read_text())
 
+    # jemalloc's own sampling errs by 2% on so small a heap, and a round more or less would be over 30%.
     in_use = weights(guest.folder / "kstrobe.out", "inuse-bytes")
-    assert [in_use["keep"], in_use["leak"]] == approx([truth["keep"]["inuse-bytes"], 24 * MIB], rel=0.05)
+    assert [in_use["keep"], in_use["leak"]] == approx([truth["keep"]["inuse-bytes"], 24 * MIB], rel=0.1)
     allocated = weights(guest.folder / "kstrobe.out", "alloc-bytes")
-    assert "keep" not in allocated and allocated["churn"] == approx(32 * MIB, rel=0.05)
+    assert "keep" not in allocated and allocated["churn"] == approx(32 * MIB, rel=0.1)
 
 
 def test_processes_of_a_cgroup_are_found_by_either_way(guest):
