@@ -8,6 +8,7 @@
  *   counter.c               the perf events behind two of those
  *   wait_table.c, open_waits.c, lock.c    who waits, since when, and for what
  *   site*.c, probe*.c       where probes lie, and what they do there; probe.h explains them
+ *   user_page.c             the one wait for user memory, which only a uprobe may make
  *   pacer.c, budget.c       when the next one is due
  *   filter.c                which tasks are sampled
  *   sample.c, stack*.c      what a sample holds; arch/ has the parts that differ by machine

@@ -40,6 +40,7 @@ struct site {
 	struct list_head node;
 	struct probe_set *set;
 	struct probe *probes;
+	bool was_obscured; /* see KSTROBE_PROBE_OBSCURED */
 };
 
 struct probe_set {
@@ -58,7 +59,7 @@ struct site_operations {
 	/* Returns the site for @request: one from set->attached, or a new one that it has given to site_add(). */
 	struct site *(*attach)(struct probe_set *set, const struct kstrobe_probe *request);
 	int (*start)(struct site *site);
-	/* After a CPU has come online. */
+	/* After a CPU has come online, and at each STATS. */
 	void (*repair)(struct site *site);
 	/* Of a list of sites at once. Returns when their handlers have ended. */
 	void (*detach)(struct list_head *sites);

@@ -33,6 +33,7 @@ static noinline bool read_memory(const struct reading *reading, void *to, unsign
 	if ((hit->may_fault & bit) && !hit->faulted) {
 		hit->faulted = bit;
 		hit->absent = address;
+		hit->absent_last = address + bytes - 1;
 	}
 	return false;
 }

@@ -16,7 +16,7 @@ struct hit {
 
 	/* The fetches for which the site would read in a page, a bit each, and one of them that needs this. */
 	u16 may_fault, faulted;
-	unsigned long absent;
+	unsigned long absent, absent_last; /* bytes */
 };
 
 /* What a CPU puts together for one hit. */

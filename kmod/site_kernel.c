@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Kprobes: instructions of the kernel, and returns from its functions. Their handlers run in any context. */
+#include <linux/kallsyms.h>
 #include <linux/kprobes.h>
 #include <linux/module.h>
 #include <linux/slab.h>
@@ -7,9 +8,8 @@
 #include "probe_hit.h"
 
 #ifdef CONFIG_KRETPROBES
-/* Calls of one function that may be in progress at once, sleeping ones too. */
-#define MIN_OPEN_CALLS	   512
-#define OPEN_CALLS_PER_CPU 16
+/* Of one function, in progress at once. The kernel may give each CPU a pointer for each. */
+#define MAX_KERNEL_CALLS 512
 /* So many are unregistered with one grace period. */
 #define BATCH 64
 
@@ -101,15 +101,36 @@ static struct kernel_site *site_create(struct probe_set *set, const struct kstro
 	return kernel;
 }
 
-/*
- * Not our own code. Nor an entry that the kernel keeps from its function tracer, where that shows, since the handling
- * of a probe is built from such functions.
+/* The kernel takes any offset, also one that leads into another function. */
+static noinline bool is_within_symbol(const struct kprobe *kprobe)
+{
+	char text[KSYM_SYMBOL_LEN];
+	unsigned long offset;
+
+	sprint_symbol(text, (unsigned long)kprobe->addr);
+	return sscanf(strchrnul(text, '+'), "+%lx", &offset) == 1 && offset >= kprobe->offset;
+}
+
+/* The handling of a probe is built from functions that are kept from the function tracer. Only some kernels show which.
  */
+static bool is_traceable(struct kprobe *kprobe)
+{
+	struct kprobe entry = { .symbol_name = kprobe->symbol_name, .flags = KPROBE_FLAG_DISABLED };
+	bool result;
+
+	if (!IS_ENABLED(CONFIG_KPROBES_ON_FTRACE) || kprobe_ftrace(kprobe))
+		return true;
+	if (!kprobe->offset || register_kprobe(&entry))
+		return false;
+	result = kprobe_ftrace(&entry);
+	unregister_kprobe(&entry);
+	return result;
+}
+
 static bool is_safe(struct kprobe *kprobe)
 {
-	if (within_module((unsigned long)kprobe->addr, THIS_MODULE))
-		return false;
-	return !IS_ENABLED(CONFIG_KPROBES_ON_FTRACE) || kprobe->offset || kprobe_ftrace(kprobe);
+	return !within_module((unsigned long)kprobe->addr, THIS_MODULE) &&
+	       (!kprobe->offset || is_within_symbol(kprobe)) && is_traceable(kprobe);
 }
 
 /* @err is that of registering. */
@@ -156,7 +177,7 @@ static struct site *return_attach(struct probe_set *set, const struct kstrobe_pr
 	kernel->hooks.entry_handler = on_entry;
 	kernel->hooks.handler = on_return;
 	kernel->hooks.data_size = request->flags & KSTROBE_PROBE_PAIR ? sizeof(struct call) : 0;
-	kernel->hooks.maxactive = max_t(int, MIN_OPEN_CALLS, OPEN_CALLS_PER_CPU *num_possible_cpus());
+	kernel->hooks.maxactive = MAX_KERNEL_CALLS;
 	return settle(kernel, request, register_kretprobe(&kernel->hooks));
 }
 

@@ -139,10 +139,17 @@ static int arm_cpu(struct tracepoint_site *tracepoint, unsigned int cpu)
 	return 1;
 }
 
+/* The kernel drops a hit for all perf events if anyone's BPF program on the tracepoint returns 0. */
+static void look_for_bpf(struct site *site)
+{
+	site->was_obscured |= bpf_prog_array_valid(tracepoint_of(site)->anchor->tp_event);
+}
+
 static int tracepoint_start(struct site *site)
 {
 	int cpu, result;
 
+	look_for_bpf(site);
 	for_each_possible_cpu(cpu) {
 		result = arm_cpu(tracepoint_of(site), cpu);
 		if (result < 0)
@@ -155,6 +162,7 @@ static void tracepoint_repair(struct site *site)
 {
 	int cpu;
 
+	look_for_bpf(site);
 	/* The CPU has run for a while without it. No handler writes to this tally. */
 	for_each_possible_cpu(cpu)
 		if (arm_cpu(tracepoint_of(site), cpu))

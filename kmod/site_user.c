@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Uprobes: instructions in a file, and returns from its functions. Their handlers run in the thread, and may sleep. */
 #include <linux/file.h>
-#include <linux/pagemap.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
 #include "arch/arch.h"
 #include "probe_hit.h"
 #include "stack_repair.h"
+#include "user_page.h"
 
 #ifdef CONFIG_UPROBES
 #include "compat/uprobes.h"
@@ -65,16 +65,22 @@ static bool owner_may_pass(const struct filter *filter, const struct mm_struct *
 	return may_pass;
 }
 
-static bool wants_breakpoint(const struct user_site *user, const struct mm_struct *memory)
+/* NULL while it may still change. */
+static const struct filter *filter_of(const struct user_site *user)
 {
 	const struct capture *capture = user->site.set->source->capture;
 
+	/* Pairs with the release in user_attach(). */
+	return site_is_running(&user->site) || smp_load_acquire(&capture->is_filter_fixed) ? &capture->filter : NULL;
+}
+
+static bool wants_breakpoint(const struct user_site *user, const struct mm_struct *memory)
+{
+	const struct filter *filter = filter_of(user);
+
 	if (user->process)
 		return has_memory(user->process, memory);
-	/* Pairs with the release in user_attach(). */
-	if (!smp_load_acquire(&capture->is_filter_fixed) && !site_is_running(&user->site))
-		return true;
-	return owner_may_pass(&capture->filter, memory);
+	return !filter || owner_may_pass(filter, memory);
 }
 
 static bool on_filter(struct uprobe_consumer *consumer, UPROBE_FILTER_CONTEXT struct mm_struct *memory)
@@ -92,10 +98,27 @@ static bool is_ours(const struct user_site *user)
 	return filter_may_pass(&user->site.set->source->capture->filter, current);
 }
 
-/* A process that does not concern us is stopped only once. */
-static int pass_by(const struct user_site *user)
+static bool is_filtered_out(const struct user_site *user)
 {
-	return wants_breakpoint(user, current->mm) ? 0 : UPROBE_HANDLER_REMOVE;
+	const struct filter *filter = filter_of(user);
+	bool passes;
+
+	if (!filter || !filter->selective)
+		return false;
+	rcu_read_lock();
+	passes = filter_passes(filter, current);
+	rcu_read_unlock();
+	return !passes;
+}
+
+/* What a handler returns. Asking for removal also keeps the kernel from replacing the call's return address. */
+static int verdict(const struct user_site *user, bool was_ours)
+{
+	if (is_filtered_out(user))
+		return UPROBE_HANDLER_REMOVE;
+	if (was_ours)
+		return 0;
+	return UPROBE_REMOVAL_ASKS_FILTER || !wants_breakpoint(user, current->mm) ? UPROBE_HANDLER_REMOVE : 0;
 }
 
 /* Returns whether the hit must be repeated. */
@@ -104,7 +127,7 @@ static bool read_in_page(struct hit *hit, unsigned int *faults)
 	if (likely(!hit->faulted))
 		return false;
 	/* A number may straddle two pages. */
-	if (fault_in_readable((const char __user *)hit->absent, sizeof(u64)))
+	if (!user_page_read_in(hit->absent) || !user_page_read_in(hit->absent_last))
 		hit->may_fault &= ~hit->faulted;
 	if (++*faults == MAX_FAULTS)
 		hit->may_fault = 0;
@@ -129,10 +152,10 @@ static int on_instruction(struct uprobe_consumer *consumer, struct pt_regs *regs
 	struct probe *probe;
 
 	if (!is_ours(user))
-		return pass_by(user);
+		return verdict(user, false);
 	for_each_probe(probe, &user->site)
 		run_probe(probe, &hit);
-	return 0;
+	return verdict(user, true);
 }
 
 static struct open_calls *claim_open_calls(struct thread_table *table)
@@ -187,10 +210,10 @@ static int on_entry(struct uprobe_consumer *consumer, struct pt_regs *regs UPROB
 	struct probe *probe;
 
 	if (!is_ours(user))
-		return pass_by(user);
+		return verdict(user, false);
 	for_each_probe(probe, &user->site)
 		note_entry(probe, &hit);
-	return 0;
+	return verdict(user, true);
 }
 
 static bool find_entry(const struct probe *probe, struct pt_regs *regs, struct call *call)
@@ -293,7 +316,7 @@ static struct site *user_attach(struct probe_set *set, const struct kstrobe_prob
 		return &user->site;
 	}
 	/* An instruction that cannot be stepped over or decoded, or a file system that cannot be read so. */
-	result = ERR_PTR(err == -ENOTSUPP || err == -ENOEXEC || err == -EIO ? -EOPNOTSUPP : err);
+	result = ERR_PTR(err == -ENOTSUPP || err == -ENOEXEC || err == -EINVAL || err == -EIO ? -EOPNOTSUPP : err);
 
 release:
 	release_place(user);

@@ -126,6 +126,8 @@ int probe_stats(struct capture *capture, struct kstrobe_probe_stats *stats)
 		.flags = READ_ONCE(probe->is_detached) ? KSTROBE_PROBE_DETACHED : 0,
 		.missed = operations->missed ? operations->missed(probe->site) : 0,
 	};
+	if (probe->site->was_obscured)
+		stats->flags |= KSTROBE_PROBE_OBSCURED;
 	for_each_possible_cpu(cpu) {
 		stats->hits += READ_ONCE(per_cpu_ptr(probe->cpus, cpu)->hits);
 		stats->missed += READ_ONCE(per_cpu_ptr(probe->cpus, cpu)->missed);

@@ -56,7 +56,7 @@
 /*
  * The value is the base. Then, `loads` times, it becomes what memory holds at the value plus the next offset: 8 bytes,
  * but for a number's last load. The offset that follows those is then added. A number is cut to `bytes`. Memory that
- * is not there gives zero or an empty string. Only probes of files wait for a page to be read in.
+ * is not there gives zero or an empty string. Only probes of files wait for a page, 10 ms or so.
  */
 struct kstrobe_fetch {
 	__u8 base;
@@ -121,7 +121,8 @@ struct kstrobe_test {
  * in the order in which they were added.
  *
  * If the capture has filters by then, a file is probed only in the processes that may pass them, and ADD_FILTER fails
- * with EBUSY from there on. ftrace:function counts as no tracepoint.
+ * with EBUSY from that attempt on. An instruction is examined only once a process maps it; if that is later and it
+ * cannot be probed, it has no hits. ftrace:function counts as no tracepoint.
  */
 struct kstrobe_probe {
 	__u32 size;
@@ -144,6 +145,8 @@ struct kstrobe_probe {
 };
 
 #define KSTROBE_PROBE_DETACHED (1U << 0) /* for its rate */
+/* At START or at a STATS, its tracepoint had a BPF program. Those can hide hits, which are then not even missed. */
+#define KSTROBE_PROBE_OBSCURED (1U << 1)
 
 /* Totals since START, over all CPUs. */
 struct kstrobe_probe_stats {

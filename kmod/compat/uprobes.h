@@ -22,6 +22,8 @@ struct uprobe_place {
 
 #ifdef HAVE_UPROBE_UNREGISTER_NOSYNC
 #define UPROBE_FILTER_CONTEXT
+/* Whether a breakpoint stays, though its handlers ask for its removal, if their filters want it. */
+#define UPROBE_REMOVAL_ASKS_FILTER true
 
 static inline int uprobe_place_register(struct uprobe_place *place, struct uprobe_consumer *consumer)
 {
@@ -34,7 +36,8 @@ static inline void uprobe_place_unregister(struct uprobe_place *place, struct up
 	uprobe_unregister_nosync(place->uprobe, consumer);
 }
 #else
-#define UPROBE_FILTER_CONTEXT enum uprobe_filter_ctx context,
+#define UPROBE_FILTER_CONTEXT	   enum uprobe_filter_ctx context,
+#define UPROBE_REMOVAL_ASKS_FILTER false
 
 static inline int uprobe_place_register(struct uprobe_place *place, struct uprobe_consumer *consumer)
 {

@@ -60,3 +60,9 @@ def test_a_million_hits_are_counted_exactly(guest, program):
     result = guest.run(f"HITS=1000000 CMOCKA_MESSAGE_OUTPUT=SUBUNIT {program}", check=False)
 
     assert [case.outcome for case in cases_of(result.status, result.stdout, result.stderr)] == ["passed"], result.stdout
+
+
+@pytest.mark.guests("6.1", "6.12")
+@pytest.mark.parametrize("command", ["device_user_probes stall", "device_kernel_probes beside-bpf"])
+def test_case_that_needs_a_full_kernel(guest, command):
+    assert "[  PASSED  ] 1 test" in guest.run(f"{command} 2>&1", timeout=120).stdout

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Tracepoints and kprobes, on the system calls that this program makes. */
+#include <linux/bpf.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 
@@ -268,8 +269,35 @@ static void places_that_cannot_be_probed_are_refused(void **)
 	assert_refused(try_probe(RETURN("no_such_module:vfs_read")), ENOENT);
 	assert_refused(try_probe(KERNEL("kstrobe:hit_probe")), EOPNOTSUPP);
 	assert_refused(try_probe(RETURN("kstrobe:ring_reserve")), EOPNOTSUPP);
+	assert_refused(try_probe(KERNEL("ksys_sync", .offset = 0x10000)), EOPNOTSUPP);
 	assert_refused(try_probe(KERNEL("notify_die")), EOPNOTSUPP);
 	assert_int_equal(try_probe(KERNEL("vfs_read")), 0);
+}
+
+/* Not every kernel has BPF, so it runs only as `device_kernel_probes beside-bpf`. */
+static void bpf_program_that_hides_hits_is_reported(void **)
+{
+	const struct bpf_insn returns_zero[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
+						 { .code = BPF_JMP | BPF_EXIT } };
+	struct perf_event_attr event = { .size = sizeof(event),
+					 .type = PERF_TYPE_TRACEPOINT,
+					 .config = id_of("syscalls/sys_enter_getppid") };
+	static union bpf_attr load;
+	int fd;
+
+	add(TRACEPOINT("syscalls/sys_enter_getppid"));
+	start();
+	assert_int_equal(stats_of(0).flags, 0);
+
+	load.prog_type = BPF_PROG_TYPE_TRACEPOINT;
+	load.insn_cnt = 2;
+	load.insns = (uintptr_t)returns_zero;
+	load.license = (uintptr_t) "GPL";
+	fd = (int)syscall(SYS_perf_event_open, &event, -1, 0, -1, 0);
+	assert_done(ioctl(fd, PERF_EVENT_IOC_SET_BPF, syscall(SYS_bpf, BPF_PROG_LOAD, &load, sizeof(load))));
+	client_stats(&client, 0);
+	close(fd);
+	assert_int_equal(stats_of(0).flags, KSTROBE_PROBE_OBSCURED);
 }
 
 /* It cannot be undone, so it runs only as `device_kernel_probes lock-down`. */
@@ -286,6 +314,7 @@ static void lockdown_stops_a_capture_that_is_already_open(void **)
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest last_case[] = { CASE(lockdown_stops_a_capture_that_is_already_open) };
+	const struct CMUnitTest beside_bpf[] = { CASE(bpf_program_that_hides_hits_is_reported) };
 	const struct CMUnitTest cases[] = {
 		CASE(every_system_call_is_counted),
 		CASE(system_call_has_its_string_and_its_result),
@@ -302,13 +331,15 @@ int main(int argc, char **argv)
 
 	if (argc > 1 && strcmp(argv[1], "lock-down") == 0)
 		return cmocka_run_group_tests(last_case, NULL, NULL);
-	if (argc > 1)
+	if (argc > 1 && strcmp(argv[1], "exit") == 0)
 		return 0;
 	if (unshare(CLONE_NEWNS) || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) ||
 	    (mount("tracefs", TRACEFS, "tracefs", 0, NULL) && errno != EBUSY)) {
 		perror("cannot mount tracefs");
 		return 1;
 	}
+	if (argc > 1)
+		return cmocka_run_group_tests(beside_bpf, NULL, NULL);
 	if (getenv("HITS"))
 		cmocka_set_test_filter("every_*");
 	return cmocka_run_group_tests(cases, NULL, NULL);

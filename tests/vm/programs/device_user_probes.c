@@ -2,7 +2,10 @@
 /* Probes on this program's own functions. */
 #define RING_BYTES (256U << 10) /* for copies of stacks */
 
+#include <linux/userfaultfd.h>
 #include <pthread.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
 
 #include "device_probe_client.h"
 
@@ -181,6 +184,38 @@ static void strings_are_cut_padded_and_read_in(void **)
 	assert_int_equal(seen[2].bytes, 16);
 	assert_int_equal(seen[2].numbers[0], 0);
 	munmap(pages, PAGE_BYTES);
+}
+
+static void task_outside_the_cgroup_keeps_its_return_address(void **)
+{
+	char root[] = "/tmp/cgroups.XXXXXX", path[64];
+	void *returns_to[2];
+	int cgroup;
+
+	assert_non_null(mkdtemp(root));
+	assert_done(unshare(CLONE_NEWNS));
+	assert_done(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL));
+	assert_done(mount("none", root, "cgroup2", 0, NULL));
+	snprintf(path, sizeof(path), "%s/elsewhere", root);
+	assert_done(mkdir(path, 0700));
+	cgroup = open(path, O_RDONLY | O_CLOEXEC);
+	assert_done(ioctl(client.fd, KSTROBE_IOC_ADD_FILTER,
+			  ARGUMENT(filter, .type = KSTROBE_FILTER_CGROUP, .value = cgroup)));
+	add(AT(leaf));
+	add(RETURN(leaf));
+	assert_done(ioctl(client.fd, KSTROBE_IOC_START));
+	for (volatile int round = 0; round < 2; round++) {
+		leaf(0, NULL);
+		returns_to[round] = called_from[0];
+		assert_done(ioctl(client.fd, KSTROBE_IOC_STOP));
+	}
+	close(cgroup);
+	rmdir(path);
+	umount(root);
+	rmdir(root);
+
+	assert_ptr_equal(returns_to[0], returns_to[1]);
+	assert_int_equal(stats_of(0).hits + stats_of(1).hits, 0);
 }
 
 static void only_hits_that_pass_every_test_count(void **)
@@ -583,19 +618,39 @@ static void bad_probes_are_refused_and_change_nothing(void **)
 	assert_refused(try_probe(ARGUMENT(probe, .type = KSTROBE_PROBE_USER, .fd = -1)), EBADF);
 	assert_refused(try_probe(ARGUMENT(probe, .type = KSTROBE_PROBE_USER, .fd = client.fd)), EBADF);
 	assert_refused(try_probe(ARGUMENT(probe, .type = KSTROBE_PROBE_USER, .fd = program, .offset = 1ULL << 40)),
-		       EINVAL);
+		       EOPNOTSUPP);
 	assert_int_equal(try_probe(AT(leaf)), 0);
 	assert_refused(ioctl(client.fd, KSTROBE_IOC_PROBE_STATS, &stats), EINVAL);
 	start();
 	assert_refused(try_probe(AT(leaf)), EBUSY);
 }
 
-int main(void)
+/* Not every kernel has userfaultfd, so it runs only as `device_user_probes stall`. */
+static void page_that_never_comes_holds_nothing_up(void **)
 {
+	char *page = mmap(NULL, PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct uffdio_register range = { { (uintptr_t)page, PAGE_BYTES }, .mode = UFFDIO_REGISTER_MODE_MISSING };
+	int faults = (int)syscall(SYS_userfaultfd, O_CLOEXEC);
+
+	assert_done(ioctl(faults, UFFDIO_API, &(struct uffdio_api){ .api = UFFD_API }));
+	assert_done(ioctl(faults, UFFDIO_REGISTER, &range));
+	add(AT(leaf, .fetch_count = 1, .fetches = { STRING(REGISTER, 8, .index = ARG1) }));
+	start();
+	leaf(0, page);
+	collect();
+
+	assert_int_equal(seen_count, 1);
+	assert_string_equal(seen[0].text, "");
+}
+
+int main(int argc, char **)
+{
+	const struct CMUnitTest stall[] = { CASE(page_that_never_comes_holds_nothing_up) };
 	const struct CMUnitTest cases[] = {
 		CASE(every_call_is_counted),
 		CASE(numbers_are_loaded_cut_and_extended),
 		CASE(strings_are_cut_padded_and_read_in),
+		CASE(task_outside_the_cgroup_keeps_its_return_address),
 		CASE(only_hits_that_pass_every_test_count),
 		CASE(slot_belongs_to_its_thread_and_probes_keep_their_order),
 		CASE(pairs_hold_through_recursion_and_threads),
@@ -620,6 +675,8 @@ int main(void)
 	};
 
 	program = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+	if (argc > 1)
+		return cmocka_run_group_tests(stall, NULL, NULL);
 	if (getenv("HITS"))
 		cmocka_set_test_filter("every_*");
 	return cmocka_run_group_tests(cases, NULL, NULL);
