@@ -59,10 +59,10 @@ gboolean fetches_find_constant(const struct fetcher *fetcher, const ScriptNode *
 	return TRUE;
 }
 
-static gboolean has_kernel_pointers(const struct script_point *point)
+static gboolean has_kernel_pointers(const struct script_point *point, const Site *site)
 {
 	if (point->provider == PROVIDER_TRACEPOINT)
-		return !g_str_has_suffix(point->parts[0], "syscalls");
+		return !g_str_has_suffix(site ? site->group : point->parts[0], "syscalls");
 	return point->provider < PROVIDER_UPROBE;
 }
 
@@ -92,7 +92,8 @@ static gboolean holds_kernel_pointers(const Script *script, guint64 map)
 		if (!script_action_any(action, is_store, &search))
 			continue;
 		kind = search.found->children[1]->kind;
-		return kind == NODE_KPTR || (kind != NODE_UPTR && has_kernel_pointers(script_point_at(action, 0)));
+		return kind == NODE_KPTR ||
+		       (kind != NODE_UPTR && has_kernel_pointers(script_point_at(action, 0), NULL));
 	}
 	return FALSE;
 }
@@ -291,7 +292,8 @@ static gboolean follow(const struct fetcher *fetcher, const ScriptNode *node, st
 gboolean fetches_compile(const struct fetcher *fetcher, const ScriptNode *node, struct kstrobe_fetch *fetch,
 			 GError **error)
 {
-	struct route route = { .fetch.bytes = WORD_BYTES, .is_kernel = has_kernel_pointers(fetcher->place->point) };
+	struct route route = { .fetch.bytes = WORD_BYTES,
+			       .is_kernel = has_kernel_pointers(fetcher->place->point, fetcher->place->site) };
 
 	if (!follow(fetcher, node, &route, error))
 		return FALSE;

@@ -7,8 +7,9 @@
 #include "lib/text.h"
 
 #define FLUSH_BYTES (256U << 10)
-/* In a loop, this much text counts as a step. */
+/* In a loop, this much text or code counts as a step. */
 #define BYTES_PER_STEP 32
+#define NODES_PER_STEP 32
 
 #define NUMBER(value) ((union script_value){ .number = (value) })
 #define TEXT(value)   ((union script_value){ .text = (value) })
@@ -347,7 +348,8 @@ static G_GNUC_NO_INLINE void run_loop(ScriptInterpreter *interpreter, const Scri
 
 		if (loop->kind == NODE_UNROLL ? turn == condition : !condition)
 			break;
-		if (--interpreter->steps_left < 0) {
+		spend(interpreter, 1 + loop->descendants / NODES_PER_STEP);
+		if (interpreter->steps_left < 0) {
 			interpreter->endless_loop = interpreter->endless_loop ?: loop;
 			interpreter->has_exited = interpreter->is_over = TRUE;
 		} else if (run_block(interpreter, loop->children[1]) == FLOW_BREAK) {

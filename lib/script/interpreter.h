@@ -4,7 +4,7 @@
 
 #include "lib/script/output.h"
 
-/* For one run of one action. A step is a turn of a loop, or an entry of a map that is gone through in one. */
+/* For one run of one action. A step is a turn of a short loop, or an entry of a map that a loop goes through. */
 #define SCRIPT_MAX_STEPS 1000000
 
 struct script_hit {

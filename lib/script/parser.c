@@ -270,6 +270,7 @@ ScriptNode *script_parser_adopt(struct script_parser *parser, ScriptNode *node, 
 	if (!(node->count & (node->count - 1)))
 		node->children = g_renew(ScriptNode *, node->children, MAX(1, 2 * node->count));
 	node->children[node->count++] = child;
+	node->descendants += 1 + child->descendants;
 	node->height = MAX(node->height, child->height + 1);
 	if (node->height <= SCRIPT_MAX_NESTING)
 		return node;

@@ -138,7 +138,7 @@ typedef struct script_node {
 	guint64 number; /* also the index of a variable or a map */
 	const char *text;
 	struct script_place place;
-	guint height;
+	guint height, descendants;
 
 	/*
 	 * An input's index among its action's, or SCRIPT_NO_INPUT. What reads memory has the next index too, for the

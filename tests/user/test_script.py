@@ -164,10 +164,11 @@ def test_full_map_keeps_what_it_has_and_says_what_it_lost(kstrobe):
     assert result.stdout == "\n\n@[0]: 2\n@[1]: 2\n" and "@ was full, and lost 6 changes" in result.stderr
 
 
-def test_endless_loop_is_ended(kstrobe):
-    result = kstrobe("script", "-q", "-e", "BEGIN {\n while (1) { @ = count() } }", check=False)
+@pytest.mark.parametrize("padding, turns", [("", 1000000), ("pid;" * 32 * 99, 10000)], ids=["short", "long"])
+def test_endless_loop_is_ended(kstrobe, padding, turns):
+    result = kstrobe("script", "-q", "-e", f"BEGIN {{\n while (1) {{ {padding} @ = count() }} }}", check=False)
 
-    assert (result.returncode, result.stdout) == (1, "\n\n@: 1000000\n")
+    assert (result.returncode, result.stdout) == (1, f"\n\n@: {turns}\n")
     assert "-e:2:2: this loop was ended" in result.stderr
 
 
