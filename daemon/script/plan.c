@@ -110,9 +110,9 @@ static gboolean bind_input(struct planner *planner, ScriptNode *node)
 		return fetches_find_constant(&planner->fetcher, node, &hook->inputs[node->input].number,
 					     planner->error);
 	if (node->kind == NODE_PROBE || node->kind == NODE_FUNC) {
-		hook->inputs[node->input].text = !site			   ? hook->point->name
-						 : node->kind == NODE_FUNC ? site->name
-									   : hook->probe->name;
+		hook->inputs[node->input].text = hook->point->name;
+		if (site && hook->probe)
+			hook->inputs[node->input].text = node->kind == NODE_FUNC ? site->name : hook->probe->name;
 		return site || node->kind == NODE_PROBE || refuse(planner, node, "%s has no func", hook->point->name);
 	}
 

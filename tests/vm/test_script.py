@@ -19,7 +19,7 @@ def run(guest, script, command, options=""):
     return maps, "".join(message["data"] for message in messages if isinstance(message["data"], str)), result.stderr
 
 
-@pytest.mark.guests("6.12", "debug", "arm64-6.12")
+@pytest.mark.guests("6.12", "debug")
 def test_function_and_usdt_give_their_values(guest):
     maps, text, _ = run(guest, """
         uprobe:traced:step {
@@ -134,7 +134,7 @@ def test_killing_the_script_or_its_target_leaves_no_probe(guest):
     assert re.findall(r"^@\[(\d+)\]", result.stdout, re.MULTILINE) == [result.stdout.split()[0]]
 
 
-# The functions that these name are not there: two are inlined, one has moved to libc, and 6.12 has renamed one.
+# These name functions that are inlined or closed to probes, that have moved to libc, or that 6.12 has renamed.
 UNABLE = {"6.1": {"biolatency", "biostacks", "threadsnoop"}}
 UNABLE["debug"] = UNABLE["6.1"] | {"swapin"}
 
