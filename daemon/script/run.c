@@ -220,10 +220,10 @@ static gboolean announce(ScriptRun *run, GError **error)
 	guint count = 0, before_action = 0;
 
 	for (guint i = 0; i < hooks->len; i++) {
-		const Hook *hook = hooks->pdata[i], *next = i + 1 < hooks->len ? hooks->pdata[i + 1] : NULL;
+		const Hook *hook = hooks->pdata[i];
 
 		count += is_attached(hook);
-		if (next && next->action == hook->action)
+		if (i + 1 < hooks->len && ((const Hook *)hooks->pdata[i + 1])->action == hook->action)
 			continue;
 		if (count == before_action)
 			return script_refuse(run->interpreter->script, script_point_at(hook->action, 0)->place, error,

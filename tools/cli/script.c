@@ -42,12 +42,17 @@ static int list(const struct script_flags *flags, const char *pattern, GError **
 	return lines ? 0 : COMMAND_ERROR;
 }
 
-static Script *read_script(const struct script_flags *flags, char **operands, GError **error)
+static Script *read_script(const char *program, char **operands, GError **error)
 {
-	const char *name = flags->program ? "-e" : *operands++;
-	g_autofree char *text = flags->program ? text_file_decode(name, flags->program, strlen(flags->program), error)
-					       : text_file_read(g_str_equal(name, "-") ? "/dev/stdin" : name, error);
+	const char *name = program ? "-e" : *operands++;
+	g_autofree char *text = NULL;
 
+	if (program)
+		text = text_file_decode(name, program, strlen(program), error);
+	else if (name)
+		text = text_file_read(g_str_equal(name, "-") ? "/dev/stdin" : name, error);
+	else
+		error_usage(error, "name a script's file, or give its text after -e");
 	return text ? script_parse(name, text, (const char *const *)operands, error) : NULL;
 }
 
@@ -101,7 +106,7 @@ static int run_script(const struct script_flags *flags, char **operands, GError 
 					      .is_quiet = flags->is_quiet,
 					      .map_keys = flags->map_keys,
 					      .write = write_output };
-	g_autoptr(Script) script = read_script(flags, operands, error);
+	g_autoptr(Script) script = read_script(flags->program, operands, error);
 	g_auto(GStrv) command = NULL;
 	g_auto(Child) child = {};
 	g_autoptr(ScriptRun) run = NULL;
@@ -136,10 +141,9 @@ static gboolean check_flags(const struct script_flags *flags, char **operands, G
 		return error_usage(error, "give -p or -c, and not both");
 	if (flags->pid && (flags->pid < 0 || procfs_has_ended(flags->pid)))
 		return error_failed(error, "there is no process %d", flags->pid);
-	if (flags->lists)
-		return (!flags->program && g_strv_length(operands) <= 1) ||
-		       error_usage(error, "-l takes one pattern, and no script");
-	return flags->program || *operands || error_usage(error, "name a script's file, or give its text after -e");
+	if (flags->lists && (flags->program || g_strv_length(operands) > 1))
+		return error_usage(error, "-l takes one pattern, and no script");
+	return TRUE;
 }
 
 int command_script(int argc G_GNUC_UNUSED, char **argv, GError **error)
