@@ -19,7 +19,6 @@ def run(guest, script, command, options=""):
     return maps, "".join(message["data"] for message in messages if isinstance(message["data"], str)), result.stderr
 
 
-@pytest.mark.guests("6.12", "debug")
 def test_function_and_usdt_give_their_values(guest):
     maps, text, _ = run(guest, """
         uprobe:traced:step {
@@ -39,7 +38,6 @@ def test_function_and_usdt_give_their_values(guest):
     assert text == "returned 598\n-299 tea\\x1b[2J\n"
 
 
-@pytest.mark.guests("6.12")
 def test_kernel_probes_and_samples_give_their_values(guest):
     maps, text, _ = run(guest, """
         kprobe:do_sys_openat2 /pid == cpid/ { @path[tid] = uptr(arg1); }
@@ -134,23 +132,18 @@ def test_killing_the_script_or_its_target_leaves_no_probe(guest):
     assert re.findall(r"^@\[(\d+)\]", result.stdout, re.MULTILINE) == [result.stdout.split()[0]]
 
 
-# These name functions that are inlined or closed to probes, that have moved to libc, or that 6.12 has renamed.
-UNABLE = {"6.1": {"biolatency", "biostacks", "threadsnoop"}}
-UNABLE["debug"] = UNABLE["6.1"] | {"swapin"}
+# These name functions that are inlined or closed to probes, or that have moved to libc.
+UNABLE = {"biolatency", "biostacks", "threadsnoop"}
 
 
-@pytest.mark.guests("6.1", "debug")
+@pytest.mark.guests("6.1")
 def test_bpftraces_tools_count_a_known_workload(guest):
-    names = list(TOOLS)
-    # The debug guest has memory for the rings of only so many at once.
-    outputs = {}
-    for some in [names[::2], names[1::2]] if guest.name == "debug" else [names]:
-        outputs |= run_tools(guest, "kstrobe script", some)
+    outputs = run_tools(guest, "kstrobe script", TOOLS)
 
     wrong = {}
     for name, (count, known) in TOOLS.items():
         text, notices = outputs[name]
-        if name in UNABLE[guest.name]:
+        if name in UNABLE:
             is_right = not text and bool(re.search("nothing matches|no such function|can probe none", notices))
         else:
             is_right = count(text) == known if known else count(text) > 0
