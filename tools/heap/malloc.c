@@ -5,8 +5,7 @@
  */
 #include <dlfcn.h>
 #include <errno.h>
-#include <malloc.h>
-#include <stdlib.h>
+#include <stddef.h>
 
 #include "tools/heap/blocks.h"
 #include "tools/heap/sampler.h"
