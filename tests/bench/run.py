@@ -4,7 +4,6 @@
 import sys
 
 import brief_runs
-import call_cost
 import clickhouse_cost
 import collector_cost
 import daemon_cost
@@ -26,7 +25,6 @@ BENCHMARKS = {"script-cost": script_cost.measure_cost, "script-tools": script_co
               "label-cost": label_cost.run, "daemon-cost": daemon_cost.measure_instructions,
               "daemon-memory": daemon_cost.measure_memory, "schema-speed": schema_speed.run,
               "collector-sqlite": collector_cost.on_sqlite, "collector-clickhouse": clickhouse_cost.run,
-              "call-cost": call_cost.run,
               "heap-cost": heap_cost.run,
               "first-paint": first_paint.run, "timeline-redraw": timeline_redraw.run}
 

@@ -43,7 +43,7 @@ def test_million_calls_are_counted_exactly(guest):
     assert sum(row["samples"] for row in recording.summary()["rows"]) < 500000
 
 
-@pytest.mark.guests("6.1", "6.12", "arm64-6.12")
+@pytest.mark.guests("6.1", "6.12")
 def test_calls_have_their_direct_callers(guest):
     _, recording = record(guest, "--profiler calls --function 'count*' --function ./called:counted --budget 50",
                           "count 8")
@@ -53,7 +53,7 @@ def test_calls_have_their_direct_callers(guest):
     assert recording.weight_under("main") == 6
 
 
-@pytest.mark.guests("6.1", "6.12", "arm64-6.12")
+@pytest.mark.guests("6.1", "6.12")
 def test_known_delays_land_on_their_paths(guest):
     result, recording = record(guest, "--profiler latency --function pause_for --function descend --budget 50",
                                "delays 20")

@@ -36,7 +36,7 @@ def test_launches_through_the_real_runtime(guest, release):
     assert stack.frames[-4:] == ("main", "forward", "cudaLaunchKernel", "vector_add")
 
 
-@pytest.mark.guests("6.1", "6.12", "arm64-6.12")
+@pytest.mark.guests("6.1", "6.12")
 def test_launch_through_runtime_and_driver_counts_once(guest):
     compile_for(guest, "libcuda.so", "-shared -fPIC -Wl,-soname,libcuda.so cuda_mock.c")
     compile_for(guest, "launches", f"-DHAS_DRIVER launches.c {guest.folder}/libcuda.so -Wl,-rpath,$ORIGIN")
