@@ -248,12 +248,19 @@ static void add_sampling_flags(SamplingFlags *flags, GOptionGroup *group)
 static GOptionGroup *make_group(SamplingFlags *flags, const GOptionEntry *own)
 {
 	GOptionGroup *group = g_option_group_new("", "", "", flags, NULL);
+	const GOptionEntry script[] = {
+		{ "script", 0, 0, G_OPTION_ARG_FILENAME, &flags->script,
+		  "One of the daemon's scripts, in place of a profiler", "NAME" },
+		{ 0 },
+	};
 
 	add_target_flags(flags, group);
 	if (flags->only_counts)
 		add_counting_flags(group);
 	else
 		add_sampling_flags(flags, group);
+	if (flags->takes_script)
+		g_option_group_add_entries(group, script);
 	g_option_group_add_entries(group, own);
 	return group;
 }
@@ -294,6 +301,23 @@ static gboolean check_functions(const SamplingFlags *flags, GError **error)
 	return TRUE;
 }
 
+static gboolean check_script(const SamplingFlags *flags, GError **error)
+{
+	const struct pipeline_options *options = &flags->options;
+	const struct capture_options *capture = &options->capture;
+
+	if (strchr(flags->script, '/'))
+		return error_usage(error, "--script takes the name of a script that kstrobed has, and no path; "
+					  "`kstrobe script` runs a file");
+	if (flags->profilers || flags->counted->len || capture->events->len || capture->period ||
+	    capture->frequency_hz || capture->user_frames || !capture->copy_stacks || capture->idle ||
+	    options->keeps_times || options->label_cpus)
+		return error_usage(error,
+				   "a script says what it samples, so it takes no profiler, event, function, rate, "
+				   "timeline, csw, idle, sample-cpu, unwind or max-depth");
+	return g_strcmp0(capture->source, SOURCE_PERF) || error_usage(error, "a script needs the module");
+}
+
 static gboolean check(const SamplingFlags *flags, GError **error)
 {
 	const struct capture_options *capture = &flags->options.capture;
@@ -302,7 +326,7 @@ static gboolean check(const SamplingFlags *flags, GError **error)
 		return error_usage(error, "-F and -c both set the rate; give one of them");
 	if (flags->whole_system + (capture->pids->len > 0) + (capture->cgroups != NULL) > 1)
 		return error_usage(error, "-a, -p and --cgroup each say what to sample; give one of them");
-	return check_functions(flags, error);
+	return flags->script ? check_script(flags, error) : check_functions(flags, error);
 }
 
 static void choose_counted_events(SamplingFlags *flags)
@@ -342,6 +366,8 @@ static gboolean choose_events(SamplingFlags *flags, GError **error)
 	struct pipeline_options *options = &flags->options;
 	struct capture_options *capture = &options->capture;
 
+	if (flags->script)
+		return TRUE;
 	if (flags->only_counts) {
 		choose_counted_events(flags);
 		return TRUE;
@@ -400,6 +426,7 @@ gboolean sampling_flags_parse_list(SamplingFlags *flags, char *const *list, GErr
 	g_strv_builder_addv(builder, (const char **)list);
 	argv = g_strv_builder_end(builder);
 
+	flags->takes_script = TRUE;
 	g_option_context_set_help_enabled(context, FALSE);
 	rest = sampling_flags_parse(flags, context, (const GOptionEntry[]){ {} }, argv, error);
 	return rest && (!*rest || error_usage(error, "'%s' is not a flag", *rest));
@@ -422,4 +449,5 @@ void sampling_flags_deinit(SamplingFlags *flags)
 	g_clear_pointer(&flags->counted, g_array_unref);
 	g_strfreev(capture_of(flags)->cgroups);
 	g_strfreev(flags->options.targets.functions);
+	g_free(flags->script);
 }

@@ -12,8 +12,10 @@ typedef struct sampling_flags {
 	struct pipeline_options options; /* the result; the caller sets the defaults first */
 	gboolean whole_system;		 /* -a was given */
 	profiler_set profilers;
-	GArray *counted;      /* of struct event: those of --csw */
-	gboolean only_counts; /* set by the caller: there are no flags about samples, and -e names what to count */
+	GArray *counted;       /* of struct event: those of --csw */
+	char *script;	       /* the name of one of kstrobed's, which takes the place of all events; or NULL */
+	gboolean takes_script; /* set by the caller, and for a list */
+	gboolean only_counts;  /* set by the caller: there are no flags about samples, and -e names what to count */
 } SamplingFlags;
 
 void sampling_flags_init(SamplingFlags *flags, guint32 frequency_hz, guint64 window_ns);

@@ -271,7 +271,7 @@ guint32 labeller_label(Labeller *labeller, guint index)
 	return g_array_index(labeller->label_sets, guint32, id - 1);
 }
 
-static void describe_host(Profile *profile)
+void labeller_describe_host(Profile *profile)
 {
 	struct labels labels = {};
 	struct utsname host;
@@ -294,7 +294,7 @@ Labeller *labeller_create(const Window *window, Profile *profile)
 				g_array_new(FALSE, FALSE, sizeof(guint32)),
 				g_byte_array_new() };
 	cgroups_begin_window(window->setting->cgroups, window->start_ns);
-	describe_host(profile);
+	labeller_describe_host(profile);
 	return labeller;
 }
 

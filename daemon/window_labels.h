@@ -13,3 +13,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Labeller, labeller_destroy)
 
 /* The id of the label set of the entry with this index. */
 guint32 labeller_label(Labeller *labeller, guint index);
+
+/* Gives @profile the labels that every batch of this host has. */
+void labeller_describe_host(Profile *profile);

@@ -10,6 +10,7 @@
 #include "daemon/policy/fields.h"
 #include "daemon/policy/fleet/handout.h"
 #include "daemon/policy/recipes.h"
+#include "lib/read/text_file.h"
 #include "lib/unix_socket.h"
 #include "lib/text.h"
 
@@ -95,6 +96,19 @@ static gboolean add_file(Config *config, const char *path, GError **error)
 	return TRUE;
 }
 
+static gboolean add_script(Config *config, const char *path, GError **error)
+{
+	g_autofree char *text = text_file_read(path, error);
+
+	g_ptr_array_add(config->files, g_strdup(path));
+	return text && scripts_add(config->own_scripts, path, text, error);
+}
+
+static gboolean is_script(const char *path)
+{
+	return !g_ascii_strcasecmp(strrchr(path, '.'), SCRIPT_SUFFIX);
+}
+
 /* Editors and dpkg leave files of other names there. */
 static gboolean add_folder(Config *config, const char *folder, GError **error)
 {
@@ -105,12 +119,12 @@ static gboolean add_folder(Config *config, const char *folder, GError **error)
 		return TRUE;
 	listing = g_dir_open(folder, 0, error);
 	for (const char *name; listing && (name = g_dir_read_name(listing));)
-		if (g_regex_match_simple("^[^.].*\\.ya?ml$", name, G_REGEX_RAW | G_REGEX_CASELESS, 0))
+		if (g_regex_match_simple("^[^.].*\\.(ya?ml|bt)$", name, G_REGEX_RAW | G_REGEX_CASELESS, 0))
 			g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
 
 	g_ptr_array_sort(paths, text_compare_pointers);
 	for (guint i = 0; i < paths->len; i++)
-		if (!add_file(config, paths->pdata[i], error))
+		if (!(is_script(paths->pdata[i]) ? add_script : add_file)(config, paths->pdata[i], error))
 			return FALSE;
 	return listing != NULL;
 }
@@ -180,8 +194,20 @@ static Config *create(const Config *base)
 	config->files = base ? g_ptr_array_ref(base->files) : g_ptr_array_new_with_free_func(g_free);
 	config->layers =
 		base ? g_ptr_array_ref(base->layers) : g_ptr_array_new_with_free_func((GDestroyNotify)node_destroy);
+	config->own_scripts = base ? g_ptr_array_ref(base->own_scripts) : scripts_create();
+	config->scripts = scripts_create();
 	config->flags = base ? g_strdupv(base->flags) : NULL;
 	return config;
+}
+
+/* Only a collector, as it checks what it hands out, has a handout and no collector. */
+static gboolean gather_scripts(Config *config, GError **error)
+{
+	gboolean takes_texts = !config->collector.url || config->collector.takes_scripts;
+
+	for (guint i = 0; i < config->own_scripts->len; i++)
+		g_ptr_array_add(config->scripts, script_text_copy(config->own_scripts->pdata[i]));
+	return !config->handout || handout_add_scripts(config->handout, takes_texts, config->scripts, error);
 }
 
 static gboolean read_settings(Config *config, GError **error)
@@ -200,7 +226,7 @@ static gboolean read_settings(Config *config, GError **error)
 			return FALSE;
 	}
 	if (!check_settings(config, top, error) || !read_servers(config, top, error) ||
-	    !recipes_read(config, top, error))
+	    !gather_scripts(config, error) || !recipes_read(config, top, error))
 		return FALSE;
 	if (config->flags)
 		recipes_replace(config, config->flags);
@@ -244,6 +270,8 @@ static void clear_config(void *data)
 	g_clear_pointer(&config->triggers, g_ptr_array_unref);
 	g_ptr_array_unref(config->files);
 	g_ptr_array_unref(config->layers);
+	g_ptr_array_unref(config->scripts);
+	g_ptr_array_unref(config->own_scripts);
 	g_bytes_unref(config->handout);
 	g_strfreev(config->flags);
 }

@@ -2,6 +2,7 @@
 /* kstrobed's settings, which docs/config.md describes. Once loaded they never change, so threads may share them. */
 #pragma once
 
+#include "daemon/policy/scripts.h"
 #include "daemon/policy/server_settings.h"
 #include "daemon/policy/service.h"
 #include "daemon/sampling_flags.h"
@@ -21,6 +22,7 @@ struct recipe {
 	char *place;		       /* for messages, as in "a.yaml:3: profiles.cpu" */
 	const struct service *service; /* or NULL for the whole host */
 	GStrv flags;		       /* of `kstrobe record` */
+	char *script;		       /* the name that they give, or NULL */
 	gboolean is_enabled;
 	gboolean is_from_flags; /* the command line's, which no budget holds back */
 	guint64 priority;
@@ -73,12 +75,14 @@ typedef struct config {
 	} capture;
 	GPtrArray *schemas;
 	GPtrArray *services, *recipes, *triggers;
-	char *host;	  /* in place of the kernel's name for it, or NULL */
-	GPtrArray *files; /* the paths that were read */
+	GPtrArray *scripts; /* the host's own, and then the collector's */
+	char *host;	    /* in place of the kernel's name for it, or NULL */
+	GPtrArray *files;   /* the paths that were read */
 
 	/* What it was made of. */
 	GBytes *handout;   /* the collector's config, or NULL */
 	GPtrArray *layers; /* of Node: the files and the command line */
+	GPtrArray *own_scripts;
 	GStrv flags;
 } Config;
 

@@ -39,6 +39,7 @@ static const struct field recipe_fields[] = {
 	{ "priority", FIELD_TYPE_NUMBER, RECIPE(priority), 0, MAX_PRIORITY },
 	{ "duration", FIELD_TYPE_DURATION, RECIPE(duration_ns), MIN_WINDOW_NS, 0 },
 	{ "schemas", FIELD_TYPE_SCHEMAS, RECIPE(schemas), 0, 0 },
+	{ "script", FIELD_TYPE_TEXT, RECIPE(script), 0, 0 },
 	{},
 };
 
@@ -158,13 +159,16 @@ static gboolean read_flags(const Node *map, struct recipe *recipe, GError **erro
 {
 	g_autoptr(GStrvBuilder) flags = g_strv_builder_new();
 	g_autofree char *namesake = g_strconcat("--profiler=", map->key, NULL);
+	g_autofree char *script = g_strconcat("--script=", recipe->script, NULL);
 	const Node *overridden;
 
 	if (!choose_between(map, "frequency", "period", &overridden, error))
 		return FALSE;
 	if (!node_find(map, "budget"))
 		g_strv_builder_add(flags, DEFAULT_BUDGET);
-	if (!node_find(map, "profiler") && profiler_set_has(G_MAXUINT, map->key))
+	if (recipe->script)
+		g_strv_builder_add(flags, script);
+	else if (!node_find(map, "profiler") && profiler_set_has(G_MAXUINT, map->key))
 		g_strv_builder_add(flags, namesake);
 
 	for (const struct field *field = sampling_fields; field->key; field++) {
@@ -187,6 +191,17 @@ static gboolean check_name(const Node *node, GError **error)
 static gboolean is_hosts_own(const Node *node)
 {
 	return node && node->mapping & HOSTS_OWN_MAPPING;
+}
+
+/* A collector may name a script that only some hosts have. */
+static gboolean check_script(const Config *config, const Node *map, const struct recipe *recipe, GError **error)
+{
+	const Node *node = node_find(map, "script");
+
+	if (node && recipe->samples_per_hour)
+		return node_fail(node, error, "has no rate to tune, so give every in place of samples-per-hour");
+	return !node || node->enclosures || scripts_find(config->scripts, node->text) ||
+	       node_fail(node, error, "is '%s', and conf.d has no such " SCRIPT_SUFFIX " file", node->text);
 }
 
 static gboolean read_profile(Config *config, const Node *map, const struct service *service, GError **error)
@@ -220,7 +235,7 @@ static gboolean read_profile(Config *config, const Node *map, const struct servi
 	if (map->enclosures && !is_hosts_own(priority))
 		recipe->priority = MIN(recipe->priority, REQUEST_PRIORITY);
 	recipe->target_is_fleets = recipe->samples_per_hour && node_find(map, "samples-per-hour")->enclosures;
-	return TRUE;
+	return check_script(config, map, recipe, error);
 }
 
 static gboolean check_entries(const Node *map, GError **error)
@@ -340,7 +355,8 @@ static gboolean read_trigger(Config *config, const Node *map, GError **error)
 	/* Its run gives way to none, so a collector gets no longer than it would by a request. */
 	if (duration ? duration->enclosures : map->enclosures)
 		trigger->recipe.duration_ns = MIN(trigger->recipe.duration_ns, config->budget.duration_ns);
-	return read_flags(map, &trigger->recipe, error) && read_condition(map, trigger, error);
+	return read_flags(map, &trigger->recipe, error) && check_script(config, map, &trigger->recipe, error) &&
+	       read_condition(map, trigger, error);
 }
 
 gboolean recipes_read(Config *config, const Node *top, GError **error)

@@ -8,6 +8,8 @@
 
 #define OTHER_HZ	  99
 #define DEFAULT_WINDOW_NS (10 * NS_PER_SECOND)
+/* A script without a pause that exits begins again no more often than this. */
+#define SCRIPT_TURN_US (10 * G_USEC_PER_SEC)
 /* Of the module's, at its smallest. */
 #define WAIT_TABLE_BYTES (2U << 20)
 
@@ -28,6 +30,39 @@ static gboolean aim_at_service(SamplingFlags *flags, const struct service *servi
 	capture->cgroups = run_cgroups_for(service);
 	return !capture->cgroups || *capture->cgroups ||
 	       error_failed(error, "the service %s has no cgroup now", service->name);
+}
+
+/* A map's entries do not say whose they are, so they cannot be picked later as samples can. */
+static gboolean aim_script(Run *run, const struct service *service, GError **error)
+{
+	GArray *pids = run->flags.options.capture.pids;
+	g_autoptr(GArray) members = NULL;
+
+	if (!service || run->flags.options.capture.cgroups)
+		return TRUE;
+	if (!run->duration_ns)
+		return error_failed(error,
+				    "a script without a pause can follow only a service of up to %d cgroups and no "
+				    "executable; give it `every`",
+				    KSTROBE_MAX_CGROUPS);
+	members = service_find_processes(service);
+	g_array_append_vals(pids, members->data, members->len);
+	return pids->len || error_failed(error, "the service %s has no process now", service->name);
+}
+
+static gboolean take_script(Run *run, const struct order *order, const Config *config, GError **error)
+{
+	const struct script_text *script = scripts_find(config->scripts, run->flags.script);
+	struct capture_options *capture = &run->flags.options.capture;
+
+	if (!script)
+		return error_failed(error, "kstrobed's config has no script '%s'", run->flags.script);
+	if (!script->text)
+		return error_failed(error, "the script %s is the collector's, and collector.take-scripts is off",
+				    script->name);
+	run->script = script_text_copy(script);
+	capture->ring_bytes = capture->ring_bytes ?: SCRIPT_JOB_RING_BYTES;
+	return aim_script(run, order->service, error);
 }
 
 static struct needs needs_of(const struct capture_options *capture, guint counters)
@@ -103,7 +138,8 @@ Run *run_create(const struct order *order, const Config *config, guint counters,
 	if (config->capture.source)
 		capture->source = g_ascii_strcasecmp(config->capture.source, SOURCE_PERF) ? SOURCE_MODULE : SOURCE_PERF;
 	if (!sampling_flags_parse_list(&run->flags, order->flags, error) ||
-	    (order->service && !aim_at_service(&run->flags, order->service, error)))
+	    (order->service && !aim_at_service(&run->flags, order->service, error)) ||
+	    (run->flags.script && !take_script(run, order, config, error)))
 		return NULL;
 	if (order->period)
 		set_period(capture, order->period);
@@ -114,6 +150,10 @@ Run *run_create(const struct order *order, const Config *config, guint counters,
 				       .is_endless = !order->duration_ns,
 				       .is_request = g_str_equal(order->started_by, STARTED_BY_REQUEST),
 				       .is_forced = order->is_forced };
+	if (run->script) {
+		run->ticket.needs.memory_bytes += 2 * (guint64)SCRIPT_JOB_MAP_BYTES;
+		run->ticket.needs.counters = counters ? run->script->counters : 0;
+	}
 	return g_steal_pointer(&run);
 }
 
@@ -121,6 +161,7 @@ void run_destroy(Run *run)
 {
 	g_clear_pointer(&run->thread, g_thread_join);
 	sampling_flags_deinit(&run->flags);
+	g_clear_pointer(&run->script, script_text_destroy);
 	g_clear_error(&run->error);
 	g_cond_clear(&run->stopped);
 	g_mutex_clear(&run->lock);
@@ -155,14 +196,62 @@ static void sample_until(Run *run, Pipeline *pipeline, gint64 deadline_us)
 	g_mutex_unlock(&run->lock);
 }
 
+/* Returns whether the run may go on. */
+static gboolean note_script_totals(Run *run, ScriptJob *job)
+{
+	struct pipeline_totals totals = script_job_totals(job);
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->lock);
+
+	run->totals = totals;
+	return !run->must_stop;
+}
+
+static void run_script_until(Run *run, gint64 deadline_us)
+{
+	g_autoptr(ScriptJob) job =
+		script_job_create(run->script, &run->flags.options, run->provenance.service, &run->error);
+	guint64 window_start_ns = clock_now_ns();
+
+	if (!job)
+		return;
+	g_mutex_lock(&run->lock);
+	run->description = g_strdup_printf("with the script %s through the module", run->script->name);
+	g_mutex_unlock(&run->lock);
+	run->handlers.tell(run->handlers.data, run, RUN_BEGUN);
+
+	while (script_job_step(job) && note_script_totals(run, job) && g_get_monotonic_time() < deadline_us) {
+		if (clock_now_ns() - window_start_ns < run->flags.options.window_ns)
+			continue;
+		take_batch(run, script_job_take_batch(job));
+		window_start_ns = clock_now_ns();
+	}
+	script_job_finish(job, &run->error);
+	take_batch(run, script_job_take_batch(job));
+	note_script_totals(run, job);
+}
+
+static void run_script(Run *run, gint64 deadline_us)
+{
+	gint64 turn_end_us = g_get_monotonic_time() + SCRIPT_TURN_US;
+
+	run_script_until(run, deadline_us);
+	g_mutex_lock(&run->lock);
+	while (!run->duration_ns && !run->error && !run->must_stop &&
+	       g_cond_wait_until(&run->stopped, &run->lock, turn_end_us))
+		continue;
+	g_mutex_unlock(&run->lock);
+}
+
 static void *work(void *data)
 {
 	Run *run = data;
 	/* From now, since sampling begins well before the pipeline is ready. */
 	gint64 deadline_us =
 		run->duration_ns ? g_get_monotonic_time() + (gint64)(run->duration_ns / NS_PER_US) : G_MAXINT64;
-	Pipeline *pipeline = pipeline_create(&run->flags.options, &run->error);
+	Pipeline *pipeline = run->script ? NULL : pipeline_create(&run->flags.options, &run->error);
 
+	if (run->script)
+		run_script(run, deadline_us);
 	if (pipeline) {
 		sample_until(run, pipeline, deadline_us);
 		pipeline_destroy(pipeline);
@@ -195,6 +284,9 @@ void run_attribute(Run *run, const Config *config, Profile *batch)
 	provenance.scale *= factor;
 	provenance.missed_scale *= factor;
 	provenance.missed_runs *= factor;
+	/* All that a script has seen is its service's. */
+	if (run->script)
+		provenance.service = NULL;
 	attribution_apply(config, &provenance, batch);
 }
 

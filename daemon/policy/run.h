@@ -47,6 +47,7 @@ struct run {
 	/* These never change. */
 	struct provenance provenance;
 	SamplingFlags flags;
+	struct script_text *script; /* which runs in place of a pipeline, or NULL */
 	guint64 duration_ns;
 	struct claim claim;
 	struct run_handlers handlers;

@@ -37,6 +37,7 @@ static void begin_block(Schedule *schedule, guint64 start_ns)
 static char *terms_of(const Schedule *schedule, const struct recipe *recipe, const Config *config)
 {
 	g_auto(GStrv) cgroups = schedule->every_ns ? NULL : run_cgroups_for(recipe->service);
+	const struct script_text *script = recipe->script ? scripts_find(config->scripts, recipe->script) : NULL;
 	GString *terms = g_string_new(config->capture.source);
 
 	g_string_append_printf(
@@ -44,6 +45,8 @@ static char *terms_of(const Schedule *schedule, const struct recipe *recipe, con
 		schedule->every_ns, schedule->duration_ns, schedule->period, recipe->priority, !cgroups);
 	for (char **flag = recipe->flags; *flag; flag++)
 		g_string_append_printf(terms, " %s", *flag);
+	if (script && script->text)
+		g_string_append(terms, script->text);
 
 	/* A service that restarts gets a new cgroup of the old name. */
 	for (char **cgroup = cgroups; cgroup && *cgroup; cgroup++) {

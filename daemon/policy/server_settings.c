@@ -18,6 +18,7 @@ static const struct field common_fields[] = {
 static const struct field collector_fields[] = {
 	{ "take-config", FIELD_TYPE_BOOLEAN, AT(takes_config), 0, 0 },
 	{ "take-runs", FIELD_TYPE_BOOLEAN, AT(takes_runs), 0, 0 },
+	{ "take-scripts", FIELD_TYPE_BOOLEAN, AT(takes_scripts), 0, 0 },
 	{ "remote-symbols", FIELD_TYPE_BOOLEAN, AT(has_remote_symbols), 0, 0 },
 	{ "send-binaries", FIELD_TYPE_BOOLEAN, AT(sends_binaries), 0, 0 },
 	{},

@@ -12,7 +12,7 @@ struct server_settings {
 	guint64 bytes_per_second;
 
 	/* The collector's alone. */
-	gboolean takes_config, takes_runs;
+	gboolean takes_config, takes_runs, takes_scripts;
 	gboolean has_remote_symbols, sends_binaries;
 
 	/* An export's alone. Each may be NULL. */

@@ -8,7 +8,7 @@
 
 #include "daemon/capture/clock.h"
 #include "daemon/script/bell.h"
-#include "daemon/script/stacks.h"
+#include "daemon/script/harvest.h"
 #include "lib/error.h"
 #include "lib/script/interpreter.h"
 
@@ -18,6 +18,10 @@
 /* Of each CPU, for samples and for probes that take stacks. */
 #define BUDGET_PPM     250000
 #define DEFAULT_FRAMES 127
+/* What an unattended probe's budget is charged for a hit. */
+#define SUMMED_HIT_NS	100
+#define RECORDED_HIT_NS 500
+#define TRAP_NS		2000
 
 struct script_run {
 	struct script_run_options options;
@@ -26,6 +30,8 @@ struct script_run {
 	Processes *processes;
 	Stacks *stacks;
 	Capture *capture; /* or NULL */
+	Harvest *harvest; /* or NULL */
+	gboolean has_finished;
 	guint32 own_pid;
 	guint64 start_ns, drained_ns;
 	guint64 write_start_ns, write_end_ns; /* around all our writing whose hits may be in the rings */
@@ -186,6 +192,18 @@ static void run_all(ScriptRun *run, enum script_provider provider)
 	}
 }
 
+static void limit_rates(ScriptRun *run)
+{
+	for (guint i = 0; i < run->plan->probes->len; i++) {
+		Probe *probe = run->plan->probes->pdata[i];
+		guint hit_ns = probe->request.flags & KSTROBE_PROBE_SUM ? SUMMED_HIT_NS : RECORDED_HIT_NS;
+
+		if (((const Hook *)probe->data)->point->provider >= PROVIDER_UPROBE)
+			hit_ns = TRAP_NS;
+		probe->request.max_rate_hz = MAX(run->options.budget_ppm * 1000 / hit_ns, 1);
+	}
+}
+
 static gboolean start_capture(ScriptRun *run, GError **error)
 {
 	g_autoptr(GArray) no_pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
@@ -193,14 +211,17 @@ static gboolean start_capture(ScriptRun *run, GError **error)
 		.source = SOURCE_MODULE,
 		.events = run->plan->events,
 		.probes = run->plan->probes->len ? run->plan->probes : NULL,
-		.pids = no_pids,
+		.pids = run->options.pids ?: no_pids,
+		.cgroups = run->options.cgroups,
 		.idle = TRUE,
 		.copy_stacks = run->plan->has_user_stacks,
 		.ignores_processes = !run->plan->has_user_processes,
 		.ring_bytes = run->options.ring_bytes,
-		.budget_ppm = BUDGET_PPM,
+		.budget_ppm = run->options.budget_ppm ?: BUDGET_PPM,
 	};
 
+	if (run->options.is_unattended)
+		limit_rates(run);
 	run->capture =
 		capture_start(&options, run->processes, (struct capture_handlers){ on_sample, on_record, run }, error);
 	if (run->capture)
@@ -249,9 +270,12 @@ ScriptRun *script_run_create(Script *script, const struct script_run_options *op
 
 	run->processes = processes_create();
 	run->stacks = stacks_create(run->processes, run->plan->has_user_stacks);
-	run->interpreter = script_interpreter_create(
-		script, options->style, host,
-		(struct script_room){ options->map_keys ?: SCRIPT_DEFAULT_KEYS, SCRIPT_MAP_BYTES });
+	run->interpreter = script_interpreter_create(script, options->style, host,
+						     (struct script_room){ options->map_keys ?: SCRIPT_DEFAULT_KEYS,
+									   options->map_bytes ?: SCRIPT_MAP_BYTES });
+	stacks_use_knowledge(run->stacks, options->knowledge);
+	if (options->batch_name)
+		run->harvest = harvest_create(run->interpreter, run->stacks, options->batch_name, options->service);
 	run->start_ns = clock_now_ns();
 	if ((run->plan->events->len && !start_capture(run, error)) || !announce(run, error))
 		return NULL;
@@ -271,6 +295,7 @@ ScriptRun *script_run_create(Script *script, const struct script_run_options *op
 void script_run_destroy(ScriptRun *run)
 {
 	g_clear_pointer(&run->capture, capture_destroy);
+	g_clear_pointer(&run->harvest, harvest_destroy);
 	g_clear_pointer(&run->interpreter, script_interpreter_destroy);
 	g_clear_pointer(&run->stacks, stacks_destroy);
 	g_clear_pointer(&run->processes, processes_destroy);
@@ -387,13 +412,34 @@ gboolean script_run_finish(ScriptRun *run, GError **error)
 		report_losses(run);
 	}
 	run_all(run, PROVIDER_END);
-	script_interpreter_print_maps(interpreter);
+	run->has_finished = TRUE;
+	if (!run->options.is_unattended)
+		script_interpreter_print_maps(interpreter);
 	script_output_flush(&interpreter->output);
 
-	explain_probes(run);
-	explain_maps(run);
+	if (!run->options.is_unattended) {
+		explain_probes(run);
+		explain_maps(run);
+	}
 	return !interpreter->endless_loop ||
 	       error_failed(error, "%s:%u:%u: this loop was ended after %d steps, and the script with it",
 			    interpreter->script->name, interpreter->endless_loop->place.line,
 			    interpreter->endless_loop->place.column, SCRIPT_MAX_STEPS);
+}
+
+Profile *script_run_take_batch(ScriptRun *run)
+{
+	Profile *batch;
+
+	if (run->capture && !run->has_finished)
+		run->drained_ns = capture_flush(run->capture);
+	batch = harvest_take(run->harvest, run->plan, run->capture);
+	if (run->options.is_unattended)
+		harvest_prune(run->harvest);
+	return batch;
+}
+
+Capture *script_run_capture(const ScriptRun *run)
+{
+	return run->capture;
 }

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "daemon/capture/runtime_frame.h"
-#include "daemon/knowledge.h"
 #include "daemon/symbolize/index.h"
 #include "daemon/symbolize/module_history.h"
 #include "daemon/unwind/unwinder.h"
@@ -30,7 +29,7 @@ struct stacks {
 	Processes *processes;
 	Programs *programs;
 	gboolean unwinds;
-	Knowledge *knowledge;
+	Knowledge *knowledge, *own_knowledge;
 	FileFinder *finder;
 	ModuleHistory *modules;
 	Unwinder *unwinder;
@@ -60,12 +59,17 @@ void stacks_destroy(Stacks *stacks)
 	g_clear_pointer(&stacks->unwinder, unwinder_destroy);
 	g_clear_pointer(&stacks->finder, file_finder_destroy);
 	g_clear_pointer(&stacks->modules, module_history_destroy);
-	g_clear_pointer(&stacks->knowledge, knowledge_destroy);
+	g_clear_pointer(&stacks->own_knowledge, knowledge_destroy);
 	intern_destroy(stacks->texts);
 	intern_destroy(stacks->codes);
 	intern_destroy(stacks->stacks);
 	g_array_unref(stacks->steps);
 	g_free(stacks);
+}
+
+void stacks_use_knowledge(Stacks *stacks, Knowledge *knowledge)
+{
+	stacks->knowledge = knowledge;
 }
 
 void stacks_use_programs(Stacks *stacks, Programs *programs)
@@ -75,7 +79,7 @@ void stacks_use_programs(Stacks *stacks, Programs *programs)
 
 static Knowledge *knowledge_of(Stacks *stacks)
 {
-	return stacks->knowledge ?: (stacks->knowledge = knowledge_create(TRUE));
+	return stacks->knowledge ?: (stacks->knowledge = stacks->own_knowledge = knowledge_create(TRUE));
 }
 
 static guint32 add_code(Stacks *stacks, struct code code, const char *path, const struct identity *identity)
@@ -216,6 +220,55 @@ guint64 stacks_add_user(Stacks *stacks, const struct kstrobe_sample *sample, gui
 guint64 stacks_count_refused(const Stacks *stacks)
 {
 	return stacks->refused;
+}
+
+/* An address in nothing that we know is left out, since it may give away where the kernel is. */
+static struct location location_of(const Stacks *stacks, struct step step, Profile *profile)
+{
+	const struct code *code = step.code ? intern_key(stacks->codes, step.code, NULL) : NULL;
+	const char *path = code ? intern_key(stacks->texts, code->path, NULL) : NULL;
+	const struct identity *identity =
+		code && code->identity ? intern_key(stacks->texts, code->identity, NULL) : &(struct identity){};
+	struct binary binary = { .path = code && !code->is_name ? profile_add_string(profile, path) : 0,
+				 .build_id = profile_add_string(profile, identity->build_id),
+				 .file_id = profile_add_string(profile, identity->file_id) };
+
+	if (!code)
+		return (struct location){ .kind = FRAME_KERNEL };
+	if (code->is_name)
+		return (struct location){ .line = profile_add_named_line(profile, path),
+					  .kind = g_str_equal(path, FRAME_INCOMPLETE) ||
+								  g_str_equal(path, FRAME_TRUNCATED)
+							  ? FRAME_MARKER
+							  : FRAME_NATIVE };
+	return (struct location){ .offset = step.offset - step.is_return,
+				  .binary = profile_add_binary(profile, binary),
+				  .kind = code->is_kernel ? FRAME_KERNEL : FRAME_NATIVE };
+}
+
+guint32 stacks_push(Stacks *stacks, guint64 stack, gboolean of_kernel, Profile *profile, guint32 caller)
+{
+	gsize bytes = 0;
+	const struct step *steps = stack ? intern_key(stacks->stacks, stack, &bytes) : NULL;
+
+	if (!steps || (location_of(stacks, steps[0], profile).kind == FRAME_KERNEL) != of_kernel)
+		return caller;
+	for (gsize i = bytes / sizeof(*steps); i-- > 0;)
+		caller = profile_add_stack(profile, caller,
+					   profile_add_location(profile, location_of(stacks, steps[i], profile)));
+	return caller;
+}
+
+void stacks_forget(Stacks *stacks)
+{
+	Intern **tables[] = { &stacks->texts, &stacks->codes, &stacks->stacks };
+
+	for (gsize i = 0; i < G_N_ELEMENTS(tables); i++) {
+		intern_destroy(*tables[i]);
+		*tables[i] = intern_create();
+	}
+	stacks->kernel_code = 0;
+	stacks->bytes = 0;
 }
 
 /* The function that @step is in and where it starts, or NULL. */

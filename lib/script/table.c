@@ -196,6 +196,8 @@ void script_table_add(ScriptTable *table, const union script_value *keys, guint6
 	struct script_entry *entry = find_or_add(table, keys);
 	enum script_node_kind aggregation = table->map->aggregation;
 
+	if (G_UNLIKELY(table->copy))
+		script_table_add(table->copy, keys, number, times);
 	if (!entry) {
 		table->refused += times - 1;
 		return;

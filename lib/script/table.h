@@ -35,6 +35,7 @@ typedef struct script_table {
 	struct script_entry *last; /* the one that was last found, or NULL */
 	struct script_entry
 		*vacant; /* the last one deleted, which stays in the hash table as it may come back; or NULL */
+	struct script_table *copy; /* which gets all that is added, and nothing else; or NULL */
 } ScriptTable;
 
 void script_table_init(ScriptTable *table, const struct script_map *map, struct script_room *room);

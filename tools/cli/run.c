@@ -145,6 +145,7 @@ int command_run(int argc G_GNUC_UNUSED, char **argv, GError **error)
 	g_array_append_vals(own, options, G_N_ELEMENTS(options));
 	server_flags_append_options(&server, own);
 	sampling_flags_init(&flags, 1, NS_PER_SECOND);
+	flags.takes_script = TRUE;
 	g_option_context_set_summary(
 		context, "Has kstrobed sample for a while, at 99 Hz and within its safeguards, and shows the result.");
 	rest = sampling_flags_parse(&flags, context, (const GOptionEntry *)own->data, argv, error);

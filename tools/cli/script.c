@@ -8,6 +8,8 @@
 #include "daemon/capture/clock.h"
 #include "daemon/maps/procfs.h"
 #include "daemon/script/run.h"
+#include "daemon/sinks/file.h"
+#include "lib/batch.h"
 #include "lib/error.h"
 #include "lib/quantity.h"
 #include "lib/read/text_file.h"
@@ -16,8 +18,16 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/interrupts.h"
 
+#define WINDOW_NS (10 * NS_PER_SECOND)
+
+/* For -o. */
+struct recording {
+	FileSink *file;
+	Knowledge *knowledge;
+};
+
 struct script_flags {
-	char *program, *command, *format, *duration;
+	char *program, *command, *format, *duration, *output;
 	int pid, map_keys, string_bytes;
 	gboolean lists, is_verbose, is_quiet;
 };
@@ -28,6 +38,7 @@ static void script_flags_deinit(struct script_flags *flags)
 	g_free(flags->command);
 	g_free(flags->format);
 	g_free(flags->duration);
+	g_free(flags->output);
 }
 
 static int list(const struct script_flags *flags, const char *pattern, GError **error)
@@ -84,14 +95,29 @@ static int prepare_process(GError **error)
 	return interrupts_open(SIGCHLD, error);
 }
 
-static void await_end(ScriptRun *run, pid_t pid, Child *child, guint64 duration_ns, int interrupts)
+static void record_batch(ScriptRun *run, struct recording recording)
 {
-	guint64 start_ns = clock_now_ns();
+	g_autoptr(Profile) batch = script_run_take_batch(run);
+	g_autoptr(GBytes) encoded = NULL;
+
+	symbolizer_name(recording.knowledge->symbolizer, recording.knowledge->kernel, batch);
+	encoded = batch_encode(batch);
+	recording.file->sink.write(&recording.file->sink, batch, encoded);
+}
+
+static void await_end(ScriptRun *run, struct recording recording, pid_t pid, Child *child, guint64 duration_ns,
+		      int interrupts)
+{
+	guint64 start_ns = clock_now_ns(), window_ns = start_ns;
 
 	while (!script_run_has_exited(run) && !ferror(stdout)) {
 		guint32 number;
 
 		script_run_step(run, interrupts);
+		if (recording.file && clock_now_ns() - window_ns >= WINDOW_NS) {
+			record_batch(run, recording);
+			window_ns = clock_now_ns();
+		}
 		number = interrupts_wait(interrupts, 0).ssi_signo;
 		if ((number && number != SIGCHLD) || (number && child->pid && child_has_ended(child)) ||
 		    (pid && procfs_has_ended(pid)) || (duration_ns && clock_now_ns() - start_ns >= duration_ns))
@@ -109,7 +135,10 @@ static int run_script(const struct script_flags *flags, char **operands, GError 
 	g_autoptr(Script) script = read_script(flags->program, operands, error);
 	g_auto(GStrv) command = NULL;
 	g_auto(Child) child = {};
+	g_autoptr(Knowledge) knowledge = NULL;
+	g_autoptr(FileSink) file = NULL;
 	g_autoptr(ScriptRun) run = NULL;
+	gboolean is_good;
 	guint64 duration_ns = 0;
 	int interrupts;
 
@@ -119,14 +148,22 @@ static int run_script(const struct script_flags *flags, char **operands, GError 
 
 	options.plan.child = child.pid;
 	interrupts = prepare_process(error);
+	if (flags->output) {
+		options.batch_name = "";
+		options.knowledge = knowledge = knowledge_create(TRUE);
+	}
 	run = interrupts < 0 ? NULL : script_run_create(script, &options, error);
-	if (!run || (command && !script_run_has_exited(run) && !child_release(&child, error)))
+	if (!run || (flags->output && !(file = file_sink_create(flags->output, error))) ||
+	    (command && !script_run_has_exited(run) && !child_release(&child, error)))
 		return COMMAND_ERROR;
 
-	await_end(run, flags->pid, &child, duration_ns, interrupts);
+	await_end(run, (struct recording){ file, knowledge }, flags->pid, &child, duration_ns, interrupts);
 	if (child.pid && !child_has_ended(&child))
 		kill(child.pid, SIGTERM);
-	return script_run_finish(run, error) ? 0 : COMMAND_ERROR;
+	is_good = script_run_finish(run, error);
+	if (file)
+		record_batch(run, (struct recording){ file, knowledge });
+	return (!file || file_sink_finish(file, is_good ? error : NULL)) && is_good ? 0 : COMMAND_ERROR;
 }
 
 static gboolean check_flags(const struct script_flags *flags, char **operands, GError **error)
@@ -137,6 +174,8 @@ static gboolean check_flags(const struct script_flags *flags, char **operands, G
 		return error_usage(error, "--map-keys must be at least 1");
 	if (flags->string_bytes < 2 || flags->string_bytes > KSTROBE_MAX_STRING_BYTES)
 		return error_usage(error, "--string-bytes is from 2 to %d", KSTROBE_MAX_STRING_BYTES);
+	if (!g_strcmp0(flags->output, "-"))
+		return error_usage(error, "-o takes a file, since the script prints to standard output");
 	if (flags->pid && flags->command)
 		return error_usage(error, "give -p or -c, and not both");
 	if (flags->pid && (flags->pid < 0 || procfs_has_ended(flags->pid)))
@@ -162,6 +201,8 @@ int command_script(int argc G_GNUC_UNUSED, char **argv, GError **error)
 		  "Run this once the probes are attached, and end with it", "COMMAND" },
 		{ "duration", 'd', 0, G_OPTION_ARG_STRING, &flags.duration, "End after this long", "DURATION" },
 		{ "format", 'f', 0, G_OPTION_ARG_STRING, &flags.format, "The default is text", SCRIPT_STYLES },
+		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &flags.output, "Also write the aggregations as a recording",
+		  "FILE" },
 		{ "quiet", 'q', 0, G_OPTION_ARG_NONE, &flags.is_quiet, "Do not say how many probes there are", NULL },
 		{ "list", 'l', 0, G_OPTION_ARG_NONE, &flags.lists,
 		  "List the probes that match a pattern, given in place of FILE", NULL },

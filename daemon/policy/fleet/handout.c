@@ -18,8 +18,9 @@
 #define MAX_SERVICES 256
 #define MAX_PROFILES 512
 #define MAX_TRIGGERS 64
+#define MAX_SCRIPTS  256
 
-static const char *const sections[] = { "profiles", "services", "triggers", "schemas", NULL };
+static const char *const sections[] = { "profiles", "services", "triggers", "schemas", "scripts", NULL };
 
 static void add_entries(GPtrArray *maps, const Node *section)
 {
@@ -45,8 +46,7 @@ static GPtrArray *find_settings(Node *top, const char *key)
 	return found;
 }
 
-static gboolean enclose_schema(GPtrArray *files, const char *name, const char *folder, MessagePool *pool,
-			       GError **error)
+static gboolean enclose_file(GPtrArray *files, const char *name, const char *folder, MessagePool *pool, GError **error)
 {
 	g_autofree char *path = g_canonicalize_filename(name, folder), *text = NULL;
 	Kstrobe__V1__Handout__File *file;
@@ -74,7 +74,7 @@ static gboolean enclose_schemas(GPtrArray *files, Node *top, const char *folder,
 		g_auto(GStrv) names = fields_read_texts(list, NULL);
 
 		for (char **name = names; name && *name; name++) {
-			if (!schema_is_shipped(*name) && !enclose_schema(files, *name, folder, pool, error)) {
+			if (!schema_is_shipped(*name) && !enclose_file(files, *name, folder, pool, error)) {
 				g_prefix_error(error, "%s: ", list->name);
 				return FALSE;
 			}
@@ -83,25 +83,45 @@ static gboolean enclose_schemas(GPtrArray *files, Node *top, const char *folder,
 	return TRUE;
 }
 
+static gboolean enclose_scripts(GPtrArray *files, const Node *list, const char *folder, MessagePool *pool,
+				GError **error)
+{
+	g_auto(GStrv) names = fields_read_texts(list, error);
+
+	if (names && *names && !folder)
+		return node_fail(list, error, "names files, so it needs a config that is a file, in fleet.config");
+	for (char **name = names; name && *name; name++) {
+		if (!enclose_file(files, *name, folder, pool, error)) {
+			g_prefix_error(error, "%s: ", list->name);
+			return FALSE;
+		}
+	}
+	return names != NULL;
+}
+
 GBytes *handout_pack(const char *name, const char *text, const char *folder, GError **error)
 {
 	g_autoptr(MessagePool) pool = message_pool_create();
-	g_autoptr(GPtrArray) files = g_ptr_array_new();
+	g_autoptr(GPtrArray) files = g_ptr_array_new(), scripts = g_ptr_array_new();
 	g_autoptr(Node) top = document_parse(name, text, error);
 	Kstrobe__V1__Handout__File config = KSTROBE__V1__HANDOUT__FILE__INIT;
 	Kstrobe__V1__Handout handout = KSTROBE__V1__HANDOUT__INIT;
 
 	if (!top || (folder && !enclose_schemas(files, top, folder, pool, error)))
 		return NULL;
+	if (node_find(top, "scripts") && !enclose_scripts(scripts, node_find(top, "scripts"), folder, pool, error))
+		return NULL;
 	config.name = (char *)name;
 	config.text = (char *)text;
 	handout.config = &config;
 	handout.schemas = (Kstrobe__V1__Handout__File **)files->pdata;
 	handout.n_schemas = files->len;
+	handout.scripts = (Kstrobe__V1__Handout__File **)scripts->pdata;
+	handout.n_scripts = scripts->len;
 
 	if (protobuf_c_message_get_packed_size(&handout.base) <= HANDOUT_MAX_BYTES)
 		return message_pack(&handout.base);
-	error_usage(error, "%s and its schemas are larger than the limit of %u MiB", name, HANDOUT_MAX_BYTES >> 20);
+	error_usage(error, "%s and its files are larger than the limit of %u MiB", name, HANDOUT_MAX_BYTES >> 20);
 	return NULL;
 }
 
@@ -138,8 +158,8 @@ static gboolean check_bounds(Node *top, GError **error)
 	for (guint i = 0; i < top->children->len; i++)
 		if (!is_section(((const Node *)top->children->pdata[i])->key))
 			return node_fail(top->children->pdata[i], error,
-					 "cannot come from a collector; it hands out profiles, services, triggers and "
-					 "schemas");
+					 "cannot come from a collector; it hands out profiles, services, triggers, "
+					 "schemas and scripts");
 
 	for (guint i = 0; i < priorities->len; i++) {
 		const Node *node = priorities->pdata[i];
@@ -178,8 +198,31 @@ Node *handout_read(GBytes *handout, GError **error)
 	for (gsize i = 0; i < message->n_schemas; i++)
 		g_hash_table_insert(enclosures, g_strdup(message->schemas[i]->name),
 				    g_utf8_make_valid(message->schemas[i]->text, -1));
+	g_ptr_array_remove(top->children, node_find(top, "scripts"));
 	mark_nodes(top, enclosures);
 	return g_steal_pointer(&top);
+}
+
+gboolean handout_add_scripts(GBytes *handout, gboolean takes_texts, GPtrArray *scripts, GError **error)
+{
+	g_autoptr(MessagePool) pool = message_pool_create();
+	g_autoptr(GPtrArray) handed = scripts_create();
+	const Kstrobe__V1__Handout *message =
+		message_pool_unpack_bytes(pool, &kstrobe__v1__handout__descriptor, handout, NULL);
+
+	if (!message || message->n_scripts > MAX_SCRIPTS)
+		return error_usage(error, "a collector's config may have up to %d scripts", MAX_SCRIPTS);
+	for (gsize i = 0; i < message->n_scripts; i++) {
+		const Kstrobe__V1__Handout__File *file = message->scripts[i];
+		g_autofree char *text = g_utf8_make_valid(file->text, -1);
+
+		if (!scripts_add(handed, file->name, takes_texts ? text : NULL, error))
+			return FALSE;
+	}
+	for (guint i = 0; i < handed->len; i++)
+		if (!scripts_find(scripts, ((const struct script_text *)handed->pdata[i])->name))
+			g_ptr_array_add(scripts, script_text_copy(handed->pdata[i]));
+	return TRUE;
 }
 
 char *handout_digest(GBytes *handout)

@@ -11,11 +11,14 @@
 #define DEFAULT_POLL_NS	    (3 * NS_PER_SECOND)
 #define MAX_POLL_NS	    (3600 * NS_PER_SECOND)
 
-/* With the schema files that @text names, which count from @folder. If that is NULL, it can name none. */
+/* With the schemas and scripts that @text names, which count from @folder. If that is NULL, it can name none. */
 GBytes *handout_pack(const char *name, const char *text, const char *folder, GError **error);
 
 /* Its config, unless that has anything that is for the host alone to say. */
 Node *handout_read(GBytes *handout, GError **error);
+
+/* Adds its scripts to @scripts, but for those whose names are there. Without @takes_texts, only their names. */
+gboolean handout_add_scripts(GBytes *handout, gboolean takes_texts, GPtrArray *scripts, GError **error);
 
 /* Empty for NULL. */
 char *handout_digest(GBytes *handout);

@@ -12,6 +12,7 @@ import { useAddress } from "../../shell/address";
 import type { About, Survey, Tally } from "../../shell/answers";
 import { quote, quoteKey, useScope, useSurvey, valueOf } from "../../shell/scope";
 import { Figures } from "./figures";
+import { Histogram, RANGE_KEY } from "./histogram";
 import { type Entry, Ranking } from "./ranking";
 
 const LAYERS = 6;
@@ -69,6 +70,7 @@ function Overview({ about, survey, isStale }: { about: About; survey: Survey; is
   const first = firstKey(survey);
   const key = useAddress().get("by") ?? first;
   const tally = tallyOf(survey, key);
+  const buckets = tallyOf(survey, RANGE_KEY);
   const layers = tally?.values.slice(0, LAYERS) ?? [];
   const split = useMemo(() => tally && { key, values: layers.map(([value]) => value) }, [tally]);
   const keys = [first, ...survey.labels.map((label) => label.key).filter((other) => other !== first)];
@@ -79,6 +81,7 @@ function Overview({ about, survey, isStale }: { about: About; survey: Survey; is
   return (
     <div class="overview">
       <Figures summary={survey} />
+      {buckets && <Histogram survey={survey} tally={buckets} />}
       <section class="card over-time" aria-label="Over time">
         <div class="row">
           <h2>{split ? `Over time, by ${key}` : "Over time"}</h2>
