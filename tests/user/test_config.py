@@ -133,3 +133,38 @@ def test_mistake_in_a_schema_or_a_flag_is_named_too(check, tmp_path):
     assert re.search(r"a.yaml:1: schemas: .*/mine.schema:2, column", check("schemas: mine.schema").stderr)
     assert "--keep takes a size" in check("", "--keep", "1").stderr
     assert "missing.yaml" in check("", "--config", "missing.yaml").stderr
+
+
+SCRIPT = "BEGIN {\n  @[comm] = count();\n}\n"
+
+
+def drop_script(tmp_path, name, text):
+    (tmp_path / "conf.d").mkdir(exist_ok=True)
+    (tmp_path / "conf.d" / name).write_bytes(text.encode())
+
+
+@pytest.mark.parametrize("name, text", [
+    ("tea.bt", SCRIPT), ("Tea.BT", SCRIPT.replace("\n", "\r\n\r\n")), ("tea.bt", "\ufeff" + SCRIPT.rstrip())])
+def test_dropped_script_can_be_named(check, tmp_path, name, text):
+    drop_script(tmp_path, name, text)
+    drop_script(tmp_path, "tea.bt~", "{")
+    result = check("profiles: {lock: {script: tea, every: 1m}}")
+
+    assert "lock: 10s in every 1m; --budget=2 --script=tea\n" in result.stdout, result.stderr
+
+
+@pytest.mark.parametrize("script, config, message", [
+    (SCRIPT.replace("count()", "count("), "", "tea.bt:2:19: "),
+    (SCRIPT.replace("count()", '1 + "a"'), "", "tea.bt:2:"),
+    (SCRIPT, "profiles: {a: {script: coffee}}", "a.yaml:1: profiles.a.script is 'coffee', and conf.d has no such"),
+    (SCRIPT, "triggers: {a: {io-pressure-above: 1%, script: coffee}}", "triggers.a.script is 'coffee'"),
+    (SCRIPT, "profiles: {a: {script: conf.d/tea.bt}}", "and no path"),
+    (SCRIPT, "profiles: {a: {script: tea, frequency: 9}}", "a script says what it samples"),
+    (SCRIPT, "profiles: {a: {script: tea, samples-per-hour: 9}}", "has no rate to tune"),
+    (SCRIPT, "profiles: {a: {script: tea}}\nbudget: {memory: 30M}", "profiles.a cannot run"),
+])
+def test_mistakes_with_scripts_are_named(check, tmp_path, script, config, message):
+    drop_script(tmp_path, "tea.bt", script)
+    result = check(config)
+
+    assert result.returncode == 2 and message in result.stderr, result.stderr
