@@ -306,7 +306,7 @@ void harvest_prune(Harvest *harvest)
 
 		if (harvest->crops[i].mentions == harvest->crops[i].additions)
 			script_table_clear(table);
-		holds_stacks |= g_hash_table_size(table->entries) &&
+		holds_stacks |= g_hash_table_size(table->entries) > (table->vacant != NULL) &&
 				(has_stack_key(table->map) || table->map->type.kind == KIND_STACK);
 	}
 	if (!holds_stacks)

@@ -82,13 +82,15 @@ triggers: {{born: {{service: inner, process-starts: true, script: other, duratio
 
 @pytest.mark.guests("6.12")
 def test_script_keeps_to_the_budgets_and_dies_with_the_daemon(guest):
-    drop(guest, steps=COUNTING)
-    run(guest, [NO_PROFILES, "budget: {cpu: 40%}"], """
+    drop(guest, steps=COUNTING, writes="tracepoint:syscalls:sys_enter_write { @[comm] = count(); }")
+    run(guest, [NO_PROFILES, "budget: {cpu: 40%}", "services: {tea: {executable: traced}}"], """
         first_byte() { dd if=/proc/$target/mem bs=1 count=1 skip=$address status=none | od -An -tx1; }
         traced forever >alive & target=$!
         start; wait_for test -s alive
         address=$((0x$(head -1 /proc/$target/maps | cut -d- -f1) + 0x""" + offset_of_step() + """))
         first_byte >before
+        while echo >/dev/null; do sleep 0.1; done & other=$!
+        kstrobe run --script writes --service tea -d 3s -o tea.out >/dev/null; kill $other
         kstrobe run --script steps --budget 50% 2>greedy || true
         kstrobe run --script steps --budget 0.01% -d 3s -o frugal.out >/dev/null
         kstrobe run --script steps --budget 40% -d 5m 2>client & client=$!
@@ -97,6 +99,8 @@ def test_script_keeps_to_the_budgets_and_dies_with_the_daemon(guest):
         lines=$(wc -l <alive); until [ $(wc -l <alive) -gt $lines ]; do kill -0 $target; sleep 0.1; done
         kill $target; rm -rf /run/kstrobe""")
 
+    rows = Recording(guest.folder / "tea.out").summary("service", "thread")["rows"]
+    assert [(row["service"], row["thread"]) for row in rows] == [("tea", "traced")]
     assert "budget.cpu" in text_of(guest, "greedy")
     assert "over 50 times a second on one CPU, and was detached" in str(
         Recording(guest.folder / "frugal.out").summary()["notices"])
