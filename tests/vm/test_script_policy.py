@@ -42,8 +42,8 @@ def test_maps_become_profiles_and_histograms(guest):
     assert recording(guest, "a.out", "@sums").weights("key1") == {0: sum(range(0, 700, 2)), 1: sum(range(1, 700, 2))}
     assert recording(guest, "a.out", "@sizes").weights("bucket") == {-1: 100, 2: 400, 16: 200}
     assert recording(guest, "a.out", "@debts").summary()["lost"]["negative_sum"]["samples"] == 700
-    frames = recording(guest, "a.out", "@writes").ending_in("vfs_write")[0].frames
-    assert frames.index("main") < frames.index("do_syscall_64")
+    frames = recording(guest, "a.out", "@writes").ending_in("vfs_write_[k]")[0].frames
+    assert frames.index("main") < frames.index("do_syscall_64_[k]")
     run_stories("histogram", recording=str(guest.folder / "a.out"))
 
 
