@@ -16,7 +16,7 @@ struct script_text {
 };
 
 /* Finds the mistakes that are such on every host, and sets the counters. */
-gboolean script_text_check(struct script_text *script, GError **error);
+gboolean script_text_check(struct script_text *text, GError **error);
 
 typedef struct script_job ScriptJob;
 
