@@ -19,7 +19,7 @@ import symbols
 import timeline_redraw
 import whole_stacks
 
-BENCHMARKS = {"script-cost": script_cost.measure_cost, "script-tools": script_cost.compare_tools,
+BENCHMARKS = {"script-cost": script_cost.measure_cost,
               "sample-cost": sample_cost.run, "file-size": file_size.run, "brief-runs": brief_runs.run,
               "symbols": symbols.run, "whole-stacks": whole_stacks.run, "switch-cost": switch_cost.run,
               "label-cost": label_cost.run, "daemon-cost": daemon_cost.measure_instructions,

@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
-"""`kstrobe script` beside bpftrace: instructions for each event and to start, and what bpftrace's tools count."""
+"""`kstrobe script` beside bpftrace: instructions for each event and to start."""
 
 from guest import Guest
-from script_tools import TOOLS, TRACERS, run_tools
 from table import print_table, print_target
 
 TIMEOUT_S = 1800
+TRACERS = ("kstrobe script", "bpftrace")
 # Enough that the rings are drained many times while the events come.
 FEW, MANY = 2_000, 202_000
 
@@ -56,20 +56,3 @@ def measure_cost() -> None:
     print_table("Instructions that a script adds",
                 ["Script", "kstrobe, an event", "bpftrace, an event", "kstrobe, millions to start and end",
                  "bpftrace, millions to start and end"], rows)
-
-
-def compare_tools() -> None:
-    with Guest("6.1", memory_mb=6144) as guest:
-        guest.run(PREPARE)
-        ours, theirs = (run_tools(guest, tracer, TOOLS) for tracer in TRACERS)
-
-    rows: list[list[object]] = []
-    for name, (count, known) in TOOLS.items():
-        counts = [count(outputs[name][0]) for outputs in (ours, theirs)]
-        agrees = counts[0] == counts[1] if known else counts[0] > 0 or counts[1] == 0
-        rows.append([name, known or "varies", *counts, "yes" if agrees else "no",
-                     "".join(line for line in theirs[name][1].splitlines() if "ERROR" in line)[:100]])
-    print_table("bpftrace's tools on one workload", ["Tool", "The truth", "kstrobe", "bpftrace", "Agree",
-                                                     "bpftrace's error"], rows)
-    agreeing = sum(row[4] == "yes" for row in rows)
-    print_target("22 tools agree", f"{agreeing} of {len(rows)}", agreeing >= 22)

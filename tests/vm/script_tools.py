@@ -74,21 +74,17 @@ TOOLS: dict[str, tuple[Count, int | None]] = {
 }
 
 
-# Each with a test of whether the process $pid has attached its probes.
-TRACERS = {"kstrobe script": "test -s /tmp/${tracers[$pid]}.out", "bpftrace": "grep -qs 'ep_*poll' /proc/$pid/wchan"}
-
-
-def run_tools(guest: Guest, tracer: str, names: Iterable[str]) -> dict[str, tuple[str, str]]:
+def run_tools(guest: Guest, names: Iterable[str]) -> dict[str, tuple[str, str]]:
     """Runs them all at once over the workload, and returns what each wrote to its two streams."""
     names = list(names)
     subprocess.run("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test "
                    "-keyout key.pem -out cert.pem".split(), cwd=guest.folder, check=True, capture_output=True)
     guest.run(f"""{SET_UP} {SERVER} set -m
         for tool in {" ".join(names)}; do
-            {tracer} /usr/sbin/$tool.bt >/tmp/$tool.out 2>/tmp/$tool.err & tracers[$!]=$tool
+            kstrobe script /usr/sbin/$tool.bt >/tmp/$tool.out 2>/tmp/$tool.err & tracers[$!]=$tool
         done
         for pid in ${{!tracers[@]}}; do
-            until {TRACERS[tracer]} || ! kill -0 $pid 2>/dev/null; do sleep 0.5; done
+            until test -s /tmp/${{tracers[$pid]}}.out || ! kill -0 $pid 2>/dev/null; do sleep 0.5; done
         done
         {WORK}
         sleep 1.2; kill -INT ${{!tracers[@]}} 2>/dev/null || true; wait ${{!tracers[@]}} || true

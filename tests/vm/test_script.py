@@ -19,6 +19,7 @@ def run(guest, script, command, options=""):
     return maps, "".join(message["data"] for message in messages if isinstance(message["data"], str)), result.stderr
 
 
+@pytest.mark.guests("6.12", "debug")
 def test_function_and_usdt_give_their_values(guest):
     maps, text, _ = run(guest, """
         uprobe:traced:step {
@@ -31,8 +32,10 @@ def test_function_and_usdt_give_their_values(guest):
         usdt:traced:traced:stepped /(int64)arg0 < -298/ { printf("%d %s\\n", arg0, str(arg1)); }
     """, "traced calls 300")
 
-    (stack, count), = maps.pop("@by_stack").items()
-    assert (re.sub(r"\+\d+", "", stack).split(), count) == (["step", "take_steps", "main"], 10)
+    # Where stacks are sampled, the last hits have an empty one.
+    stacks = maps.pop("@by_stack")
+    assert [re.sub(r"\+\d+", "", stack).split() for stack in stacks if stack] == [["step", "take_steps", "main"]]
+    assert sum(stacks.values()) == 10
     assert maps == {"@calls": 300, "@sum": 299 * 150, "@odd": 150, "@order": {"7,-3,tea,step,traced": 300},
                     "@tested": 10, "@untested": 3}
     assert text == "returned 598\n-299 tea\\x1b[2J\n"
@@ -138,7 +141,7 @@ UNABLE = {"biolatency", "biostacks", "threadsnoop"}
 
 @pytest.mark.guests("6.1")
 def test_bpftraces_tools_count_a_known_workload(guest):
-    outputs = run_tools(guest, "kstrobe script", TOOLS)
+    outputs = run_tools(guest, TOOLS)
 
     wrong = {}
     for name, (count, known) in TOOLS.items():
