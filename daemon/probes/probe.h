@@ -5,6 +5,9 @@
 #include "daemon/probes/site.h"
 #include "uapi/kstrobe_probe.h"
 
+/* What a notice says after the name of a probe that the module has marked so. */
+#define PROBE_OBSCURED_TEXT "has another tool's BPF program on it, which may hide its hits; stop that tool"
+
 typedef struct probe {
 	Site *site;
 	char *name;	      /* site_describe()'s */

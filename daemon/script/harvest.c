@@ -230,6 +230,11 @@ static struct missing count_missing(const Harvest *harvest, const Plan *plan, Ca
 
 		capture_probe_stats(capture, probe, &probe_stats);
 		missing.missed += probe_stats.missed;
+		if (probe_stats.flags & KSTROBE_PROBE_OBSCURED) {
+			g_autofree char *warning = g_strconcat(probe->name, " " PROBE_OBSCURED_TEXT, NULL);
+
+			profile_add_notice(batch, warning);
+		}
 		if (!(probe_stats.flags & KSTROBE_PROBE_DETACHED))
 			continue;
 		text = g_strdup_printf("%s was reached over %u times a second on one CPU, and was detached; its later "

@@ -372,6 +372,8 @@ static void explain_probes(ScriptRun *run)
 		if (probe_stats.missed)
 			notice("%s missed %llu hits, which came within another probe or found no room", probe->name,
 			       probe_stats.missed);
+		if (probe_stats.flags & KSTROBE_PROBE_OBSCURED)
+			notice("%s " PROBE_OBSCURED_TEXT, probe->name);
 	}
 	for (guint i = 0; i < run->plan->events->len; i++) {
 		const Hook *hook = run->plan->sampled[i];

@@ -140,6 +140,19 @@ UNABLE = {"biolatency", "biostacks", "threadsnoop"}
 
 
 @pytest.mark.guests("6.1")
+def test_bpf_program_on_the_same_tracepoint_gets_a_notice(guest):
+    (guest.folder / "count.bt").write_text("tracepoint:syscalls:sys_enter_getppid { @ = count(); }")
+    result = guest.run("""
+        kstrobe script -d 100ms count.bt 2>alone
+        bpftrace count.bt -c "$(command -v kstrobe) script -d 100ms -o hidden.out count.bt"
+        kstrobe report hidden.out --format json >hidden.json""", timeout=600)
+
+    assert "BPF" not in (guest.folder / "alone").read_text()
+    assert "sys_enter_getppid has another tool's BPF program on it" in result.stderr
+    assert "BPF program" in "".join(json.loads((guest.folder / "hidden.json").read_text())["notices"])
+
+
+@pytest.mark.guests("6.1")
 def test_bpftraces_tools_count_a_known_workload(guest):
     outputs = run_tools(guest, TOOLS)
 
