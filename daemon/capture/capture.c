@@ -29,12 +29,12 @@ static gboolean set_rate(struct event *event, const struct capture_options *opti
 	source->budget_ppm = MAX(1, (options->budget_ppm ?: KSTROBE_DEFAULT_BUDGET_PPM) / event_count);
 	if ((is_timer || source->type == KSTROBE_SOURCE_COUNT) && !options->idle)
 		source->flags |= KSTROBE_SOURCE_EXCLUDE_IDLE;
+	if (source->type == KSTROBE_SOURCE_PROBE && !source->period)
+		source->period = 1;
 	if (source->type == KSTROBE_SOURCE_COUNT || source->period)
 		return TRUE;
 
-	if (source->type == KSTROBE_SOURCE_PROBE)
-		source->period = 1;
-	else if (options->period)
+	if (options->period)
 		source->period = options->period;
 	else if (options->frequency_hz)
 		source->frequency_hz = options->frequency_hz;
