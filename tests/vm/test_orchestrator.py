@@ -313,16 +313,16 @@ triggers:
 
 
 def test_sigkill_loses_only_the_open_window(guest):
-    """The indexer is stopped, so no batch has got its names when the daemon dies."""
+    """The indexer is stopped, so no batch has got its names when the daemon dies. One may be too quick for that."""
     run(guest, [ONLY_CPU, "profiles: {cpu: {frequency: 99}}"], """
-        cp $(type -p shares) /tmp/unseen; echo $RANDOM$RANDOM >>/tmp/unseen
+        run_unseen() { cp $(type -p shares) $1; echo $RANDOM$RANDOM >>$1; timeout 10 $1 600 || true; }
         while :; do pkill -STOP -P $(pgrep -ox kstrobed) || true; done 2>/dev/null & stopper=$!
-        start; /tmp/unseen 600 &
+        start; for ((i = 0; ; i++)); do run_unseen /tmp/unseen$i; done & runner=$!
         wait_for metric 'sink_pending_batches{sink="spool"}' '>=' 8
-        kstrobe status -f prometheus >before; kill -KILL $daemon $stopper; pkill -KILL -x exe || true
+        kstrobe status -f prometheus >before; kill -KILL $daemon $stopper $runner; pkill -KILL -x exe || true
         kstrobe query --dir spool -f json >dead
         echo '{profiles: {cpu: {enabled: no}}}' | (mkdir conf.d; cat >conf.d/off.yaml)
-        start; wait_for metric 'sink_pending_batches{sink="spool"}' == 0; stop; rm /tmp/unseen""")
+        start; wait_for metric 'sink_pending_batches{sink="spool"}' == 0; stop; rm /tmp/unseen*""")
 
     before, dead, revived = metrics_of(guest, "before"), json.loads(text_of(guest, "dead")), spool(guest).summary()
     batches = before['sink_pending_batches{sink="spool"}'] + before['sink_written_batches_total{sink="spool"}']
