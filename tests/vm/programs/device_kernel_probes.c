@@ -250,7 +250,8 @@ static void many_probes_in_awkward_places_lose_no_count(void **)
 	wait(NULL);
 	assert_done(ioctl(client.fd, KSTROBE_IOC_STOP));
 
-	assert_true(count >= 140);
+	/* Some kernels have their spinlocks inlined. */
+	assert_in_range(count, 100, 141);
 	for (uint32_t probe = 0; probe < count + 3; probe++)
 		hits += stats_of(probe).hits;
 	stats = client_stats(&client, 0);
