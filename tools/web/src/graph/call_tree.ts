@@ -33,8 +33,12 @@ export interface Matches {
 export const ROOT = 0;
 
 /** As reports write it. */
+export function functionTitle(name: string, isKernel: boolean): string {
+  return isKernel ? `${name} [k]` : name;
+}
+
 export function frameTitle(frames: Frames, frame: number): string {
-  return frames.names[frame] + (frames.kinds[frame] === "kernel" ? " [k]" : "");
+  return functionTitle(frames.names[frame], frames.kinds[frame] === "kernel");
 }
 
 /** Such as "deflate.c:120", or nothing. */

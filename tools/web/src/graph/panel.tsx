@@ -47,7 +47,7 @@ export function SearchBox({ result }: { result?: string }): JSX.Element {
   );
 }
 
-export function describeMatches(tree: CallTree, unit: string, test: (name: string) => boolean): string {
+function describeMatches(tree: CallTree, unit: string, test: (name: string) => boolean): string {
   const { total } = tree.search(test);
 
   return total ? `Matched ${describeShare(total, tree.columns.total[ROOT], unit)}` : "No match";

@@ -32,7 +32,7 @@ function sum(strands: Strand[]): number {
   return strands.reduce((weight, strand) => weight + strand[1], 0);
 }
 
-/** Puts `first` below a root of `rootFrame`, merged by frame, and below each what `next` leads to. Widest first. */
+/** Below each call, from one of `rootFrame`, is what `next` makes of its strands, merged by frame. Widest first. */
 function grow(
   tree: CallTree,
   root: Strand[],

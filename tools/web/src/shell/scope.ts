@@ -48,16 +48,20 @@ export function viewHref(view: string, changes: Changes = {}): string {
   return `?${changed(new URLSearchParams(), { view, ...pick(address(), SCOPE_KEYS), ...changes }).toString()}`;
 }
 
+function inQuotes(text: string): string {
+  return `"${text.replace(/["\\]/g, "\\$&")}"`;
+}
+
 /** Any text as a value of the query language. */
 export function quote(text: string): string {
-  return /^[\w./-]+$/.test(text) && !/^(and|or|not)$/i.test(text) ? text : `"${text.replace(/["\\]/g, "\\$&")}"`;
+  return /^[\w./-]+$/.test(text) && !/^(and|or|not)$/i.test(text) ? text : inQuotes(text);
 }
 
 /** A label's key, in quotes where it would be taken for a word of the language. */
 export function quoteKey(key: string): string {
   const reserved = /^(leaf(\..*)?|function|file|line|binary|kind|time|has|frame|in|calls|reaches)$/i;
 
-  return reserved.test(key) || !/^[a-z_]/i.test(key) ? `"${key.replace(/["\\]/g, "\\$&")}"` : quote(key);
+  return reserved.test(key) || !/^[a-z_]/i.test(key) ? inQuotes(key) : quote(key);
 }
 
 /** The value of `where` that also asks for `condition`, or with `isExcluded` for its opposite. */

@@ -7,7 +7,7 @@ import { closeMenu, Menu } from "../parts/menu";
 import { describeMoment } from "../time";
 import { go, useAddress } from "./address";
 
-export const DEFAULT_SINCE = "10m";
+const DEFAULT_SINCE = "10m";
 
 const PRESETS = ["1m", DEFAULT_SINCE, "1h", "6h", "24h", "7d"];
 

@@ -5,6 +5,7 @@ import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 
 import { describeAmount, describePercent } from "../../amount";
+import { functionTitle } from "../../graph/call_tree";
 import { nameTest } from "../../graph/search";
 import { type Column, Table } from "../../parts/table";
 import { go, useAddress } from "../../shell/address";
@@ -72,7 +73,7 @@ export function ChangeTable({ diff, isWide }: { diff: Diff; isWide: boolean }): 
     value: (row) => row.function.toLowerCase(),
     cell: (row) => (
       <button class="link" title={`Find ${row.function}`} onClick={() => go({ search: row.function })}>
-        {row.function + (row.kind === "kernel" ? " [k]" : "")}
+        {functionTitle(row.function, row.kind === "kernel")}
       </button>
     ),
   };

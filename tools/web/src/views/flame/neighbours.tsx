@@ -5,7 +5,7 @@ import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 
 import { describeAmount, describeShare } from "../../amount";
-import { type CallTree, framePlace, frameTitle, ROOT } from "../../graph/call_tree";
+import { type CallTree, framePlace, frameTitle, ROOT, functionTitle } from "../../graph/call_tree";
 import { FlameCanvas } from "../../graph/canvas";
 import { FrameLinks } from "../../graph/panel";
 import { calleesOf, callersOf } from "../../graph/reshape";
@@ -50,7 +50,7 @@ function Half({ side, title, tree, unit, direct }: HalfProps): JSX.Element {
       key: "function",
       title,
       value: (row) => row.function.toLowerCase(),
-      cell: (row) => <FunctionLink name={row.function + (row.kind === "kernel" ? " [k]" : "")} />,
+      cell: (row) => <FunctionLink name={functionTitle(row.function, row.kind === "kernel")} />,
     },
   ];
 

@@ -3,6 +3,7 @@
 
 import type { JSX } from "preact";
 
+import { functionTitle } from "../../graph/call_tree";
 import { SearchBox } from "../../graph/panel";
 import type { GraphHead } from "../../graph/served";
 import { Loaded, NoSamples } from "../../parts/loaded";
@@ -35,7 +36,7 @@ interface Candidate extends Share {
 }
 
 function titleOf(row: Candidate): string {
-  return row.function + (row.kind === "kernel" ? " [k]" : "");
+  return functionTitle(row.function, row.kind === "kernel");
 }
 
 function columnsOf(whole: number): Column<Candidate>[] {

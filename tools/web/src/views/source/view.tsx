@@ -5,6 +5,7 @@ import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 
 import { describePercent, describeShare } from "../../amount";
+import { functionTitle } from "../../graph/call_tree";
 import { Empty, Loaded } from "../../parts/loaded";
 import { go, useAddress } from "../../shell/address";
 import { useJson } from "../../shell/api";
@@ -75,7 +76,7 @@ function selectNextHottest({ listing, selection }: PaneProps, hasLines: boolean)
 function Annotated({ annotation, listing }: { annotation: Annotation; listing: Listing }): JSX.Element {
   const code = useMemo(() => codeByLine(listing), [listing]);
   const pane: PaneProps = { listing, code, selection: selectionOf(listing, useAddress()), unit: unitOf(annotation) };
-  const name = listing.function + (listing.is_kernel ? " [k]" : "");
+  const name = functionTitle(listing.function, listing.is_kernel);
   const hasLines = listing.lines.some(({ number }) => number);
   const hasCode = listing.instructions.length > 0;
 
