@@ -5,13 +5,11 @@
 #include "daemon/probes/site.h"
 #include "uapi/kstrobe_probe.h"
 
-/* What a notice says after the name of a probe that the module has marked so. */
-#define PROBE_OBSCURED_TEXT "has another tool's BPF program on it, which may hide its hits; stop that tool"
-
 typedef struct probe {
 	Site *site;
 	char *name;	      /* site_describe()'s */
 	gboolean is_optional; /* if the kernel cannot probe this place, the capture goes on without it */
+	const char *remedy;   /* ends the notice that it was detached for its rate; or NULL */
 	void *data;	      /* its maker's */
 	/* The place is filled in. Its maker sets the source, the rate and the pid, and adds flags, fetches and tests.
 	 */

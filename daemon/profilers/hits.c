@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "daemon/profilers/hits.h"
 
+#include "daemon/capture/probe_account.h"
 #include "daemon/profilers/profiler.h"
 
 struct owner {
@@ -13,8 +14,7 @@ struct hits {
 	struct owner owners[KSTROBE_MAX_SOURCES];
 	GPtrArray *probes;
 	Capture *capture;
-	struct kstrobe_probe_stats *reported; /* by probe */
-	gboolean has_reported;
+	struct probe_account reported;
 };
 
 Hits *hits_create(const struct capture_options *options, const struct probe_targets *targets, Processes *processes,
@@ -41,7 +41,6 @@ Hits *hits_create(const struct capture_options *options, const struct probe_targ
 		}
 		hits->owners[i] = (struct owner){ probing, state, is_first };
 	}
-	hits->reported = g_new0(struct kstrobe_probe_stats, hits->probes->len);
 	return hits;
 }
 
@@ -51,7 +50,6 @@ void hits_destroy(Hits *hits)
 		if (hits->owners[i].is_first)
 			hits->owners[i].probing->destroy(hits->owners[i].state);
 	g_ptr_array_unref(hits->probes);
-	g_free(hits->reported);
 	g_free(hits);
 }
 
@@ -103,42 +101,11 @@ void hits_complete_window(Hits *hits, Window *window)
 			hits->owners[i].probing->complete_window(hits->owners[i].state, window);
 }
 
-static void note_left_out(const Hits *hits, Window *window)
-{
-	const Probe *example = NULL;
-	guint count = 0;
-
-	for (guint i = 0; i < hits->probes->len; i++) {
-		const Probe *probe = hits->probes->pdata[i];
-
-		if (probe->index < 0 && !count++)
-			example = probe;
-	}
-	if (example)
-		g_ptr_array_add(
-			window->notices,
-			g_strdup_printf("%u of %u probes were left out, since this kernel cannot have them, such as %s",
-					count, hits->probes->len, example->name));
-}
-
 void hits_note_losses(Hits *hits, Window *window)
 {
-	if (!hits->has_reported)
-		note_left_out(hits, window);
-	hits->has_reported = TRUE;
+	struct probe_account now = probe_account_take(hits->capture, hits->probes, window->notices);
 
-	for (guint i = 0; i < hits->probes->len; i++) {
-		const Probe *probe = hits->probes->pdata[i];
-		struct kstrobe_probe_stats now;
-
-		capture_probe_stats(hits->capture, probe, &now);
-		window->missed_hits[probe->request.source] += now.missed - hits->reported[i].missed;
-		if (now.flags & KSTROBE_PROBE_DETACHED)
-			g_ptr_array_add(
-				window->notices,
-				g_strdup_printf("%s was reached over %u times a second on one CPU, and was detached; "
-						"its later hits are not counted",
-						probe->name, probe->request.max_rate_hz));
-		hits->reported[i] = now;
-	}
+	for (guint i = 0; i < KSTROBE_MAX_SOURCES; i++)
+		window->missed_hits[i] = now.missed[i] - hits->reported.missed[i];
+	hits->reported = now;
 }

@@ -2,6 +2,7 @@
 #include "daemon/script/harvest.h"
 
 #include "daemon/capture/clock.h"
+#include "daemon/capture/probe_account.h"
 #include "daemon/window_labels.h"
 #include "lib/sum.h"
 
@@ -214,8 +215,9 @@ static void add_entry(Harvest *harvest, Profile *batch, struct series *series, c
 
 static struct missing count_missing(const Harvest *harvest, const Plan *plan, Capture *capture, Profile *batch)
 {
-	struct missing missing = { .stacks = stacks_count_refused(harvest->stacks) };
-	struct kstrobe_probe_stats probe_stats;
+	g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
+	struct missing missing = { .missed = probe_account_take(capture, plan->probes, notices).all_missed,
+				   .stacks = stacks_count_refused(harvest->stacks) };
 	struct kstrobe_stats stats;
 
 	for (guint i = 0; i < plan->events->len; i++) {
@@ -224,24 +226,8 @@ static struct missing count_missing(const Harvest *harvest, const Plan *plan, Ca
 		for (guint cause = 0; cause < KSTROBE_LOSS_CAUSES; cause++)
 			missing.lost[cause] += plan->sampled[i] ? stats.lost[cause].samples : stats.lost[cause].weight;
 	}
-	for (guint i = 0; i < plan->probes->len; i++) {
-		const Probe *probe = plan->probes->pdata[i];
-		g_autofree char *text = NULL;
-
-		capture_probe_stats(capture, probe, &probe_stats);
-		missing.missed += probe_stats.missed;
-		if (probe_stats.flags & KSTROBE_PROBE_OBSCURED) {
-			g_autofree char *warning = g_strconcat(probe->name, " " PROBE_OBSCURED_TEXT, NULL);
-
-			profile_add_notice(batch, warning);
-		}
-		if (!(probe_stats.flags & KSTROBE_PROBE_DETACHED))
-			continue;
-		text = g_strdup_printf("%s was reached over %u times a second on one CPU, and was detached; its later "
-				       "hits are not counted, and a higher budget allows more",
-				       probe->name, probe->request.max_rate_hz);
-		profile_add_notice(batch, text);
-	}
+	for (guint i = 0; i < notices->len; i++)
+		profile_add_notice(batch, notices->pdata[i]);
 	return missing;
 }
 

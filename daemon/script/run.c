@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "daemon/capture/clock.h"
+#include "daemon/capture/probe_account.h"
 #include "daemon/script/bell.h"
 #include "daemon/script/harvest.h"
 #include "lib/error.h"
@@ -201,6 +202,7 @@ static void limit_rates(ScriptRun *run)
 		if (((const Hook *)probe->data)->point->provider >= PROVIDER_UPROBE)
 			hit_ns = TRAP_NS;
 		probe->request.max_rate_hz = MAX(run->options.budget_ppm * 1000 / hit_ns, 1);
+		probe->remedy = "a higher budget allows more";
 	}
 }
 
@@ -362,19 +364,16 @@ void script_run_step(ScriptRun *run, int wake_fd)
 
 static void explain_probes(ScriptRun *run)
 {
-	struct kstrobe_probe_stats probe_stats;
+	g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
+	struct probe_account account = probe_account_take(run->capture, run->plan->probes, notices);
 	struct kstrobe_stats stats;
 
-	for (guint i = 0; i < run->plan->probes->len; i++) {
-		const Probe *probe = run->plan->probes->pdata[i];
-
-		capture_probe_stats(run->capture, probe, &probe_stats);
-		if (probe_stats.missed)
-			notice("%s missed %llu hits, which came within another probe or found no room", probe->name,
-			       probe_stats.missed);
-		if (probe_stats.flags & KSTROBE_PROBE_OBSCURED)
-			notice("%s " PROBE_OBSCURED_TEXT, probe->name);
-	}
+	for (guint i = 0; i < notices->len; i++)
+		notice("%s", (const char *)notices->pdata[i]);
+	if (account.missed_most)
+		notice("%" G_GUINT64_FORMAT " hits were missed, most of them by %s; they came within another probe "
+		       "or found no room",
+		       account.all_missed, account.missed_most->name);
 	for (guint i = 0; i < run->plan->events->len; i++) {
 		const Hook *hook = run->plan->sampled[i];
 
