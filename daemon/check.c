@@ -8,7 +8,7 @@
 #include "lib/error.h"
 #include "lib/quantity.h"
 
-/* A profile with a target may or may not pause, so it stands in no other's way here. */
+/* A profile with a target either pauses or gives way. */
 static gboolean is_endless(const struct recipe *recipe, const Config *config)
 {
 	return recipe == config_find_recipe(config, recipe->name) && !recipe->every_ns && !recipe->samples_per_hour;

@@ -101,6 +101,12 @@ static gboolean is_absent(const struct service *service)
 	return cgroups && !*cgroups;
 }
 
+/* Others get their turn in a target's pauses. Where its plan leaves none, it gives way to them instead. */
+static guint64 priority_of(const Schedule *schedule, const struct recipe *recipe)
+{
+	return recipe->samples_per_hour && !schedule->every_ns ? 0 : recipe->priority;
+}
+
 static void submit(Schedule *schedule, const struct recipe *recipe, Runs *runs, guint64 now_ns)
 {
 	g_autoptr(GError) error = NULL;
@@ -111,7 +117,7 @@ static void submit(Schedule *schedule, const struct recipe *recipe, Runs *runs, 
 			       .period = schedule->period,
 			       .duration_ns = schedule->duration_ns,
 			       .every_ns = schedule->every_ns,
-			       .priority = recipe->priority,
+			       .priority = priority_of(schedule, recipe),
 			       .is_forced = recipe->is_from_flags };
 	guint64 passed = schedule->every_ns ? (now_ns - schedule->block_ns) / schedule->every_ns : 0;
 

@@ -162,6 +162,20 @@ services:
     assert "720000 samples an hour wanted" in text_of(guest, "status")
 
 
+@pytest.mark.guests("6.12-alone")
+def test_target_that_needs_all_of_the_time_gives_way_to_a_request(guest):
+    (guest.folder / "spool").mkdir()
+    state = dict(basis="--budget=2 --profiler=cpu --event=timer", probability=1, period=50e6, exponent=1,
+                 samples_per_hour=72000)
+    (guest.folder / "spool/rates.json").write_text(json.dumps({"version": 1, "targets": {"cpu": state}}))
+    run(guest, [NO_PROFILES, "budget: {runs: 1}\nprofiles: {cpu: {enabled: yes, samples-per-hour: 72000}}"], """
+        shares 600 & start; wait_for grep -q 'sampling timer every 50000000 nanoseconds' log
+        kstrobe run -d 1s -o asked.out >/dev/null
+        wait_for metric 'profile_runs_total{profile="cpu"}' == 1; wait_for metric running_runs == 1; stop""")
+
+    assert Recording(guest.folder / "asked.out").weight_under("sixty") > 0
+
+
 def test_reload_keeps_what_runs_and_survives_a_mistake(guest):
     run(guest, [ONLY_CPU], """
         start; wait_for grep -q sampling log; mkdir conf.d
