@@ -20,6 +20,7 @@
 
 #include "device.h"
 #include "hotplug.h"
+#include "user_page.h"
 
 static int __init kstrobe_init(void)
 {
@@ -41,6 +42,7 @@ deinit_hotplug:
 static void __exit kstrobe_exit(void)
 {
 	device_deinit();
+	user_page_deinit();
 	hotplug_deinit();
 }
 

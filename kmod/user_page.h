@@ -10,4 +10,7 @@
  */
 bool user_page_read_in(unsigned long address);
 
+/* Waits for a read that is still going on. */
+void user_page_deinit(void);
+
 #endif

@@ -56,7 +56,8 @@
 /*
  * The value is the base. Then, `loads` times, it becomes what memory holds at the value plus the next offset: 8 bytes,
  * but for a number's last load. The offset that follows those is then added. A number is cut to `bytes`. Memory that
- * is not there gives zero or an empty string. Only probes of files wait for a page, 10 ms or so.
+ * is not there gives zero or an empty string. Only probes of files wait for a page: 20 ms, or half a second
+ * for one that they have asked its file for.
  */
 struct kstrobe_fetch {
 	__u8 base;
