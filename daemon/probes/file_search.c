@@ -211,6 +211,14 @@ GPtrArray *file_search(pid_t pid, const char *name)
 	return files;
 }
 
+ProbedFile *file_search_beside(pid_t pid, const ProbedFile *neighbour, const char *name)
+{
+	g_autofree char *folder = g_path_get_dirname(neighbour->path), *path = g_build_filename(folder, name, NULL);
+	g_autoptr(GPtrArray) files = file_search(pid, path);
+
+	return files->len ? probed_file_ref(files->pdata[0]) : NULL;
+}
+
 /* The interpreter in a script's first line, or the program that env would run there. NULL if it is no script. */
 static char *read_interpreter(const char *path)
 {

@@ -15,5 +15,8 @@ ProbedFile *file_search_command(const char *command);
 /* The library that the loader would take for @user, which needs @name and has this run path. Or NULL. */
 ProbedFile *file_search_needed(const ProbedFile *user, const char *name, const char *run_path);
 
+/* The file of this name in @neighbour's folder, as @pid sees it. Or NULL. */
+ProbedFile *file_search_beside(pid_t pid, const ProbedFile *neighbour, const char *name);
+
 /* A handle on the root folder of @pid, or -1. */
 int file_search_open_root(pid_t pid);

@@ -159,10 +159,20 @@ static GPtrArray *read_files(const struct search *search, GError **error)
 	return site_array_sort(g_steal_pointer(&sites));
 }
 
+/* glibc 2.34 moved the code of these into libc, where the loader now finds it, and left them as shells. */
+static gboolean has_moved_to_libc(const ProbedFile *file)
+{
+	static const char *const shells[] = { "libpthread.so.0", "libdl.so.2",	"librt.so.1",
+					      "libutil.so.1",	 "libanl.so.1", NULL };
+
+	return g_strv_contains(shells, basename(file->path));
+}
+
 static GPtrArray *search_named(SiteFinder *finder, pid_t pid, const char *name, enum site_kind kind,
 			       const char *pattern, GError **error)
 {
-	g_autoptr(GPtrArray) found = file_search(pid, name), files = g_ptr_array_new();
+	g_autoptr(GPtrArray) found = file_search(pid, name), files = g_ptr_array_new(), sites = NULL;
+	g_autoptr(ProbedFile) libc = NULL;
 	const struct search search = { finder, pid, kind, pattern, files, FALSE };
 
 	if (!found->len) {
@@ -172,6 +182,13 @@ static GPtrArray *search_named(SiteFinder *finder, pid_t pid, const char *name, 
 	}
 	for (guint i = 0; i < found->len; i++)
 		add_file(&search, found->pdata[i]);
+	sites = read_files(&search, error);
+	if (!sites || sites->len || found->len > 1 || !has_moved_to_libc(found->pdata[0]))
+		return g_steal_pointer(&sites);
+
+	libc = file_search_beside(pid, found->pdata[0], "libc.so.6");
+	if (libc)
+		add_file(&search, libc);
 	return read_files(&search, error);
 }
 

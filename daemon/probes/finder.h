@@ -24,7 +24,8 @@ GPtrArray *site_finder_kernel_functions(SiteFinder *finder, const char *pattern,
 /*
  * @file is a path, which may have wildcards; a library, as "libc", "c" or "libssl.so.3"; or a program in PATH. With a
  * @pid, it is first looked for among that process's mappings, and then under its root. "*" is then all that it maps.
- * If there is no such file, the error is G_FILE_ERROR_NOENT.
+ * If there is no such file, the error is G_FILE_ERROR_NOENT. What glibc has moved from libpthread and the like to libc
+ * is found there.
  *
  * A function matches by its symbol, or demangled, with or without its parameters. Of aliases, one is returned. An
  * indirect function stands for all that its resolver may choose.
