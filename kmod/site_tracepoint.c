@@ -5,6 +5,7 @@
 #include <linux/slab.h>
 #include <linux/trace_events.h>
 
+#include "arch/arch.h"
 #include "probe_hit.h"
 #include "sample.h"
 
@@ -24,6 +25,16 @@ static struct tracepoint_site *tracepoint_of(struct site *site)
 	return container_of(site, struct tracepoint_site, site);
 }
 
+/* Those of syscalls:* come with the registers of user mode. @data is a variable of the function that they call. */
+static noinline void hit_from_caller(struct probe *probe, struct hit hit, const struct perf_sample_data *data)
+{
+	struct pt_regs regs;
+
+	arch_make_caller_regs(&regs, data);
+	hit.regs = &regs;
+	hit_probe(probe, &hit);
+}
+
 static void on_event(struct perf_event *event, struct perf_sample_data *data, struct pt_regs *regs)
 {
 	struct site *site = event->overflow_handler_context;
@@ -35,9 +46,14 @@ static void on_event(struct perf_event *event, struct perf_sample_data *data, st
 	};
 	struct probe *probe;
 
-	if (site_is_running(site))
-		for_each_probe(probe, site)
+	if (!site_is_running(site))
+		return;
+	for_each_probe(probe, site) {
+		if (unlikely(probe->request.flags & KSTROBE_PROBE_KERNEL_STACK) && user_mode(regs))
+			hit_from_caller(probe, hit, data);
+		else
 			hit_probe(probe, &hit);
+	}
 }
 
 static struct perf_event *create_event(struct tracepoint_site *tracepoint, unsigned int cpu, bool is_enabled)

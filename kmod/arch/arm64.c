@@ -31,6 +31,19 @@ void arch_walk_kernel_stack(struct pt_regs *regs, struct stack *stack)
 	memmove(frames, frames + first, stack->count * sizeof(*frames));
 }
 
+/* Compilers differ on whether a frame's record lies above its variables or below. Our caller's frame shows which. */
+noinline void __no_sanitize_address arch_make_caller_regs(struct pt_regs *regs, const void *local)
+{
+	const unsigned long *record = __builtin_frame_address(0);
+	bool lies_above = record[0] > (unsigned long)regs;
+
+	while (record[0] > (unsigned long)record && record[0] < (unsigned long)local)
+		record = (const unsigned long *)record[0];
+	if (lies_above && record[0] > (unsigned long)record)
+		record = (const unsigned long *)record[0];
+	*regs = (struct pt_regs){ .pc = record[1] | ~arch_user_address_mask(), .pstate = PSR_MODE_EL1h };
+}
+
 /* No unwinder for other tasks is exported everywhere. The chain ends at the record in the task's registers. */
 void __no_sanitize_address arch_walk_off_cpu_stack(struct task_struct *task, struct stack *stack)
 {

@@ -48,6 +48,11 @@ void arch_walk_kernel_stack(struct pt_regs *regs, struct stack *stack)
 	follow(&state, stack, false);
 }
 
+void arch_make_caller_regs(struct pt_regs *regs, const void *local)
+{
+	*regs = (struct pt_regs){ .sp = (unsigned long)local, .cs = __KERNEL_CS };
+}
+
 void arch_walk_off_cpu_stack(struct task_struct *task, struct stack *stack)
 {
 	struct unwind_state state;
