@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/cred.h>
 #include <linux/pid_namespace.h>
+#include <linux/sched/task_stack.h>
 #include <linux/timekeeping.h>
 #include <asm/word-at-a-time.h>
 
@@ -23,8 +24,9 @@ static noinline bool read_memory(const struct reading *reading, void *to, unsign
 	/* A null pointer is common, and a fault is dear. */
 	if (address < PAGE_SIZE)
 		return false;
-	if (reading->fetch->flags & KSTROBE_FETCH_KERNEL)
-		return !copy_from_kernel_nofault(to, (const void *)address, bytes);
+	if ((reading->fetch->flags & KSTROBE_FETCH_KERNEL) && !copy_from_kernel_nofault(to, (void *)address, bytes))
+		return true;
+	/* No address is both the kernel's and a process's, and the kernel's functions are handed either. */
 	if (!stack_user_exists(current))
 		return false;
 	if (arch_copy_from_user(to, address, bytes))
@@ -100,6 +102,13 @@ static __always_inline u64 read_base(const struct probe *probe, const struct kst
 	}
 }
 
+static u32 pointer_bytes(const struct kstrobe_fetch *fetch)
+{
+	if (fetch->flags & KSTROBE_FETCH_KERNEL || arch_user_word_bytes(task_pt_regs(current)) == sizeof(u64))
+		return sizeof(u64);
+	return sizeof(u32);
+}
+
 /* A number, or the address of a string or a list. */
 static u64 read_value(const struct probe *probe, const struct kstrobe_fetch *fetch, struct hit *hit)
 {
@@ -107,7 +116,7 @@ static u64 read_value(const struct probe *probe, const struct kstrobe_fetch *fet
 	u64 value = read_base(probe, fetch, hit);
 
 	for (unsigned int i = 0; i < fetch->loads; i++) {
-		u32 bytes = is_number && i + 1 == fetch->loads ? fetch->bytes : sizeof(u64);
+		u32 bytes = is_number && i + 1 == fetch->loads ? fetch->bytes : pointer_bytes(fetch);
 		u64 loaded = 0;
 
 		if (!read_memory(&(struct reading){ probe, fetch, hit }, &loaded, value + fetch->offsets[i], bytes))
@@ -151,10 +160,11 @@ static u64 *copy_string(const struct reading *reading, unsigned long address, u6
 
 static u64 *copy_list(const struct reading *reading, unsigned long address, u64 *to)
 {
-	u64 *end = to + 1, string;
+	u32 bytes = pointer_bytes(reading->fetch);
+	u64 *end = to + 1, string = 0;
 
-	for (*to = 0; *to < KSTROBE_MAX_STRINGS; (*to)++, address += sizeof(string)) {
-		if (!read_memory(reading, &string, address, sizeof(string)) || !string)
+	for (*to = 0; *to < KSTROBE_MAX_STRINGS; (*to)++, address += bytes) {
+		if (!read_memory(reading, &string, address, bytes) || !string)
 			break;
 		end = copy_string(reading, string, end);
 	}

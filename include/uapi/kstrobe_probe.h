@@ -48,16 +48,16 @@
 #define KSTROBE_VALUE_STRINGS 2 /* the address is of pointers to strings, up to a null one */
 
 #define KSTROBE_FETCH_SIGNED	 (1U << 0) /* a number of fewer than 8 bytes */
-#define KSTROBE_FETCH_KERNEL	 (1U << 1) /* memory is the kernel's, and not the thread's; lockdown forbids it */
+#define KSTROBE_FETCH_KERNEL	 (1U << 1) /* memory is the kernel's too, not only the thread's; not in lockdown */
 #define KSTROBE_FETCH_AT_ENTRY	 (1U << 2) /* a number, from when the call began; with _PAIR, for up to 4 fetches */
 #define KSTROBE_FETCH_UNRECORDED (1U << 3) /* it serves only a test or a slot */
 #define KSTROBE_FETCH_SAVE	 (1U << 4) /* once the tests have passed, a number goes into the thread's slot */
 
 /*
- * The value is the base. Then, `loads` times, it becomes what memory holds at the value plus the next offset: 8 bytes,
- * but for a number's last load. The offset that follows those is then added. A number is cut to `bytes`. Memory that
- * is not there gives zero or an empty string. Only probes of files wait for a page: 20 ms, or half a second
- * for one that they have asked its file for.
+ * The value is the base. Then, `loads` times, it becomes what memory holds at the value plus the next offset: a
+ * pointer, but for a number's last load. A 32-bit thread's pointers have 4 bytes. The offset that follows those is then
+ * added. A number is cut to `bytes`. Memory that is not there gives zero or an empty string. Only probes of files wait
+ * for a page: 20 ms, or half a second for one that they have asked its file for.
  */
 struct kstrobe_fetch {
 	__u8 base;
