@@ -201,11 +201,14 @@ gboolean event_refused(const struct event *event, int code, GError **error)
 {
 	gboolean counts = event->source.type == KSTROBE_SOURCE_COUNT;
 	const char *verb = counts ? "count" : "sample";
+	const char *instead = counts ? "-e task-clock" : "-e timer";
 
+	if (!g_strcmp0(event->profiler, PROFILER_SCRIPT))
+		instead = "profile:hz:99";
 	if (event_needs_pmu(event) && (code == ENOENT || code == EOPNOTSUPP || code == ENODEV)) {
 		g_set_error(error, KSTROBE_ERROR, KSTROBE_ERROR_UNSUPPORTED,
-			    "this machine has no PMU that can %s %s, as is usual in virtual machines; use -e %s", verb,
-			    event->name, counts ? "task-clock" : "timer");
+			    "this machine has no PMU that can %s %s, as is usual in virtual machines; use %s", verb,
+			    event->name, instead);
 		return FALSE;
 	}
 	return error_failed(error, "cannot %s %s: %s", verb, event->name, g_strerror(code));

@@ -13,6 +13,8 @@ enum event_need {
 	EVENT_OPTIONAL,
 };
 
+#define PROFILER_SCRIPT "script"
+
 struct event {
 	char name[64]; /* one spelling for each event, with its modifier */
 	const char *unit;

@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "daemon/script/fetches.h"
 
+#include <errno.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
 
 #include "daemon/probes/arguments.h"
 
@@ -21,6 +25,7 @@ struct route {
 	struct kstrobe_fetch fetch;
 	gboolean is_kernel;		      /* the memory that its value points at */
 	const struct tracepoint_field *array; /* if it stands for a place in this, at the fetch's first offset */
+	gboolean is_address;		      /* memory is read through its value */
 	guint depth;
 };
 
@@ -46,8 +51,24 @@ static gboolean find_kernel_address(const struct fetcher *fetcher, const ScriptN
 	return *address || refuse(fetcher, node, error, "/proc/kallsyms shows no address for %s", name);
 }
 
+/* In the unified hierarchy, a cgroup's id is its folder's inode number. */
+static gboolean find_cgroup(const struct fetcher *fetcher, const ScriptNode *node, guint64 *id, GError **error)
+{
+	const char *path = node->children[0]->text;
+	struct statfs file_system;
+	struct stat status;
+
+	if (stat(path, &status) || statfs(path, &file_system))
+		return refuse(fetcher, node, error, "cannot find the cgroup %s: %s", path, g_strerror(errno));
+	*id = status.st_ino;
+	return (file_system.f_type == CGROUP2_SUPER_MAGIC && S_ISDIR(status.st_mode)) ||
+	       refuse(fetcher, node, error, "%s is no cgroup of version 2", path);
+}
+
 gboolean fetches_find_constant(const struct fetcher *fetcher, const ScriptNode *node, guint64 *number, GError **error)
 {
+	if (node->kind == NODE_CGROUPID)
+		return find_cgroup(fetcher, node, number, error);
 	if (node->kind == NODE_KADDR) {
 		/* The node remembers, since the list is slow to read. */
 		if (!node->number && !find_kernel_address(fetcher, node, &((ScriptNode *)node)->number, error))
@@ -132,6 +153,10 @@ static gboolean route_site(const struct fetcher *fetcher, const ScriptNode *node
 			route->array = field;
 		else
 			tracepoint_field_fetch(field, 0, &route->fetch, &fault);
+	} else if (node->kind == NODE_REGISTER) {
+		if (provider <= PROVIDER_TRACEPOINT)
+			return refuse(fetcher, node, error, "only probes of functions and usdt have registers");
+		site_fetch_register(place->site, node->children[0]->text, &route->fetch, &fault);
 	} else if (node->kind == NODE_RETVAL) {
 		if (!at_return)
 			return refuse(fetcher, node, error, "only kretprobe and uretprobe have retval");
@@ -146,6 +171,15 @@ static gboolean route_site(const struct fetcher *fetcher, const ScriptNode *node
 
 static gboolean follow(const struct fetcher *fetcher, const ScriptNode *node, struct route *route, GError **error);
 
+/* Whether an offset can be added to it. A narrower number would wrap where the script's does not. */
+static gboolean is_word(const struct fetcher *fetcher, const struct route *route)
+{
+	const Site *site = fetcher->place->site;
+
+	return route->fetch.bytes == WORD_BYTES || (route->fetch.bytes == 4 && route->is_address && site &&
+						    site->file && site->file->machine == KSTROBE_MACHINE_X86_32);
+}
+
 static gboolean route_sum(const struct fetcher *fetcher, const ScriptNode *node, struct route *route, GError **error)
 {
 	gboolean is_swapped = node->sign == OPERATOR_ADD && node->children[0]->kind == NODE_NUMBER;
@@ -156,7 +190,7 @@ static gboolean route_sum(const struct fetcher *fetcher, const ScriptNode *node,
 		return refuse(fetcher, node, error, TOO_FREE);
 	if (!follow(fetcher, base, route, error))
 		return FALSE;
-	if (fetch->bytes != WORD_BYTES)
+	if (!is_word(fetcher, route))
 		return refuse(fetcher, node, error, TOO_FREE);
 
 	fetch->offsets[fetch->loads] =
@@ -209,19 +243,22 @@ static guint string_bytes(const struct fetcher *fetcher, const ScriptNode *node)
 static gboolean route_memory(const struct fetcher *fetcher, const ScriptNode *node, struct route *route, GError **error)
 {
 	struct kstrobe_fetch *fetch = &route->fetch;
+	gboolean is_address = route->is_address;
 
+	route->is_address = TRUE;
 	if (!follow(fetcher, node->children[0], route, error))
 		return FALSE;
 	if (route->array)
 		return route_element(fetcher, node, route, error);
 	if (fetch->type != KSTROBE_VALUE_NUMBER)
 		return node->count == 1 || refuse(fetcher, node, error, TOO_FREE);
-	if (fetch->bytes != WORD_BYTES || (node->kind == NODE_LOAD && fetch->loads == KSTROBE_MAX_LOADS))
+	if (!is_word(fetcher, route) || (node->kind == NODE_LOAD && fetch->loads == KSTROBE_MAX_LOADS))
 		return refuse(fetcher, node, error, TOO_FREE);
 	if (fetch->loads && route->is_kernel != !!(fetch->flags & KSTROBE_FETCH_KERNEL))
 		return refuse(fetcher, node, error,
 			      "one address cannot lead through both the kernel's memory and a process's");
 
+	route->is_address = is_address;
 	fetch->flags |= route->is_kernel ? KSTROBE_FETCH_KERNEL : 0;
 	if (node->kind == NODE_LOAD) {
 		fetch->loads++;
@@ -262,6 +299,7 @@ static gboolean follow(const struct fetcher *fetcher, const ScriptNode *node, st
 		return TRUE;
 	case NODE_ARGUMENT:
 	case NODE_RETVAL:
+	case NODE_REGISTER:
 	case NODE_FIELD:
 		return route_site(fetcher, node, route, error);
 	case NODE_VARIABLE:

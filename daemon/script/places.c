@@ -219,6 +219,10 @@ GPtrArray *places_list(const char *pattern, pid_t pid, gboolean shows_fields, GE
 		g_autofree char *filter = g_strconcat("tracepoint", colon, NULL);
 
 		is_listed = list_point(lines, "tracepoint:*:*", filter, pid, shows_fields, error);
+	} else if (g_ascii_tolower(*pattern) == 'u' && !strchr(colon + 1, ':')) {
+		g_autofree char *all_of_file = g_strconcat(pattern, ":*", NULL);
+
+		is_listed = list_point(lines, all_of_file, "*", pid, shows_fields, error);
 	} else {
 		is_listed = list_point(lines, pattern, "*", pid, shows_fields, error);
 	}

@@ -106,7 +106,7 @@ static gboolean bind_input(struct planner *planner, ScriptNode *node)
 		return bind_memory(planner, node);
 	if (node->kind == NODE_CPID && !planner->options->child)
 		return refuse(planner, node, "cpid is the pid of the command of -c, and there is none");
-	if (node->kind == NODE_CPID || node->kind == NODE_KADDR)
+	if (node->kind == NODE_CPID || node->kind == NODE_KADDR || node->kind == NODE_CGROUPID)
 		return fetches_find_constant(&planner->fetcher, node, &hook->inputs[node->input].number,
 					     planner->error);
 	if (node->kind == NODE_PROBE || node->kind == NODE_FUNC) {
@@ -230,9 +230,9 @@ static gboolean plan_source(struct planner *planner)
 		return plan_probe(planner);
 	if (point->provider >= PROVIDER_PROFILE)
 		return plan_event(planner);
-	if (point->provider != PROVIDER_INTERVAL)
+	if (point->provider == PROVIDER_END)
 		return TRUE;
-	if (point->period < NS_PER_MS)
+	if (point->provider == PROVIDER_INTERVAL && point->period < NS_PER_MS)
 		return refuse(planner, point, "an interval is at least 1 ms");
 	return !script_action_any(planner->hook->action, reads_memory, NULL) || plan_bell(planner);
 }

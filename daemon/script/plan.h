@@ -5,8 +5,6 @@
 #include "daemon/capture/capture.h"
 #include "daemon/script/places.h"
 
-#define PROFILER_SCRIPT "script"
-
 #define SCRIPT_STRING_BYTES 64
 
 enum origin {

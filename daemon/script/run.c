@@ -32,7 +32,7 @@ struct script_run {
 	Stacks *stacks;
 	Capture *capture; /* or NULL */
 	Harvest *harvest; /* or NULL */
-	gboolean has_finished;
+	gboolean has_begun, has_finished;
 	guint32 own_pid;
 	guint64 start_ns, drained_ns;
 	guint64 write_start_ns, write_end_ns; /* around all our writing whose hits may be in the rings */
@@ -152,6 +152,9 @@ static void on_sample(void *data, const struct kstrobe_sample *sample, guint cpu
 	Hook *hook = probe ? probe->data : run->plan->sampled[sample->record.source];
 	guint64 times = 1;
 
+	/* A BEGIN that reads memory comes through the rings, behind hits that must not run before it. */
+	if (hook && !run->has_begun && hook->point->provider != PROVIDER_BEGIN)
+		return;
 	/* Sums that come after exit() are mostly of hits from before it. */
 	if (!hook || (run->interpreter->has_exited && !(probe && hook->only_adds)) ||
 	    (is_own_writing(run, sample) && !hook->only_adds && hook->point->provider >= PROVIDER_TRACEPOINT))
@@ -290,6 +293,7 @@ ScriptRun *script_run_create(Script *script, const struct script_run_options *op
 		hook->due_ns = hook->point->provider == PROVIDER_INTERVAL ? now_ns + hook->point->period : G_MAXUINT64;
 	}
 	run_all(run, PROVIDER_BEGIN);
+	run->has_begun = TRUE;
 	script_output_flush(&run->interpreter->output);
 	return g_steal_pointer(&run);
 }

@@ -24,6 +24,8 @@ static const struct script_builtin builtins[] = {
 	{ "kstack", NODE_KSTACK, KIND_STACK, "|N", "[FRAMES]" },
 	{ "ustack", NODE_USTACK, KIND_STACK, "|N", "[FRAMES]" },
 	{ "kaddr", NODE_KADDR, KIND_NUMBER, "S", "\"SYMBOL\"" },
+	{ "cgroupid", NODE_CGROUPID, KIND_NUMBER, "S", "\"PATH\"" },
+	{ "reg", NODE_REGISTER, KIND_NUMBER, "S", "\"NAME\"" },
 	{ "str", NODE_STR, KIND_STRING, "v|n", "ADDRESS[, LENGTH]" },
 	{ "join", NODE_JOIN, KIND_NONE, "n|S", "ADDRESS[, \"SEPARATOR\"]" },
 	{ "count", NODE_COUNT, KIND_NONE, "", "" },
@@ -85,9 +87,9 @@ const char *script_builtin_explain(const char *name)
 {
 	static const char *const writers[] = { "system", "signal", "override", "skboutput", "unwatch", NULL };
 	static const char *const structures[] = { "curtask", "ctx", "sizeof", "offsetof", "path", NULL };
-	static const char *const others[] = { "buf",	 "cat",	     "cgroupid", "cgroup_path", "ntop",	  "pton",
-					      "macaddr", "reg",	     "uaddr",	 "username",	"numaid", "bswap",
-					      "sarg0",	 "strerror", "perf",	 "bpftrace",	NULL };
+	static const char *const others[] = { "buf",	 "cat",	     "cgroup_path", "ntop",	"pton",
+					      "macaddr", "uaddr",    "username",    "numaid",	"bswap",
+					      "sarg0",	 "strerror", "perf",	    "bpftrace", NULL };
 	g_autofree char *lower = g_ascii_strdown(name, -1);
 
 	if (g_strv_contains(writers, name))

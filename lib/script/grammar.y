@@ -153,6 +153,7 @@ primary:
   VALUE
 | target
 | '(' expression ')'		{ $$ = $2; }
+| '(' expression ','		{ CHECK(script_parser_fail(parser, @1, "kstrobe has tuples only as the keys of maps")); $$ = $2; }
 | BUILTIN			{ CHECK($$ = script_parser_end_call(parser, $1, FALSE)); }
 | BUILTIN '(' ')'		{ CHECK($$ = script_parser_end_call(parser, $1, TRUE)); }
 | arguments ')'			{ CHECK($$ = script_parser_end_call(parser, $1, TRUE)); }

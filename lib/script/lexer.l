@@ -21,15 +21,18 @@ static struct script_place advance(struct script_parser *parser, const char *tex
 {
 	struct script_place start = parser->next;
 
-	for (; *text; text = g_utf8_next_char(text))
-		parser->next = *text == '\n' ? (struct script_place){ parser->next.line + 1, 1 }
-					     : (struct script_place){ parser->next.line, parser->next.column + 1 };
+	for (; *text; text = g_utf8_next_char(text)) {
+		if (*text == '\n' || (*text == '\r' && text[1] != '\n'))
+			parser->next = (struct script_place){ parser->next.line + 1, 1 };
+		else
+			parser->next.column++;
+	}
 	return start;
 }
 %}
 
 space		[ \t\r\n\f]
-line		"//"[^\n]*
+line		"//"[^\r\n]*
 block		"/*"([^*]|"*"+[^*/])*"*"+"/"
 name		[A-Za-z_][A-Za-z0-9_]*
 
@@ -39,7 +42,7 @@ name		[A-Za-z_][A-Za-z0-9_]*
 <*>"/*"				RETURN_FAULT("this comment has no end");
 <*>"struct"|"union"|"enum"	RETURN_FAULT(SCRIPT_NO_STRUCTS);
 
-"#!"[^\n]*			;
+"#!"[^\r\n]*			;
 "#"				RETURN_FAULT("there is no preprocessor, and " SCRIPT_NO_STRUCTS);
 [A-Za-z*]([^ \t\r\n\f,{}"]|\"[^"\n]*\")* {
 	return script_parser_add_point(yyextra, *yylloc, yytext) ? TOKEN_POINT : TOKEN_SCRIPT_YYerror;
@@ -54,7 +57,7 @@ name		[A-Za-z_][A-Za-z0-9_]*
 		BEGIN(INITIAL);
 	return '}';
 }
-"/"/({space}|{line}\n|{block})*"{"	return TOKEN_END_PREDICATE;
+"/"/({space}|{line}[\r\n]|{block})*"{"	return TOKEN_END_PREDICATE;
 
 "if"				return TOKEN_IF;
 "else"				return TOKEN_ELSE;

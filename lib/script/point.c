@@ -107,6 +107,18 @@ static gboolean read_parts(struct script_point *point)
 	return !count || *point->parts[count - 1];
 }
 
+/* FUNCTION+9 or 0x2ec00. */
+static gboolean is_at_offset(const struct script_point *point)
+{
+	const char *function, *plus;
+
+	if (point->provider < PROVIDER_KPROBE || point->provider == PROVIDER_USDT)
+		return FALSE;
+	function = point->parts[g_strv_length(point->parts) - 1];
+	plus = strrchr(function, '+');
+	return g_ascii_isdigit(*function) || (plus && g_ascii_isdigit(plus[1]));
+}
+
 gboolean script_point_parse(const char *text, const char *const *parameters, struct script_point *point, GError **error)
 {
 	g_auto(GStrv) parts = split(text, parameters);
@@ -123,10 +135,14 @@ gboolean script_point_parse(const char *text, const char *const *parameters, str
 		*point = (struct script_point){ .provider = i,
 						.name = g_strjoinv(":", parts),
 						.parts = g_strdupv(parts + 1) };
-		if (read_parts(point))
+		if (!read_parts(point))
+			error_usage(error, "this probe is written %s%s", providers[i].name, providers[i].usage);
+		else if (is_at_offset(point))
+			error_usage(error, "kstrobe probes a function by its name, and not at an offset or an address");
+		else
 			return TRUE;
 		script_point_deinit(point);
-		return error_usage(error, "this probe is written %s%s", providers[i].name, providers[i].usage);
+		return FALSE;
 	}
 	return error_usage(error,
 			   "'%.60s' is no kind of probe that kstrobe has; there are BEGIN, END, interval, profile, "

@@ -95,10 +95,12 @@ enum script_node_kind {
 	NODE_PROBE,
 	NODE_ARGUMENT, /* the number says which */
 	NODE_RETVAL,
+	NODE_REGISTER,
 	NODE_FIELD,
 	NODE_KSTACK,
 	NODE_USTACK,
 	NODE_KADDR,
+	NODE_CGROUPID,
 	NODE_LOAD, /* address; the number is its bytes. It and the next two read memory */
 	NODE_STR,
 	NODE_JOIN,

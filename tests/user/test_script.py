@@ -113,11 +113,19 @@ def test_foreign_string_cannot_steer_the_terminal(kstrobe, tmp_path):
     assert text == "\033@v: \n\n\n@k[a\\x1b[2J]: 1\n@v: a\\x1b[2J\n"
 
 
-def test_file_as_people_save_it(kstrobe, tmp_path):
-    (tmp_path / "a.bt").write_bytes(b"\xef\xbb\xbf#!/usr/bin/env bpftrace\r\n/* a\r\n */\r\nbegin\r\n/1/ // b\r\n"
-                                    b"{\r\n\tprint(6 / 2);\r\n\r\n exit() }\r\n")
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+def test_file_as_people_save_it(kstrobe, tmp_path, end):
+    lines = ["\ufeff#!/usr/bin/env bpftrace", "/* a", " */", "begin", "/1/ // b", "{", "\tprint(6 / 2);", "", "exit()}"]
+    (tmp_path / "a.bt").write_bytes(end.join(lines).encode())
 
     assert kstrobe("script", "-q", tmp_path / "a.bt").stdout == "3\n\n\n"
+
+
+def test_functions_that_glibc_has_moved_are_found_in_libc(kstrobe):
+    moved, unmoved = (kstrobe("script", "-l", f"uprobe:{name}:pthread_create").stdout for name in ("pthread", "libm"))
+
+    assert moved.endswith("/libc.so.6:pthread_create\n") and not unmoved
+    assert moved in kstrobe("script", "-l", "uprobe:libc").stdout
 
 
 REFUSALS = [
@@ -142,7 +150,13 @@ REFUSALS = [
     ('BEGIN { printf("%s", 1) }', "1:22: expected a string"),
     ('BEGIN { printf("%n", 1) }', "1:16: a % must lead to"),
     ("BEGIN { print(arg0) }", "1:15: BEGIN has no arg0"),
-    ("BEGIN { print(str(1)) }", "1:15: BEGIN has no memory to read"),
+    ("END { print(str(1)) }", "1:13: END has no memory to read"),
+    ("BEGIN { $t = (1, 2) }", "1:14: kstrobe has tuples only as the keys"),
+    ("kprobe:vfs_read+9 {}", "1:1: kstrobe probes a function by its name"),
+    ("BEGIN {}\r// a\r\nuprobe:bash:0x2ec00 {}", "3:1: kstrobe probes a function by its name"),
+    ('BEGIN { print(cgroupid("/")) }', "1:15: / is no cgroup of version 2"),
+    ('BEGIN { print(cgroupid("/no/such")) }', "1:15: cannot find the cgroup /no/such"),
+    ('uprobe:libc:free { print(reg("zz")) }', "1:26: there is no register 'zz'"),
     ("BEGIN { break }", "1:9: this stands outside any loop"),
     ("BEGIN { @ = pid" + " + pid" * 300 + " }", "nested more than 200 deep"),
     ("BEGIN { @ = " + "(" * 20000, "nested more than 200 deep"),

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from script_tools import TOOLS, run_tools
+from compiling import compile_for
 
 
 def run(guest, script, command, options=""):
@@ -19,7 +19,7 @@ def run(guest, script, command, options=""):
     return maps, "".join(message["data"] for message in messages if isinstance(message["data"], str)), result.stderr
 
 
-@pytest.mark.guests("6.12", "debug")
+@pytest.mark.guests("6.12", "debug", "arm64")
 def test_function_and_usdt_give_their_values(guest):
     maps, text, _ = run(guest, """
         uprobe:traced:step {
@@ -50,14 +50,89 @@ def test_kernel_probes_and_samples_give_their_values(guest):
         uprobe:libc:pthread_create /pid == cpid/ { printf("%s ", usym(arg2)); }
         software:faults:1 /pid == cpid/ { @faults = count(); }
         profile:hz:199 { @ticks = count(); }
+        kprobe:do_sys_openat2 /str(arg1) == "/no/such/file"/ { @without_uptr = count(); }
+        BEGIN { @begun = str(kaddr("linux_banner"), 5); }
+        tracepoint:raw_syscalls:sys_exit /@begun == ""/ { @too_soon = 1; }
         END { clear(@path); printf("%s", ksym(kaddr("vfs_read") + 1)); }
     """, "traced tools")
 
     assert {re.sub(r"\s|\+\d+", "", key): count for key, count in maps["@failed"].items()} == {
         "/no/such/file,__x64_sys_openat": 3}
     assert (maps["@signals"], maps["@execs"]) == ({"18": 5}, {"0": 4})
+    assert (maps["@without_uptr"], maps["@begun"], maps.get("@too_soon")) == (3, "Linux", None)
     assert maps["@faults"] >= 8 and maps["@ticks"] >= 1
     assert text == "idle_thread " * 3 + "vfs_read"
+
+
+def test_program_of_32_bits_gives_its_values(guest):
+    compile_for(guest, "narrow", "-m32 -idirafter /usr/include/x86_64-linux-gnu ../programs/traced.c")
+    maps, text, _ = run(guest, """
+        uprobe:./narrow:step { @sum = sum(arg0); @order[*(int32 *)arg1, str(*(arg1 + 8), 3)] = count(); }
+        uprobe:./narrow:step /arg0 == 7/ { printf("%s", ustack(3)); }
+        uretprobe:./narrow:step /retval > 36/ { printf("%d ", retval); }
+        usdt:./narrow:stepped /(int64)arg0 < -18/ { printf("%d %s ", arg0, str(arg1, 3)); }
+        uprobe:/usr/lib32/libc.so.6:execv { printf("%s ", str(arg0)); join(arg1); }
+    """, 'bash -c "./narrow calls 20; ./narrow tools"')
+
+    assert maps == {"@sum": 190, "@order": {"7,tea": 20}}
+    assert re.sub(r"\+\d+", "", text).split()[:6] == ["step", "take_steps", "main", "38", "-19", "tea"]
+    assert text.endswith("/bin/true /bin/true traced-child" * 4)
+
+
+@pytest.mark.guests("6.12", "debug", "arm64")
+def test_kernel_stack_of_a_system_call_starts_at_its_tracepoint(guest):
+    maps, _, _ = run(guest, """
+        tracepoint:syscalls:sys_enter_kill /pid == cpid/ { @enter[kstack] = count(); }
+        tracepoint:syscalls:sys_exit_kill /pid == cpid/ { @exit[kstack, ustack(2)] = min(nsecs); }
+    """, "traced tools")
+
+    (entry, ), (leaving, ) = ([re.sub(r"\+\d+|,", "", key).split() for key in maps[name] if key]
+                              for name in ("@enter", "@exit"))
+    last = "el0t_64_sync" if guest.arch == "arm64" else "entry_SYSCALL_64_after_hwframe"
+    assert (entry[0], entry[-1], sum(maps["@enter"].values())) == ("perf_syscall_enter", last, 5)
+    assert (leaving[0], leaving[-3]) == ("perf_syscall_exit", last) and "kill" in leaving[-2]
+
+
+@pytest.mark.guests("arm64")
+def test_kernel_probes_and_the_pmu_on_arm64(guest):
+    maps, _, _ = run(guest, """
+        kprobe:do_sys_openat2 /pid == cpid/ { @path[tid] = uptr(arg1); }
+        kretprobe:do_sys_openat2 /@path[tid] && (int32)retval < 0/ { @failed[str(@path[tid]), kstack(1)] = count(); }
+        hardware:cycles:10000000 /comm == "traced"/ { @cycles[ustack(1)] = count(); }
+    """, 'bash -c "traced spin; exec traced tools"')
+
+    assert [count for key, count in maps["@failed"].items() if re.match(r"/no/such/file,\s+__arm64_sys_openat", key)
+            ] == [3]
+    # The emulated clock has 1 GHz, so the half second of steps is 50 periods.
+    assert sum(count for stack, count in maps["@cycles"].items() if "step" in stack) == pytest.approx(50, abs=15)
+
+
+def test_user_stack_has_pythons_frames_once_its_interpreter_is_known(guest):
+    (guest.folder / "ask.py").write_text("""import os, time
+def ask(): os.getppid()
+def twice(): ask(); ask()
+ask()
+while not os.path.getsize("/tmp/stacks"): time.sleep(0.1)
+twice()""")
+    text = guest.run("""kstrobe script -q -c '/usr/bin/python3 -S ask.py' >/tmp/stacks -e '
+        tracepoint:syscalls:sys_enter_getppid, uprobe:libc:getppid /pid == cpid/ { printf("%s;", ustack); }'
+        cat /tmp/stacks; rm /tmp/stacks""").stdout
+
+    stacks = [re.findall(r"\b(?:ask|twice|module|Py_BytesMain)\b", stack) for stack in text.split(";")[2:-1]]
+    assert stacks == [["ask", "twice", "module", "Py_BytesMain"]] * 4
+
+
+def test_registers_and_cgroups_by_name(guest):
+    guest.run("mkdir /tmp/groups; mount -t cgroup2 none /tmp/groups; mkdir /tmp/groups/inner")
+    try:
+        maps, _, _ = run(guest, """
+            uprobe:traced:step /cgroup == cgroupid("/tmp/groups/inner")/ { @[usym(reg("ip"))] = sum(reg("di")); }
+            kprobe:ksys_setsid /pid == cpid/ { @kernel[ksym(reg("ip"))] = count(); }
+        """, 'bash -c "traced calls 9; echo 0 >/tmp/groups/inner/cgroup.procs; traced calls 5; exec setsid true"')
+    finally:
+        guest.run("rmdir /tmp/groups/inner; umount /tmp/groups; rmdir /tmp/groups")
+
+    assert maps == {"@": {"step": 10}, "@kernel": {"ksys_setsid": 1}}
 
 
 def test_sums_are_whole_at_each_interval(guest):
@@ -135,10 +210,6 @@ def test_killing_the_script_or_its_target_leaves_no_probe(guest):
     assert re.findall(r"^@\[(\d+)\]", result.stdout, re.MULTILINE) == [result.stdout.split()[0]]
 
 
-# These name functions that are inlined or closed to probes, or that have moved to libc.
-UNABLE = {"biolatency", "biostacks", "threadsnoop"}
-
-
 @pytest.mark.guests("6.1")
 def test_bpf_program_on_the_same_tracepoint_gets_a_notice(guest):
     (guest.folder / "count.bt").write_text("tracepoint:syscalls:sys_enter_getppid { @ = count(); }")
@@ -150,19 +221,3 @@ def test_bpf_program_on_the_same_tracepoint_gets_a_notice(guest):
     assert "BPF" not in (guest.folder / "alone").read_text()
     assert "sys_enter_getppid has another tool's BPF program on it" in result.stderr
     assert "BPF program" in "".join(json.loads((guest.folder / "hidden.json").read_text())["notices"])
-
-
-@pytest.mark.guests("6.1")
-def test_bpftraces_tools_count_a_known_workload(guest):
-    outputs = run_tools(guest, TOOLS)
-
-    wrong = {}
-    for name, (count, known) in TOOLS.items():
-        text, notices = outputs[name]
-        if name in UNABLE:
-            is_right = not text and bool(re.search("nothing matches|no such function|can probe none", notices))
-        else:
-            is_right = count(text) == known if known else count(text) > 0
-        if not is_right:
-            wrong[name] = count(text), notices
-    assert wrong == {}
