@@ -30,7 +30,7 @@ declare -A needs=(
 	[demo]="@build @guest @workload"
 	[bench]="@demo @test-libraries linux-perf @scripts llvm:llvm-symbolizer python3.11-dbg libc6-dbg time
 		@servers @web chromium:chromium fonts-dejavu-core clickhouse-server"
-	[scripts]="bpftrace xfsprogs openssl dmsetup"
+	[scripts]="bpftrace xfsprogs libssl-dev dmsetup"
 	[test]="@scripts libclang-rt-dev
 		@demo @test-libraries @cross @debug-kernel qemu-system-arm:qemu-system-aarch64 python3-pytest
 		python3-protobuf protobuf-compiler:protoc zstd dkms openssl @deb systemd man-db

@@ -14,12 +14,13 @@ import label_cost
 import sample_cost
 import schema_speed
 import script_cost
+import script_counts
 import switch_cost
 import symbols
 import timeline_redraw
 import whole_stacks
 
-BENCHMARKS = {"script-cost": script_cost.measure_cost,
+BENCHMARKS = {"script-cost": script_cost.measure_cost, "script-counts": script_counts.run,
               "sample-cost": sample_cost.run, "file-size": file_size.run, "brief-runs": brief_runs.run,
               "symbols": symbols.run, "whole-stacks": whole_stacks.run, "switch-cost": switch_cost.run,
               "label-cost": label_cost.run, "daemon-cost": daemon_cost.measure_instructions,

@@ -4,6 +4,9 @@
  *
  *   traced tools        a known number of each thing that bpftrace's tools watch
  *   traced swap         8 pages out to swap and back
+ *   traced files       9 files made, and 7 links to them
+ *   traced renamed N   N + 1 system calls under the name "renamed"
+ *   traced spin        half a second of CPU time
  *   traced calls N      N calls of step(), and then the nanoseconds that they took
  *   traced syscalls N   the same for getppid()
  *   traced forever      calls of step(), with a line now and then
@@ -16,6 +19,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
@@ -31,12 +35,16 @@ struct order {
 	const char *name;
 };
 
+#define QUOTE(text)   #text
+#define EXPAND(macro) QUOTE(macro)
+#define WORD	      EXPAND(__SIZEOF_LONG__)
+
 /* A USDT with a signed number and a pointer, in the note that SystemTap defines. */
-#define USDT(name, number, pointer)                                                                   \
-	__asm__ volatile("1: nop\n.pushsection .note.stapsdt,\"\",\"note\"\n.balign 4\n"              \
-			 ".4byte 8, 3f-2f, 3\n.asciz \"stapsdt\"\n2: .8byte 1b, 0, 0\n"               \
-			 ".asciz \"traced\", \"" name "\", \"-8@%0 8@%1\"\n3: .balign 4\n.popsection" \
-			 :                                                                            \
+#define USDT(name, number, pointer)                                                                                 \
+	__asm__ volatile("1: nop\n.pushsection .note.stapsdt,\"\",\"note\"\n.balign 4\n"                            \
+			 ".4byte 8, 3f-2f, 3\n.asciz \"stapsdt\"\n2: ." WORD "byte 1b, 0, 0\n"                      \
+			 ".asciz \"traced\", \"" name "\", \"-" WORD "@%0 " WORD "@%1\"\n3: .balign 4\n.popsection" \
+			 :                                                                                          \
 			 : "r"((long)(number)), "r"(pointer))
 
 APART long step(long number, const struct order *order)
@@ -135,19 +143,44 @@ static void use_swap(void)
 	}
 }
 
-static long long now_ns(void)
+/* Nothing else in a guest comes to vfs_create() or vfs_symlink(). */
+static void make_files(void)
+{
+	for (int i = 0; i < 9; i++)
+		if (!mknod("/tmp/made", S_IFREG, 0))
+			unlink("/tmp/made");
+	for (int i = 0; i < 7; i++)
+		if (!symlink("made", "/tmp/link"))
+			unlink("/tmp/link");
+}
+
+static void call_renamed(long count)
+{
+	prctl(PR_SET_NAME, "renamed");
+	for (long i = 0; i < count; i++)
+		getppid();
+	_exit(0);
+}
+
+static long long now_ns(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(clock, &now);
 	return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+static void spin(void)
+{
+	for (long long end_ns = now_ns(CLOCK_THREAD_CPUTIME_ID) + 500000000; now_ns(CLOCK_THREAD_CPUTIME_ID) < end_ns;)
+		take_steps(100000);
 }
 
 int main(int argc, char **argv)
 {
 	long count = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
 	const char *mode = argc > 1 ? argv[1] : "";
-	long long start_ns = now_ns();
+	long long start_ns = now_ns(CLOCK_MONOTONIC);
 
 	if (!strcmp(mode, "tools")) {
 		use_files();
@@ -157,6 +190,12 @@ int main(int argc, char **argv)
 	}
 	if (!strcmp(mode, "swap"))
 		use_swap();
+	if (!strcmp(mode, "files"))
+		make_files();
+	if (!strcmp(mode, "renamed"))
+		call_renamed(count);
+	if (!strcmp(mode, "spin"))
+		spin();
 	while (!strcmp(mode, "forever")) {
 		take_steps(100);
 		dprintf(STDOUT_FILENO, "alive\n");
@@ -167,6 +206,6 @@ int main(int argc, char **argv)
 		take_steps(count);
 	for (long i = 0; !strcmp(mode, "syscalls") && i < count; i++)
 		getppid();
-	fprintf(stderr, "%lld\n", now_ns() - start_ns);
+	fprintf(stderr, "%lld\n", now_ns(CLOCK_MONOTONIC) - start_ns);
 	return 0;
 }
