@@ -30,7 +30,7 @@ static noinline void hit_from_caller(struct probe *probe, struct hit hit, const 
 {
 	struct pt_regs regs;
 
-	arch_make_caller_regs(&regs, data);
+	arch_make_caller_regs(&regs, perf_tp_event, data);
 	hit.regs = &regs;
 	hit_probe(probe, &hit);
 }

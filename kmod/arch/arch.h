@@ -50,11 +50,8 @@ struct signal_context {
 /* Walks the current task's kernel stack from @regs or, without them, from the call into this module. */
 void arch_walk_kernel_stack(struct pt_regs *regs, struct stack *stack);
 
-/*
- * Makes up registers from which that walk starts at the caller of the function that has the variable @local. @regs is
- * a variable of the function that asks.
- */
-void arch_make_caller_regs(struct pt_regs *regs, const void *local);
+/* Makes up registers from which that walk starts at the caller of @function, which is running and has @local. */
+void arch_make_caller_regs(struct pt_regs *regs, const void *function, const void *local);
 
 /* Walks the kernel stack of a task that is off the CPU, and that the caller keeps from running. */
 void arch_walk_off_cpu_stack(struct task_struct *task, struct stack *stack);

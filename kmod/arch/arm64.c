@@ -31,17 +31,29 @@ void arch_walk_kernel_stack(struct pt_regs *regs, struct stack *stack)
 	memmove(frames, frames + first, stack->count * sizeof(*frames));
 }
 
-/* Compilers differ on whether a frame's record lies above its variables or below. Our caller's frame shows which. */
-noinline void __no_sanitize_address arch_make_caller_regs(struct pt_regs *regs, const void *local)
+static unsigned long __no_sanitize_address return_address_of(const unsigned long *record)
 {
-	const unsigned long *record = __builtin_frame_address(0);
-	bool lies_above = record[0] > (unsigned long)regs;
+	return record[1] | ~arch_user_address_mask();
+}
 
-	while (record[0] > (unsigned long)record && record[0] < (unsigned long)local)
-		record = (const unsigned long *)record[0];
-	if (lies_above && record[0] > (unsigned long)record)
-		record = (const unsigned long *)record[0];
-	*regs = (struct pt_regs){ .pc = record[1] | ~arch_user_address_mask(), .pstate = PSR_MODE_EL1h };
+/*
+ * Compilers differ on whether a frame's record lies above its variables or below. But of the return addresses up to
+ * there, the one that follows the start of @function most closely is in it.
+ */
+void __no_sanitize_address arch_make_caller_regs(struct pt_regs *regs, const void *function, const void *local)
+{
+	const unsigned long *record = __builtin_frame_address(0), *next;
+	unsigned long nearest = ULONG_MAX;
+
+	*regs = (struct pt_regs){ .pstate = PSR_MODE_EL1h };
+	for (; (const void *)record < local && (next = (const unsigned long *)record[0]) > record; record = next) {
+		unsigned long distance = return_address_of(record) - (unsigned long)function;
+
+		if (distance < nearest) {
+			nearest = distance;
+			regs->pc = return_address_of(next);
+		}
+	}
 }
 
 /* No unwinder for other tasks is exported everywhere. The chain ends at the record in the task's registers. */

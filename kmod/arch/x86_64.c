@@ -48,7 +48,7 @@ void arch_walk_kernel_stack(struct pt_regs *regs, struct stack *stack)
 	follow(&state, stack, false);
 }
 
-void arch_make_caller_regs(struct pt_regs *regs, const void *local)
+void arch_make_caller_regs(struct pt_regs *regs, const void *function, const void *local)
 {
 	*regs = (struct pt_regs){ .sp = (unsigned long)local, .cs = __KERNEL_CS };
 }
