@@ -8,6 +8,7 @@
 #include "daemon/policy/status.h"
 #include "lib/error.h"
 #include "lib/metrics.h"
+#include "lib/late_library.h"
 
 #define MAX_CONNECTIONS 16U
 #define TIMEOUT_S	10U
@@ -26,12 +27,12 @@ static enum MHD_Result answer(void *orchestrator, struct MHD_Connection *connect
 	g_autoptr(MessagePool) pool = message_pool_create();
 	g_autofree char *text =
 		is_known ? metrics_of_status(status_describe(orchestrator, pool)) : g_strdup("GET /metrics\n");
-	struct MHD_Response *response = MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_COPY);
+	struct MHD_Response *response = HTTPD(create_response_from_buffer)(strlen(text), text, MHD_RESPMEM_MUST_COPY);
 	enum MHD_Result result;
 
-	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8");
-	result = MHD_queue_response(connection, is_known ? MHD_HTTP_OK : MHD_HTTP_NOT_FOUND, response);
-	MHD_destroy_response(response);
+	HTTPD(add_response_header)(response, MHD_HTTP_HEADER_CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8");
+	result = HTTPD(queue_response)(connection, is_known ? MHD_HTTP_OK : MHD_HTTP_NOT_FOUND, response);
+	HTTPD(destroy_response)(response);
 	return result;
 }
 
@@ -42,9 +43,9 @@ static gboolean on_ready(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNU
 	MetricsServer *server = data;
 	MHD_UNSIGNED_LONG_LONG wait_ms;
 
-	MHD_run(server->http);
+	HTTPD(run)(server->http);
 	g_clear_handle_id(&server->timer, g_source_remove);
-	if (MHD_get_timeout(server->http, &wait_ms) == MHD_YES)
+	if (HTTPD(get_timeout)(server->http, &wait_ms) == MHD_YES)
 		server->timer = g_timeout_add_once((guint)wait_ms, on_timer, server);
 	return G_SOURCE_CONTINUE;
 }
@@ -66,9 +67,9 @@ MetricsServer *metrics_server_create(const char *address, Orchestrator *orchestr
 
 	if (parsed)
 		g_socket_address_to_native(parsed, &native, sizeof(native), NULL);
-	http = MHD_start_daemon(MHD_USE_EPOLL | (native.ss_family == AF_INET6 ? MHD_USE_IPv6 : 0), 0, NULL, NULL,
-				answer, orchestrator, MHD_OPTION_SOCK_ADDR, &native, MHD_OPTION_CONNECTION_LIMIT,
-				MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, TIMEOUT_S, MHD_OPTION_END);
+	http = HTTPD(start_daemon)(MHD_USE_EPOLL | (native.ss_family == AF_INET6 ? MHD_USE_IPv6 : 0), 0, NULL, NULL,
+				   answer, orchestrator, MHD_OPTION_SOCK_ADDR, &native, MHD_OPTION_CONNECTION_LIMIT,
+				   MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, TIMEOUT_S, MHD_OPTION_END);
 	if (!http) {
 		error_errno(error, "cannot listen on %s for metrics", address);
 		return NULL;
@@ -76,8 +77,8 @@ MetricsServer *metrics_server_create(const char *address, Orchestrator *orchestr
 
 	server = g_new(MetricsServer, 1);
 	*server = (MetricsServer){ .http = http };
-	server->watch =
-		g_unix_fd_add(MHD_get_daemon_info(http, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, G_IO_IN, on_ready, server);
+	server->watch = g_unix_fd_add(HTTPD(get_daemon_info)(http, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, G_IO_IN,
+				      on_ready, server);
 	return server;
 }
 
@@ -85,6 +86,6 @@ void metrics_server_destroy(MetricsServer *server)
 {
 	g_source_remove(server->watch);
 	g_clear_handle_id(&server->timer, g_source_remove);
-	MHD_stop_daemon(server->http);
+	HTTPD(stop_daemon)(server->http);
 	g_free(server);
 }

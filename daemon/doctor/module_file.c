@@ -4,17 +4,19 @@
 #include <libkmod.h>
 #include <string.h>
 
+#include "lib/late_library.h"
+
 static char *field(struct kmod_list *fields, const char *key)
 {
-	for (struct kmod_list *entry = fields; entry; entry = kmod_list_next(fields, entry))
-		if (g_str_equal(kmod_module_info_get_key(entry), key) && *kmod_module_info_get_value(entry))
-			return g_utf8_make_valid(kmod_module_info_get_value(entry), -1);
+	for (struct kmod_list *entry = fields; entry; entry = KMOD(list_next)(fields, entry))
+		if (g_str_equal(KMOD(module_info_get_key)(entry), key) && *KMOD(module_info_get_value)(entry))
+			return g_utf8_make_valid(KMOD(module_info_get_value)(entry), -1);
 	return NULL;
 }
 
 static struct module_file *describe(struct kmod_module *module, const char *root)
 {
-	const char *path = kmod_module_get_path(module);
+	const char *path = KMOD(module_get_path)(module);
 	struct kmod_list *fields = NULL;
 	struct module_file *file;
 
@@ -23,7 +25,7 @@ static struct module_file *describe(struct kmod_module *module, const char *root
 
 	file = g_new0(struct module_file, 1);
 	file->path = g_build_filename("/", g_str_has_prefix(path, root) ? path + strlen(root) : path, NULL);
-	if (kmod_module_get_info(module, &fields) < 0)
+	if (KMOD(module_get_info)(module, &fields) < 0)
 		return file;
 
 	file->version = field(fields, "version");
@@ -34,7 +36,7 @@ static struct module_file *describe(struct kmod_module *module, const char *root
 	if (file->release)
 		g_strdelimit(file->release, " ", '\0');
 
-	kmod_module_info_free_list(fields);
+	KMOD(module_info_free_list)(fields);
 	return file;
 }
 
@@ -42,19 +44,19 @@ struct module_file *module_file_find(const char *root, const char *release)
 {
 	g_autofree char *folder = g_build_filename(root, "lib/modules", release, NULL);
 	const char *const no_configuration[] = { NULL };
-	struct kmod_ctx *context = kmod_new(folder, no_configuration);
+	struct kmod_ctx *context = KMOD(new)(folder, no_configuration);
 	struct module_file *file = NULL;
 	struct kmod_module *module;
 
 	if (!context)
 		return NULL;
 
-	kmod_set_log_priority(context, 0);
-	if (!kmod_module_new_from_name(context, "kstrobe", &module)) {
+	KMOD(set_log_priority)(context, 0);
+	if (!KMOD(module_new_from_name)(context, "kstrobe", &module)) {
 		file = describe(module, root);
-		kmod_module_unref(module);
+		KMOD(module_unref)(module);
 	}
-	kmod_unref(context);
+	KMOD(unref)(context);
 	return file;
 }
 

@@ -8,6 +8,7 @@
 #include "daemon/sinks/append.h"
 #include "lib/error.h"
 #include "tools/server/peer.h"
+#include "lib/late_library.h"
 
 #define MAX_CONNECTIONS 900U
 #define IDLE_TIMEOUT_S	30U
@@ -38,7 +39,7 @@ struct exchange {
 
 static const char *header(struct MHD_Connection *connection, const char *name)
 {
-	return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
+	return HTTPD(lookup_connection_value)(connection, MHD_HEADER_KIND, name);
 }
 
 static enum MHD_Result take_parameter(void *data, enum MHD_ValueKind kind G_GNUC_UNUSED, const char *name,
@@ -81,8 +82,8 @@ static gboolean admit_user(const GArray *users, struct MHD_Connection *connectio
 {
 	uid_t user;
 
-	if (!peer_find_user(MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd, &user,
-			    error))
+	if (!peer_find_user(HTTPD(get_connection_info)(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
+			    &user, error))
 		return FALSE;
 	for (guint i = 0; i < users->len; i++)
 		if (g_array_index(users, uid_t, i) == user)
@@ -110,7 +111,7 @@ static struct exchange *begin(HttpServer *server, struct MHD_Connection *connect
 	exchange->request.route = exchange->route->path;
 	exchange->request.rest = g_strdup(path + strlen(exchange->route->path));
 	if (exchange->route->right != RIGHT_NONE)
-		MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, take_parameter, exchange);
+		HTTPD(get_connection_values)(connection, MHD_GET_ARGUMENT_KIND, take_parameter, exchange);
 	if (!exchange->error)
 		admit_body(server, connection, exchange);
 	return exchange;
@@ -135,17 +136,17 @@ static guint status_of(const GError *error)
 
 static void add_headers(struct MHD_Response *response, const Request *request)
 {
-	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, request->reply_type ?: TYPE_TEXT);
-	MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
-	MHD_add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
-	MHD_add_response_header(response, "Content-Security-Policy", request->policy ?: INERT_POLICY);
-	MHD_add_response_header(response, "Cross-Origin-Resource-Policy", "same-origin");
-	MHD_add_response_header(response, "Referrer-Policy", "same-origin");
+	HTTPD(add_response_header)(response, MHD_HTTP_HEADER_CONTENT_TYPE, request->reply_type ?: TYPE_TEXT);
+	HTTPD(add_response_header)(response, "X-Content-Type-Options", "nosniff");
+	HTTPD(add_response_header)(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
+	HTTPD(add_response_header)(response, "Content-Security-Policy", request->policy ?: INERT_POLICY);
+	HTTPD(add_response_header)(response, "Cross-Origin-Resource-Policy", "same-origin");
+	HTTPD(add_response_header)(response, "Referrer-Policy", "same-origin");
 	for (guint i = 0; i < MIN(request->notices->len, MAX_NOTICES); i++) {
 		g_autofree char *cut = g_strndup(request->notices->pdata[i], MAX_NOTICE_BYTES);
 		g_autofree char *escaped = g_uri_escape_string(cut, " !$&'()*+,/:;=@[]`", FALSE);
 
-		MHD_add_response_header(response, "Kstrobe-Notice", escaped);
+		HTTPD(add_response_header)(response, "Kstrobe-Notice", escaped);
 	}
 }
 
@@ -168,12 +169,12 @@ static enum MHD_Result respond(struct MHD_Connection *connection, struct exchang
 		data = g_bytes_get_data(request->reply, &size);
 
 	/* The reply lasts until on_end(). */
-	response = MHD_create_response_from_buffer(size, (void *)data, MHD_RESPMEM_PERSISTENT);
+	response = HTTPD(create_response_from_buffer)(size, (void *)data, MHD_RESPMEM_PERSISTENT);
 	add_headers(response, request);
 	if (status == MHD_HTTP_UNAUTHORIZED)
-		MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
-	result = MHD_queue_response(connection, status, response);
-	MHD_destroy_response(response);
+		HTTPD(add_response_header)(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
+	result = HTTPD(queue_response)(connection, status, response);
+	HTTPD(destroy_response)(response);
 	return result;
 }
 
@@ -256,7 +257,7 @@ HttpServer *http_server_create(const struct http_site *site, GError **error)
 	server->site = site;
 	server->url = g_uri_join(G_URI_FLAGS_NONE, site->key ? "https" : "http", NULL, host,
 				 g_inet_socket_address_get_port(G_INET_SOCKET_ADDRESS(bound)), "", NULL, NULL);
-	server->http = MHD_start_daemon(
+	server->http = HTTPD(start_daemon)(
 		MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC |
 			(site->key ? MHD_USE_TLS : 0),
 		0, NULL, NULL, on_request, server, MHD_OPTION_LISTEN_SOCKET,
@@ -277,7 +278,8 @@ const char *http_server_url(const HttpServer *server)
 
 void http_server_destroy(HttpServer *server)
 {
-	g_clear_pointer(&server->http, MHD_stop_daemon);
+	if (server->http)
+		HTTPD(stop_daemon)(g_steal_pointer(&server->http));
 	g_free(server->url);
 	g_free(server);
 }
