@@ -98,6 +98,8 @@ static int perform(struct capture *capture, unsigned int command, union request 
 		return capture_flush(capture, &request->flush);
 	case KSTROBE_IOC_ADD_PROBE:
 		return probe_add(capture, request->probe);
+	case KSTROBE_IOC_ADD_EXIT:
+		return probe_add_exit(capture, &request->exit);
 	case KSTROBE_IOC_PROBE_STATS:
 		return probe_stats(capture, &request->probe_stats);
 	default:

@@ -30,9 +30,16 @@ struct probe {
 	struct probe_cpu __percpu *cpus;
 	u32 index;
 	bool is_detached; /* for its rate; its site follows once all of its probes are */
-	bool saves;
+	bool saves, is_return;
 	u8 tests_of[KSTROBE_MAX_FETCHES]; /* a bit for each test */
 	struct kstrobe_probe request;
+};
+
+/* See struct kstrobe_exit. */
+struct probe_exit {
+	struct probe_exit *next; /* at its site */
+	struct probe *probe;
+	u32 type;
 };
 
 /* It comes first in a structure of its type's, which is freed with kfree(). */
@@ -40,6 +47,7 @@ struct site {
 	struct list_head node;
 	struct probe_set *set;
 	struct probe *probes;
+	struct probe_exit *exits;
 	bool was_obscured; /* see KSTROBE_PROBE_OBSCURED */
 };
 
@@ -50,7 +58,7 @@ struct probe_set {
 	struct thread_table threads;
 	struct irq_work too_fast;
 	struct list_head attached[PROBE_TYPES], detached;
-	u32 count;
+	u32 count, exit_count;
 	struct probe *probes[KSTROBE_MAX_PROBES];
 };
 
@@ -58,6 +66,8 @@ struct probe_set {
 struct site_operations {
 	/* Returns the site for @request: one from set->attached, or a new one that it has given to site_add(). */
 	struct site *(*attach)(struct probe_set *set, const struct kstrobe_probe *request);
+	/* The same, for an exit of the probe that lies at @entry. */
+	struct site *(*attach_exit)(struct site *entry, const struct kstrobe_exit *request);
 	int (*start)(struct site *site);
 	/* After a CPU has come online, and at each STATS. */
 	void (*repair)(struct site *site);
@@ -71,6 +81,7 @@ extern const struct site_operations tracepoint_site_operations, kernel_site_oper
 	user_site_operations;
 
 #define for_each_probe(probe, site) for ((probe) = (site)->probes; (probe); (probe) = (probe)->next)
+#define for_each_exit(exit, site)   for ((exit) = (site)->exits; (exit); (exit) = (exit)->next)
 
 static inline void site_add(struct site *site, const struct kstrobe_probe *request)
 {
@@ -85,6 +96,7 @@ static inline bool site_is_running(const struct site *site)
 
 /* These take requests that request_check() has passed. */
 int probe_add(struct capture *capture, const struct kstrobe_probe *request);
+int probe_add_exit(struct capture *capture, const struct kstrobe_exit *request);
 int probe_stats(struct capture *capture, struct kstrobe_probe_stats *stats);
 
 /* Returns once all handlers have ended. May be called again, and for a capture that has no probes. */

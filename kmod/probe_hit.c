@@ -9,6 +9,8 @@
  */
 #define MAX_SILENCE_JIFFIES (HZ / 10)
 
+#define STACKS_OR_SAMPLING (KSTROBE_PROBE_KERNEL_STACK | KSTROBE_PROBE_USER_STACK | KSTROBE_PROBE_MAY_SAMPLE)
+
 static DEFINE_PER_CPU(bool, is_in_probe);
 
 /* Interrupts are off. */
@@ -138,6 +140,17 @@ static noinline void write_hit(const struct probe *probe, struct sampler *sample
 		sample_add_cost(sampler, now_ns, ktime_get_mono_fast_ns(), 0);
 }
 
+/* The common hit of a script's, which is never sampled. */
+static noinline void write_plain_hit(const struct probe *probe, struct sampler *sampler, u32 words)
+{
+	struct probe_record *record = sampler->probe.record;
+	u64 now_ns = ktime_get_mono_fast_ns();
+
+	describe(record, probe->index, words);
+	sample_take_frameless(sampler, 1, now_ns, &record->hit.section);
+	sample_add_cost(sampler, now_ns, ktime_get_mono_fast_ns(), 0);
+}
+
 static noinline bool save(const struct probe *probe, const struct probe_record *record)
 {
 	struct thread_row *row = thread_table_claim(&probe->site->set->threads);
@@ -155,7 +168,9 @@ static __always_inline void run(struct probe *probe, struct sampler *sampler, st
 
 	if (unlikely(hit->faulted))
 		return;
-	watch_rate(probe, cpu);
+	/* A call counts at its entry, since it may never return. */
+	if (!probe->is_return)
+		watch_rate(probe, cpu);
 	if (words < 0)
 		return;
 	if (unlikely(probe->saves) && !save(probe, sampler->probe.record)) {
@@ -168,6 +183,8 @@ static __always_inline void run(struct probe *probe, struct sampler *sampler, st
 		return;
 	if (probe->request.flags & KSTROBE_PROBE_SUM)
 		add_to_sum(sampler, probe->index, words);
+	else if (!(probe->request.flags & STACKS_OR_SAMPLING))
+		write_plain_hit(probe, sampler, words);
 	else
 		write_hit(probe, sampler, hit, words);
 }
@@ -209,16 +226,25 @@ bool hit_entry(struct probe *probe, struct hit *hit, struct call *call)
 	sampler = enter(probe);
 	if (sampler) {
 		is_wanted = sample_is_wanted(sampler);
-		if (!is_wanted) {
-			watch_rate(probe, this_cpu_ptr(probe->cpus));
-		} else if (probe->request.flags & KSTROBE_PROBE_PAIR) {
+		if (is_wanted && (probe->request.flags & KSTROBE_PROBE_PAIR)) {
 			fetch_entry_values(probe, hit, call);
 			call->start_ns = ktime_get_mono_fast_ns();
 		}
+		if (!hit->faulted)
+			watch_rate(probe, this_cpu_ptr(probe->cpus));
 		leave();
 	}
 	local_irq_restore(flags);
 	return is_wanted;
+}
+
+void hit_in_vain(struct probe *probe)
+{
+	unsigned long flags;
+
+	local_irq_save(flags);
+	watch_rate(probe, this_cpu_ptr(probe->cpus));
+	local_irq_restore(flags);
 }
 
 static bool flush_sums(struct sampler *sampler, bool may_wait)

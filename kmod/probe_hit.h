@@ -15,6 +15,9 @@ void hit_probe(struct probe *probe, struct hit *hit);
 /* For a return probe, at the entry. Returns whether the return is wanted, and with _PAIR fills in @call. */
 bool hit_entry(struct probe *probe, struct hit *hit, struct call *call);
 
+/* Counts towards the rate of a probe of a file, for an exit that ended no call of its. */
+void hit_in_vain(struct probe *probe);
+
 static inline void hit_miss(const struct probe *probe)
 {
 	this_cpu_inc(probe->cpus->missed);

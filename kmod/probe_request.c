@@ -8,7 +8,7 @@
 #define STACKS (KSTROBE_PROBE_KERNEL_STACK | KSTROBE_PROBE_USER_STACK)
 #define PROBE_FLAGS                                                                                              \
 	(STACKS | KSTROBE_PROBE_SUM | KSTROBE_PROBE_MAY_SAMPLE | KSTROBE_PROBE_PAIR | KSTROBE_PROBE_UNRECORDED | \
-	 KSTROBE_PROBE_IN_BODY)
+	 KSTROBE_PROBE_IN_BODY | KSTROBE_PROBE_BY_EXITS)
 #define NUMBER_FLAGS (KSTROBE_FETCH_SIGNED | KSTROBE_FETCH_AT_ENTRY | KSTROBE_FETCH_SAVE)
 #define FETCH_FLAGS  (NUMBER_FLAGS | KSTROBE_FETCH_KERNEL | KSTROBE_FETCH_UNRECORDED)
 
@@ -127,6 +127,9 @@ static bool check_flags(const struct kstrobe_probe *probe)
 		return false;
 	/* The kernel would take any word of the stack for the return address, and write over it. */
 	if (probe->flags & (is_return ? KSTROBE_PROBE_IN_BODY : KSTROBE_PROBE_PAIR))
+		return false;
+	if ((probe->flags & KSTROBE_PROBE_BY_EXITS) &&
+	    (probe->type != KSTROBE_PROBE_USER_RETURN || !(probe->flags & KSTROBE_PROBE_PAIR)))
 		return false;
 	return !(probe->flags & ~PROBE_FLAGS);
 }

@@ -81,7 +81,7 @@ void thread_table_deinit(struct thread_table *table)
 }
 
 /* Calls below @sp were left by a jump or an exception. */
-bool open_calls_pop(struct open_calls *open, const struct probe *probe, unsigned long sp, struct call *call)
+bool open_calls_pop(struct open_calls *open, u32 probe, unsigned long sp, struct open_call *call)
 {
 	struct open_call *end;
 
@@ -92,7 +92,7 @@ bool open_calls_pop(struct open_calls *open, const struct probe *probe, unsigned
 	for (struct open_call *found = end; found-- > open->calls && found->sp == sp;) {
 		if (found->probe != probe)
 			continue;
-		*call = found->call;
+		*call = *found;
 		for (; found + 1 < end; found++)
 			found[0] = found[1];
 		open->count--;
@@ -103,10 +103,10 @@ bool open_calls_pop(struct open_calls *open, const struct probe *probe, unsigned
 
 bool open_calls_push(struct open_calls *open, const struct open_call *call, bool is_chained)
 {
-	struct call abandoned;
+	struct open_call abandoned;
 
 	/* An earlier call of this probe's at the same depth can still return only if it has led here. */
-	while (open_calls_pop(open, is_chained ? NULL : call->probe, call->sp, &abandoned))
+	while (open_calls_pop(open, is_chained ? KSTROBE_MAX_PROBES : call->probe, call->sp, &abandoned))
 		;
 	if (open->count == MAX_OPEN_CALLS)
 		return false;

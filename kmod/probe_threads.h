@@ -24,7 +24,9 @@ struct open_calls {
 	struct rcu_head rcu;
 	u32 count;
 	struct open_call {
-		const struct probe *probe;
+		u16 probe;	  /* its index */
+		bool is_jumping;  /* between a KSTROBE_EXIT_JUMP and its arrival */
+		u32 caller;	  /* the lower half of the return address, for a probe with exits */
 		unsigned long sp; /* at the entry */
 		struct call call;
 	} calls[MAX_OPEN_CALLS]; /* innermost last */
@@ -54,7 +56,7 @@ struct thread_row *thread_table_claim(struct thread_table *table);
 /* Notes a call. @is_chained if a tail call led to it from a probed function. Returns false if there is no room. */
 bool open_calls_push(struct open_calls *open, const struct open_call *call, bool is_chained);
 /* Takes out the innermost call of @probe's that began at @sp, if there is one. */
-bool open_calls_pop(struct open_calls *open, const struct probe *probe, unsigned long sp, struct call *call);
+bool open_calls_pop(struct open_calls *open, u32 probe, unsigned long sp, struct open_call *call);
 
 /* Whether a call that begins at @sp is not simply within the last one. */
 static inline bool open_calls_reach(const struct open_calls *open, unsigned long sp)

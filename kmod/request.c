@@ -151,6 +151,11 @@ static bool check_probe(union request *request)
 	return probe_request_is_valid(request->probe);
 }
 
+static bool check_exit(union request *request)
+{
+	return request->exit.type <= KSTROBE_EXIT_ARRIVAL && !request->exit.reserved && request->exit.offset <= S64_MAX;
+}
+
 /* When an argument grows, a caller's size may be anything from that of its first release. */
 static const struct shape {
 	unsigned int command;
@@ -170,6 +175,7 @@ static const struct shape {
 	{ KSTROBE_IOC_ADD_LABELS, sizeof(struct kstrobe_labels), check_labels },
 	{ KSTROBE_IOC_FLUSH, sizeof(struct kstrobe_flush), check_flush },
 	{ KSTROBE_IOC_ADD_PROBE, sizeof(struct kstrobe_probe), check_probe },
+	{ KSTROBE_IOC_ADD_EXIT, sizeof(struct kstrobe_exit), check_exit },
 	{ KSTROBE_IOC_PROBE_STATS, sizeof(struct kstrobe_probe_stats) },
 };
 

@@ -17,6 +17,7 @@ union request {
 	struct kstrobe_python python;
 	struct kstrobe_labels labels;
 	struct kstrobe_flush flush;
+	struct kstrobe_exit exit;
 	struct kstrobe_probe_stats probe_stats;
 	struct kstrobe_probe *probe; /* too large for the stack */
 };

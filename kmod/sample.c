@@ -224,8 +224,33 @@ void sample_take_parts(struct sampler *sampler, struct pt_regs *regs, u32 parts,
 			stack_add_caller(&stack, arch_unwalked_kernel_caller(regs), KSTROBE_SAMPLE_KERNEL_TRUNCATED);
 	}
 	set_kernel_stack(sampler, &stack);
+	if (user_mode(regs))
+		sampler->user_regs = regs;
 	sampler->is_at_entry = (parts & SAMPLE_AT_ENTRY) && user_mode(regs);
 	finish(sampler, (parts & SAMPLE_USER_STACK) && stack_user_exists(current), 0, section);
+}
+
+void sample_take_frameless(struct sampler *sampler, u64 weight, u64 now_ns, const struct kstrobe_section *section)
+{
+	u32 bytes = sizeof(struct kstrobe_sample) + section->size;
+	unsigned int cause;
+	struct kstrobe_sample *sample = ring_reserve(sampler->ring, bytes, &cause);
+
+	if (unlikely(!sample)) {
+		sample_count(&sampler->lost[cause], weight);
+		return;
+	}
+
+	sample->record = (struct kstrobe_record){ bytes, KSTROBE_RECORD_SAMPLE, sampler->source->index, now_ns };
+	sample->weight = weight;
+	sample_describe_task(sampler->source->capture, current, &sample->task);
+	sample->cgroup_id = cgroup_id(task_dfl_cgroup(current));
+	memset_after(sample, 0, cgroup_id);
+	/* Most have a few words, for which memcpy() is slow to start. */
+	for (u32 i = 0; i < section->size / sizeof(u64); i++)
+		WRITE_ONCE(((u64 *)(sample + 1))[i], ((const u64 *)section)[i]);
+	ring_commit(sampler->ring);
+	sample_count(&sampler->kept, weight);
 }
 
 void sample_write_bare(struct sampler *sampler, struct kstrobe_sample *front, u32 bytes, u64 now_ns)

@@ -48,6 +48,9 @@ void sample_take_waker(struct sampler *sampler, u64 now_ns, struct kstrobe_waker
 void sample_take_parts(struct sampler *sampler, struct pt_regs *regs, u32 parts, u64 weight, u64 now_ns,
 		       const struct kstrobe_section *section);
 
+/* The same with no part, which needs no scratch, and so may interrupt any other. */
+void sample_take_frameless(struct sampler *sampler, u64 weight, u64 now_ns, const struct kstrobe_section *section);
+
 /* Writes a sample with no frames, which begins with @front. Its caller has set all but the record's header. */
 void sample_write_bare(struct sampler *sampler, struct kstrobe_sample *front, u32 bytes, u64 now_ns);
 

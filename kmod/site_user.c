@@ -1,19 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Uprobes: instructions in a file, and returns from its functions. Their handlers run in the thread, and may sleep. */
 #include <linux/file.h>
+#include <linux/magic.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
-#include "arch/arch.h"
-#include "probe_hit.h"
-#include "stack_repair.h"
-#include "user_page.h"
+#include "user_hit.h"
 
 #ifdef CONFIG_UPROBES
 #include "compat/uprobes.h"
-
-/* For one probe at one hit. A list has this many strings, and one more page. */
-#define MAX_FAULTS (KSTROBE_MAX_STRINGS + 1)
 
 struct user_site {
 	struct site site;
@@ -70,7 +65,7 @@ static const struct filter *filter_of(const struct user_site *user)
 {
 	const struct capture *capture = user->site.set->source->capture;
 
-	/* Pairs with the release in user_attach(). */
+	/* Pairs with the release in create_site(). */
 	return site_is_running(&user->site) || smp_load_acquire(&capture->is_filter_fixed) ? &capture->filter : NULL;
 }
 
@@ -111,133 +106,65 @@ static bool is_filtered_out(const struct user_site *user)
 	return !passes;
 }
 
+/* Another task that passes the filter may have the same memory. */
+static bool may_share_breakpoint(void)
+{
+	const struct cgroup *cgroup;
+	bool is_threaded;
+
+	rcu_read_lock();
+	cgroup = task_dfl_cgroup(current);
+	is_threaded = cgroup->dom_cgrp != cgroup || cgroup->nr_threaded_children;
+	rcu_read_unlock();
+	return is_threaded || current->vfork_done;
+}
+
 /* What a handler returns. Asking for removal also keeps the kernel from replacing the call's return address. */
 static int verdict(const struct user_site *user, bool was_ours)
 {
 	if (is_filtered_out(user))
-		return UPROBE_HANDLER_REMOVE;
+		return UPROBE_REMOVAL_ASKS_FILTER || !may_share_breakpoint() ? UPROBE_HANDLER_REMOVE : 0;
 	if (was_ours)
 		return 0;
 	return UPROBE_REMOVAL_ASKS_FILTER || !wants_breakpoint(user, current->mm) ? UPROBE_HANDLER_REMOVE : 0;
 }
 
-/* Returns whether the hit must be repeated. */
-static bool read_in_page(struct hit *hit, unsigned int *faults)
-{
-	if (likely(!hit->faulted))
-		return false;
-	/* A number may straddle two pages. */
-	if (!user_page_read_in(hit->absent) || !user_page_read_in(hit->absent_last))
-		hit->may_fault &= ~hit->faulted;
-	if (++*faults == MAX_FAULTS)
-		hit->may_fault = 0;
-	hit->faulted = 0;
-	return true;
-}
-
-static void run_probe(struct probe *probe, struct hit *hit)
-{
-	unsigned int faults = 0;
-
-	hit->may_fault = U16_MAX;
-	do
-		hit_probe(probe, hit);
-	while (read_in_page(hit, &faults));
-}
-
 static int on_instruction(struct uprobe_consumer *consumer, struct pt_regs *regs UPROBE_HANDLER_TAIL)
 {
-	struct hit hit = { .regs = regs, .address = instruction_pointer(regs), .is_at_entry = true };
 	struct user_site *user = site_of(consumer);
-	struct probe *probe;
 
 	if (!is_ours(user))
 		return verdict(user, false);
-	for_each_probe(probe, &user->site)
-		run_probe(probe, &hit);
+	user_hit_instruction(&user->site, regs);
 	return verdict(user, true);
-}
-
-static struct open_calls *claim_open_calls(struct thread_table *table)
-{
-	struct thread_row *row = thread_table_find(table, current);
-	unsigned long flags;
-
-	if (unlikely(!row)) {
-		local_irq_save(flags);
-		row = thread_table_claim(table);
-		local_irq_restore(flags);
-	}
-	if (!row)
-		return NULL;
-	if (unlikely(!row->open))
-		row->open = kzalloc(sizeof(*row->open), GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN);
-	return row->open;
-}
-
-static void note_entry(struct probe *probe, struct hit *hit)
-{
-	struct open_call call = { .probe = probe, .sp = user_stack_pointer(hit->regs) };
-	struct open_calls *open;
-	unsigned int faults = 0;
-	bool is_wanted, is_chained;
-
-	hit->may_fault = U16_MAX;
-	do
-		is_wanted = hit_entry(probe, hit, &call.call);
-	while (read_in_page(hit, &faults));
-	if (!is_wanted)
-		return;
-
-	/* The kernel will not probe this return. */
-	if (unlikely(current->utask->depth >= MAX_URETPROBE_DEPTH)) {
-		hit_miss(probe);
-		return;
-	}
-	if (!(probe->request.flags & KSTROBE_PROBE_PAIR))
-		return;
-
-	open = claim_open_calls(&probe->site->set->threads);
-	is_chained = open && open_calls_reach(open, call.sp) && stack_may_be_trampoline(stack_read_caller(hit->regs));
-	if (!open || !open_calls_push(open, &call, is_chained))
-		hit_miss(probe);
 }
 
 static int on_entry(struct uprobe_consumer *consumer, struct pt_regs *regs UPROBE_HANDLER_TAIL)
 {
-	struct hit hit = { .regs = regs, .address = instruction_pointer(regs) };
 	struct user_site *user = site_of(consumer);
-	struct probe *probe;
 
 	if (!is_ours(user))
 		return verdict(user, false);
-	for_each_probe(probe, &user->site)
-		note_entry(probe, &hit);
+	user_hit_entry(&user->site, regs);
 	return verdict(user, true);
-}
-
-static bool find_entry(const struct probe *probe, struct pt_regs *regs, struct call *call)
-{
-	const struct thread_row *row = thread_table_find(&probe->site->set->threads, current);
-	unsigned long entry_sp = user_stack_pointer(regs) - (ARCH_LINK_REGISTER ? 0 : arch_user_word_bytes(regs));
-
-	return row && row->open && open_calls_pop(row->open, probe, entry_sp, call);
 }
 
 static int on_return(struct uprobe_consumer *consumer, unsigned long function, struct pt_regs *regs UPROBE_HANDLER_TAIL)
 {
 	struct user_site *user = site_of(consumer);
-	struct call call;
-	struct hit hit = { .regs = regs, .address = function, .call = &call };
-	struct probe *probe;
 
-	if (!is_ours(user))
-		return 0;
-	for_each_probe(probe, &user->site)
-		if (!(probe->request.flags & KSTROBE_PROBE_PAIR) || find_entry(probe, regs, &call))
-			run_probe(probe, &hit);
+	if (is_ours(user))
+		user_hit_return(&user->site, function, regs);
 	return 0;
 }
+
+/* What tells sites apart. It holds no references. */
+struct wanted_site {
+	const struct path *path;
+	struct uprobe_place place;
+	struct pid *process;
+	bool has_trampoline;
+};
 
 static void release_place(struct user_site *user)
 {
@@ -246,83 +173,112 @@ static void release_place(struct user_site *user)
 	path_put(&user->path);
 }
 
-static int hold_place(struct user_site *user, const struct kstrobe_probe *request, struct pid_namespace *namespace)
-{
-	struct file *file = fget(request->fd);
-	struct task_struct *task;
-	int err = -EBADF;
-
-	if (!file)
-		return err;
-	if (!(file->f_mode & FMODE_READ) || !d_is_reg(file->f_path.dentry))
-		goto put_file;
-
-	rcu_read_lock();
-	task = request->pid ? pid_task(find_pid_ns(request->pid, namespace), PIDTYPE_PID) : NULL;
-	user->process = task ? get_task_pid(task, PIDTYPE_TGID) : NULL;
-	rcu_read_unlock();
-	err = request->pid && !user->process ? -ESRCH : 0;
-	if (err)
-		goto put_file;
-
-	user->path = file->f_path;
-	path_get(&user->path);
-	/* On an overlay, it is the file beneath that is mapped. */
-	user->place = (struct uprobe_place){ d_real_inode(user->path.dentry), request->offset, request->semaphore };
-	ihold(user->place.inode);
-put_file:
-	fput(file);
-	return err;
-}
-
-static struct site *find_site(struct list_head *sites, const struct user_site *like)
-{
-	struct user_site *user;
-
-	list_for_each_entry(user, sites, site.node)
-		if (user->place.offset == like->place.offset && user->place.inode == like->place.inode &&
-		    user->place.semaphore == like->place.semaphore && user->process == like->process)
-			return &user->site;
-	return NULL;
-}
-
-static struct site *user_attach(struct probe_set *set, const struct kstrobe_probe *request)
+static struct site *create_site(struct probe_set *set, struct list_head *sites, const struct wanted_site *wanted)
 {
 	struct user_site *user = kzalloc(sizeof(*user), GFP_KERNEL_ACCOUNT);
-	bool is_return = request->type == KSTROBE_PROBE_USER_RETURN;
 	struct capture *capture = set->source->capture;
-	struct site *result;
 	int err;
 
 	if (!user)
 		return ERR_PTR(-ENOMEM);
-	result = ERR_PTR(hold_place(user, request, capture->pid_namespace));
-	if (result)
-		goto free;
-	result = find_site(&set->attached[request->type], user);
-	if (result)
-		goto release;
+	user->site.set = set;
+	user->path = *wanted->path;
+	user->place = wanted->place;
+	user->process = get_pid(wanted->process);
+	path_get(&user->path);
+	ihold(user->place.inode);
 
-	/* The breakpoint will go only where the filter leads. Pairs with the acquire in wants_breakpoint(). */
+	/* The breakpoint will go only where the filter leads. Pairs with the acquire in filter_of(). */
 	if (capture->filter.selective)
 		smp_store_release(&capture->is_filter_fixed, true);
-	user->site.set = set;
 	user->consumer.filter = on_filter;
-	user->consumer.handler = is_return ? on_entry : on_instruction;
-	user->consumer.ret_handler = is_return ? on_return : NULL;
+	user->consumer.handler = wanted->has_trampoline ? on_entry : on_instruction;
+	user->consumer.ret_handler = wanted->has_trampoline ? on_return : NULL;
 	err = uprobe_place_register(&user->place, &user->consumer);
 	if (!err) {
-		site_add(&user->site, request);
+		list_add_tail(&user->site.node, sites);
 		return &user->site;
 	}
-	/* An instruction that cannot be stepped over or decoded, or a file system that cannot be read so. */
-	result = ERR_PTR(err == -ENOTSUPP || err == -ENOEXEC || err == -EINVAL || err == -EIO ? -EOPNOTSUPP : err);
 
-release:
 	release_place(user);
-free:
 	kfree(user);
-	return result;
+	/* An instruction that cannot be stepped over or decoded, or a file system that cannot be read so. */
+	return ERR_PTR(err == -ENOTSUPP || err == -ENOEXEC || err == -EINVAL || err == -EIO ? -EOPNOTSUPP : err);
+}
+
+static struct site *find_or_create_site(struct probe_set *set, const struct wanted_site *wanted)
+{
+	struct list_head *sites =
+		&set->attached[wanted->has_trampoline ? KSTROBE_PROBE_USER_RETURN : KSTROBE_PROBE_USER];
+	struct user_site *user;
+
+	list_for_each_entry(user, sites, site.node)
+		if (user->place.offset == wanted->place.offset && user->place.inode == wanted->place.inode &&
+		    user->place.semaphore == wanted->place.semaphore && user->process == wanted->process)
+			return &user->site;
+	return create_site(set, sites, wanted);
+}
+
+static struct pid *get_process(u32 number, struct pid_namespace *namespace)
+{
+	struct task_struct *task;
+	struct pid *process;
+
+	rcu_read_lock();
+	task = pid_task(find_pid_ns(number, namespace), PIDTYPE_PID);
+	process = task ? get_task_pid(task, PIDTYPE_TGID) : NULL;
+	rcu_read_unlock();
+	return process;
+}
+
+static struct site *attach_to_file(struct probe_set *set, const struct kstrobe_probe *request, const struct file *file)
+{
+	struct wanted_site wanted = {
+		.path = &file->f_path,
+		/* On an overlay, it is the file beneath that is mapped. */
+		.place = { d_real_inode(file->f_path.dentry), request->offset, request->semaphore },
+		.has_trampoline =
+			request->type == KSTROBE_PROBE_USER_RETURN && !(request->flags & KSTROBE_PROBE_BY_EXITS),
+	};
+	struct site *site;
+
+	/* The kernel reads the instruction while no process can fork, and a user's server may never answer. */
+	if (wanted.place.inode->i_sb->s_magic == FUSE_SUPER_MAGIC)
+		return ERR_PTR(-EOPNOTSUPP);
+	if (request->pid) {
+		wanted.process = get_process(request->pid, set->source->capture->pid_namespace);
+		if (!wanted.process)
+			return ERR_PTR(-ESRCH);
+	}
+	site = find_or_create_site(set, &wanted);
+	put_pid(wanted.process);
+	return site;
+}
+
+static struct site *user_attach(struct probe_set *set, const struct kstrobe_probe *request)
+{
+	struct file *file = fget(request->fd);
+	struct site *site = ERR_PTR(-EBADF);
+
+	if (!file)
+		return site;
+	if ((file->f_mode & FMODE_READ) && d_is_reg(file->f_path.dentry))
+		site = attach_to_file(set, request, file);
+	fput(file);
+	return site;
+}
+
+static struct site *user_attach_exit(struct site *entry, const struct kstrobe_exit *request)
+{
+	const struct user_site *user = container_of(entry, struct user_site, site);
+	const struct wanted_site wanted = {
+		.path = &user->path,
+		.place = { user->place.inode, request->offset },
+		.process = user->process,
+		.has_trampoline = request->type == KSTROBE_EXIT_CALLEE,
+	};
+
+	return find_or_create_site(entry->set, &wanted);
 }
 
 static void user_detach(struct list_head *sites)
@@ -336,7 +292,11 @@ static void user_detach(struct list_head *sites)
 		release_place(user);
 }
 
-const struct site_operations user_site_operations = { .attach = user_attach, .detach = user_detach };
+const struct site_operations user_site_operations = {
+	.attach = user_attach,
+	.attach_exit = user_attach_exit,
+	.detach = user_detach,
+};
 #else
 const struct site_operations user_site_operations;
 #endif

@@ -49,6 +49,7 @@ static struct probe *probe_create(struct probe_set *set, const struct kstrobe_pr
 	probe->request = *request;
 	probe->source = set->source;
 	probe->index = set->count;
+	probe->is_return = request->type == KSTROBE_PROBE_KERNEL_RETURN || request->type == KSTROBE_PROBE_USER_RETURN;
 	probe->saves = any_fetch(request, KSTROBE_FETCH_SAVE);
 	for (unsigned int i = 0; i < request->test_count; i++)
 		probe->tests_of[request->tests[i].fetch] |= BIT(i);
@@ -108,6 +109,50 @@ int probe_add(struct capture *capture, const struct kstrobe_probe *request)
 	return err;
 }
 
+static int place_exit(struct probe_exit *exit, const struct kstrobe_exit *request)
+{
+	struct site *site = site_operations[exit->probe->request.type]->attach_exit(exit->probe->site, request);
+	struct probe_exit **last;
+
+	if (IS_ERR(site))
+		return PTR_ERR(site);
+	for (last = &site->exits; *last; last = &(*last)->next)
+		if ((*last)->probe == exit->probe && (*last)->type == exit->type)
+			return -EEXIST;
+	*last = exit;
+	site->set->exit_count++;
+	return 0;
+}
+
+int probe_add_exit(struct capture *capture, const struct kstrobe_exit *request)
+{
+	struct probe_set *set = capture->probes;
+	struct probe_exit *exit;
+	struct probe *probe;
+	int err;
+
+	if (capture->state != CAPTURE_NEW)
+		return -EBUSY;
+	if (!set || request->probe >= set->count)
+		return -EINVAL;
+	probe = set->probes[array_index_nospec(request->probe, KSTROBE_MAX_PROBES)];
+	if (!(probe->request.flags & KSTROBE_PROBE_BY_EXITS))
+		return -EINVAL;
+	if (!is_permitted(&probe->request))
+		return -EPERM;
+	if (set->exit_count == KSTROBE_MAX_EXITS)
+		return -ENOSPC;
+
+	exit = kmalloc(sizeof(*exit), GFP_KERNEL_ACCOUNT);
+	if (!exit)
+		return -ENOMEM;
+	*exit = (struct probe_exit){ .probe = probe, .type = request->type };
+	err = place_exit(exit, request);
+	if (err)
+		kfree(exit);
+	return err;
+}
+
 int probe_stats(struct capture *capture, struct kstrobe_probe_stats *stats)
 {
 	const struct probe_set *set = capture->probes;
@@ -137,11 +182,13 @@ int probe_stats(struct capture *capture, struct kstrobe_probe_stats *stats)
 
 static bool is_in_use(const struct site *site)
 {
+	const struct probe_exit *exit;
 	const struct probe *probe;
 
 	for_each_probe(probe, site)
 		if (!READ_ONCE(probe->is_detached))
 			return true;
+	for_each_exit(exit, site) if (!READ_ONCE(exit->probe->is_detached)) return true;
 	return false;
 }
 
@@ -273,6 +320,17 @@ static void probe_stop(struct source *source)
 	probe_detach_all(source->capture);
 }
 
+static void site_destroy(struct site *site)
+{
+	while (site->exits) {
+		struct probe_exit *exit = site->exits;
+
+		site->exits = exit->next;
+		kfree(exit);
+	}
+	kfree(site);
+}
+
 static void probe_deinit(struct source *source)
 {
 	struct probe_set *set = source->capture->probes;
@@ -280,7 +338,7 @@ static void probe_deinit(struct source *source)
 	int cpu;
 
 	list_for_each_entry_safe(site, next, &set->detached, node)
-		kfree(site);
+		site_destroy(site);
 	for (u32 i = 0; i < set->count; i++)
 		probe_destroy(set->probes[i]);
 	for_each_possible_cpu(cpu) {

@@ -3,7 +3,7 @@
  * Probes: a place in the kernel or in a file, and a table of what to fetch and test when a thread passes it. The table
  * has no loop, no arithmetic and no write. Probes belong to a source of type KSTROBE_SOURCE_PROBE:
  *
- *   ADD_SOURCE, ADD_PROBE..., START, [PROBE_STATS...], ...
+ *   ADD_SOURCE, ADD_PROBE..., [ADD_EXIT...], START, [PROBE_STATS...], ...
  *
  * A hit that passes the capture's filters and the probe's tests counts. Each record is a sample with a PROBE section,
  * and weighs the hits that it stands for. After a FLUSH, the weights kept and lost add up to the hits that counted.
@@ -19,6 +19,7 @@
 #define KSTROBE_SOURCE_PROBE 8
 
 #define KSTROBE_MAX_PROBES	 4096 /* of one capture */
+#define KSTROBE_MAX_EXITS	 16384
 #define KSTROBE_MAX_FETCHES	 16
 #define KSTROBE_MAX_TESTS	 8
 #define KSTROBE_MAX_LOADS	 2
@@ -114,6 +115,11 @@ struct kstrobe_test {
 #define KSTROBE_PROBE_PAIR	 (1U << 4)
 #define KSTROBE_PROBE_UNRECORDED (1U << 5) /* it only counts, and saves to slots */
 #define KSTROBE_PROBE_IN_BODY	 (1U << 6) /* a place in a file that is not a function's entry, such as a USDT's */
+/*
+ * For _USER_RETURN with _PAIR. Without it, the kernel replaces the return address while a call lasts, and an exception
+ * that meets that ends the program. With it, the stack stays as it is, and a call ends at one of the probe's exits.
+ */
+#define KSTROBE_PROBE_BY_EXITS (1U << 7)
 
 /*
  * ADD_PROBE comes before START, and returns the probe's index in the capture. It fails with ENOENT if there is no such
@@ -145,6 +151,30 @@ struct kstrobe_probe {
 	struct kstrobe_test tests[KSTROBE_MAX_TESTS];
 };
 
+#define KSTROBE_EXIT_HERE   0 /* the hit is as if this instruction had returned */
+#define KSTROBE_EXIT_MISSED 1 /* the call counts as missed */
+/* A jump to a function, whose return is the hit. The kernel replaces the return address for that long. */
+#define KSTROBE_EXIT_CALLEE 2
+/*
+ * These end no call. The first is a jump to another function that has exits of the probe's, and the second that one's
+ * start. A thread that arrives there without the jump has left its call by an exception, and the call is forgotten.
+ */
+#define KSTROBE_EXIT_JUMP    3
+#define KSTROBE_EXIT_ARRIVAL 4
+
+/*
+ * An instruction in the file of a probe with _BY_EXITS. It ends the thread's call that began with the same stack
+ * pointer and return address, if there is one. ADD_EXIT fails as ADD_PROBE does, and with EEXIST for a second time.
+ * At one place, plain probes run first, then entries are noted, and then exits are taken in their order.
+ */
+struct kstrobe_exit {
+	__u32 size;
+	__u32 probe;
+	__u32 type;
+	__u32 reserved;
+	__u64 offset;
+};
+
 #define KSTROBE_PROBE_DETACHED (1U << 0) /* for its rate */
 /* At START or at a STATS, its tracepoint had a BPF program. Those can hide hits, which are then not even missed. */
 #define KSTROBE_PROBE_OBSCURED (1U << 1)
@@ -161,6 +191,7 @@ struct kstrobe_probe_stats {
 
 #define KSTROBE_IOC_ADD_PROBE	_IOW(KSTROBE_IOC_MAGIC, 12, __u32)  /* struct kstrobe_probe */
 #define KSTROBE_IOC_PROBE_STATS _IOWR(KSTROBE_IOC_MAGIC, 13, __u32) /* struct kstrobe_probe_stats */
+#define KSTROBE_IOC_ADD_EXIT	_IOW(KSTROBE_IOC_MAGIC, 14, __u32)  /* struct kstrobe_exit */
 
 #define KSTROBE_SECTION_PROBE 10
 
@@ -181,6 +212,7 @@ struct kstrobe_probe_hit {
 _Static_assert(sizeof(struct kstrobe_fetch) == 40, "layout");
 _Static_assert(sizeof(struct kstrobe_test) == 40, "layout");
 _Static_assert(sizeof(struct kstrobe_probe) == 1264, "layout");
+_Static_assert(sizeof(struct kstrobe_exit) == 24, "layout");
 _Static_assert(sizeof(struct kstrobe_probe_stats) == 32, "layout");
 _Static_assert(sizeof(struct kstrobe_probe_hit) == 16, "layout");
 #endif

@@ -7,20 +7,19 @@
 #include "tracepoint.c"
 #include "wait_table.c"
 
-/* Only compared. */
-static const struct probe *const first_probe = (void *)8, *const second_probe = (void *)16;
+static const u32 first_probe, second_probe = 1;
 
-static bool push(struct open_calls *open, const struct probe *probe, unsigned long sp, u64 start_ns, bool is_chained)
+static bool push(struct open_calls *open, u32 probe, unsigned long sp, u64 start_ns, bool is_chained)
 {
-	return open_calls_push(open, &(struct open_call){ probe, sp, { start_ns } }, is_chained);
+	return open_calls_push(open, &(struct open_call){ .probe = probe, .sp = sp, .call = { start_ns } }, is_chained);
 }
 
 /* Returns the call's start, or 0. */
-static u64 pop(struct open_calls *open, const struct probe *probe, unsigned long sp)
+static u64 pop(struct open_calls *open, u32 probe, unsigned long sp)
 {
-	struct call call;
+	struct open_call call;
 
-	return open_calls_pop(open, probe, sp, &call) ? call.start_ns : 0;
+	return open_calls_pop(open, probe, sp, &call) ? call.call.start_ns : 0;
 }
 
 static void any_run_of_calls_jumps_and_returns_pairs_up(struct kunit *test)

@@ -11,11 +11,12 @@ from guest import KERNELS, EmulatorFault
 
 pytestmark = pytest.mark.guests(*KERNELS)
 
-PROGRAMS = "device_control", "device_rings", "device_programs", "device_user_probes", "device_kernel_probes"
+PROGRAMS = ("device_control", "device_rings", "device_programs", "device_user_probes", "device_exits",
+            "device_kernel_probes")
 CASES = [
     (program, name)
     for program in PROGRAMS
-    for name in re.findall(r"^\t+CASE\((\w+)\)", (TOP / f"tests/vm/programs/{program}.c").read_text(), re.MULTILINE)
+    for name in re.findall(r"(?:\t|, +)CASE\((\w+)\)", (TOP / f"tests/vm/programs/{program}.c").read_text())
 ]
 
 

@@ -51,6 +51,24 @@ static struct seen seen[MAX_SEEN];
 static size_t seen_count;
 static uint64_t trampoline;
 
+static inline int find_offset(struct dl_phdr_info *info, size_t, void *data)
+{
+	uint64_t *place = data, address = *place - info->dlpi_addr;
+
+	for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum; part++)
+		if (part->p_type == PT_LOAD && address - part->p_vaddr < part->p_filesz)
+			*place = address - part->p_vaddr + part->p_offset;
+	return 1;
+}
+
+static inline uint64_t offset_of(const volatile void *address)
+{
+	uint64_t place = (uintptr_t)address;
+
+	dl_iterate_phdr(find_offset, &place);
+	return place;
+}
+
 static inline void open_with_source(const struct kstrobe_source *source)
 {
 	seen_count = 0;

@@ -31,24 +31,6 @@ static volatile unsigned short semaphore __attribute__((section(".probes")));
 static void *called_from[3];
 static jmp_buf escape;
 
-static int find_offset(struct dl_phdr_info *info, size_t, void *data)
-{
-	uint64_t *place = data, address = *place - info->dlpi_addr;
-
-	for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum; part++)
-		if (part->p_type == PT_LOAD && address - part->p_vaddr < part->p_filesz)
-			*place = address - part->p_vaddr + part->p_offset;
-	return 1;
-}
-
-static uint64_t offset_of(const volatile void *address)
-{
-	uint64_t place = (uintptr_t)address;
-
-	dl_iterate_phdr(find_offset, &place);
-	return place;
-}
-
 static FUNCTION long leaf(long number, const void *)
 {
 	called_from[0] = __builtin_return_address(0);

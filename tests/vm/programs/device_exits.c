@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Return probes that end their calls at exits, on this program's own functions. */
+#include "device_probe_client.h"
+
+#include <cmocka.h>
+
+#define TIMED(function, ...)                                                                             \
+	ARGUMENT(probe, .type = KSTROBE_PROBE_USER_RETURN, .fd = program, .offset = offset_of(function), \
+		 .flags = KSTROBE_PROBE_PAIR | KSTROBE_PROBE_BY_EXITS | KSTROBE_PROBE_USER_STACK, __VA_ARGS__)
+#define EXIT(place, kind, ...) ARGUMENT(exit, .type = KSTROBE_EXIT_##kind, .offset = offset_of(place), __VA_ARGS__)
+
+/* Both return what their argument returns, and the second jumps to the first. */
+typedef long function(void);
+long invoke(function *inner), relay(function *inner);
+void invoke_end(void);
+#ifdef __x86_64__
+__asm__(".text; invoke: push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; invoke_end: ret; relay: jmp invoke");
+#else
+__asm__(".text; .balign 4; invoke: stp x29, x30, [sp, -16]!; mov x29, sp; blr x0; ldp x29, x30, [sp], 16\n"
+	"invoke_end: ret; relay: b invoke");
+#endif
+
+static int program, depth;
+static jmp_buf escape;
+
+static int try_exit(const struct kstrobe_exit *exit)
+{
+	return ioctl(client.fd, KSTROBE_IOC_ADD_EXIT, exit);
+}
+
+static long succeed(void)
+{
+	return 42;
+}
+
+static long give_up(void)
+{
+	longjmp(escape, 1);
+}
+
+static long descend(void)
+{
+	return --depth ? invoke(descend) + 1 : 0;
+}
+
+/* Every call is from one place, and at one depth. */
+static FUNCTION void attempt(long (*outer)(function *), function *inner)
+{
+	if (!setjmp(escape))
+		outer(inner);
+}
+
+static void hit_is_as_after_the_return(void **)
+{
+	add(TIMED(invoke, .fetch_count = 1, .fetches = { NUMBER(REGISTER, .index = RESULT) }));
+	assert_done(try_exit(EXIT(invoke_end, HERE)));
+	add(ARGUMENT(probe, .type = KSTROBE_PROBE_USER_RETURN, .fd = program, .offset = offset_of(invoke),
+		     .flags = KSTROBE_PROBE_USER_STACK));
+	start();
+	attempt(invoke, succeed);
+	collect();
+
+	assert_int_equal(seen_count, 2);
+	assert_int_equal(seen[0].numbers[0], 42);
+	assert_memory_equal(seen[0].user, seen[1].user, sizeof(seen[0].user));
+}
+
+static void abandoned_call_is_not_ended_by_another(void **)
+{
+	add(TIMED(relay));
+	assert_done(try_exit(EXIT(relay, JUMP)));
+	assert_done(try_exit(EXIT(invoke, ARRIVAL)));
+	assert_done(try_exit(EXIT(invoke_end, HERE)));
+	start();
+
+	attempt(relay, give_up);
+	attempt(invoke, succeed);
+	assert_int_equal(stats_of(0).hits, 0);
+	attempt(relay, give_up);
+	attempt(relay, succeed);
+	assert_int_equal(stats_of(0).hits, 1);
+	assert_int_equal(stats_of(0).missed, 0);
+}
+
+static void calls_past_the_room_are_missed(void **)
+{
+	add(TIMED(invoke));
+	assert_done(try_exit(EXIT(invoke_end, HERE)));
+	start();
+	depth = 200;
+
+	assert_int_equal(invoke(descend), 199);
+	assert_int_equal(stats_of(0).hits, 128);
+	assert_int_equal(stats_of(0).missed, 72);
+}
+
+static void calls_that_never_return_count_towards_the_rate(void **)
+{
+	const volatile uint8_t *end = (const void *)invoke_end;
+	uint8_t original = *end;
+
+	add(TIMED(invoke, .max_rate_hz = 10));
+	assert_done(try_exit(EXIT(invoke_end, HERE)));
+	start();
+	assert_int_not_equal(*end, original);
+	while (*end != original)
+		attempt(invoke, give_up);
+
+	assert_int_equal(stats_of(0).flags, KSTROBE_PROBE_DETACHED);
+}
+
+static void bad_exits_are_refused(void **)
+{
+	assert_refused(try_exit(EXIT(invoke_end, HERE)), EINVAL);
+	add(TIMED(invoke));
+	add(ARGUMENT(probe, .type = KSTROBE_PROBE_USER, .fd = program, .offset = offset_of(invoke)));
+
+	assert_refused(try_exit(EXIT(invoke_end, HERE, .probe = 1)), EINVAL);
+	assert_refused(try_exit(EXIT(invoke_end, HERE, .reserved = 1)), EINVAL);
+	assert_refused(try_exit(EXIT(invoke_end, ARRIVAL + 1)), EINVAL);
+	assert_refused(try_exit(ARGUMENT(exit, .offset = 1ULL << 40)), EOPNOTSUPP);
+	assert_done(try_exit(EXIT(invoke_end, MISSED)));
+	assert_refused(try_exit(EXIT(invoke_end, MISSED)), EEXIST);
+	start();
+	assert_refused(try_exit(EXIT(relay, HERE)), EBUSY);
+
+	attempt(invoke, succeed);
+	assert_int_equal(stats_of(0).hits, 0);
+	assert_int_equal(stats_of(0).missed, 1);
+}
+
+int main(void)
+{
+	const struct CMUnitTest cases[] = {
+		CASE(hit_is_as_after_the_return),     CASE(abandoned_call_is_not_ended_by_another),
+		CASE(calls_past_the_room_are_missed), CASE(calls_that_never_return_count_towards_the_rate),
+		CASE(bad_exits_are_refused),
+	};
+
+	program = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+	return cmocka_run_group_tests(cases, NULL, NULL);
+}
