@@ -82,6 +82,18 @@ static gboolean add_filters(Capture *capture, GError **error)
 	return TRUE;
 }
 
+/* With one missing, calls would be lost unseen. But an arrival, which may be any instruction, is only a check. */
+static gboolean add_exits(const struct module *module, const Probe *probe, GError **error)
+{
+	struct kstrobe_exit request;
+
+	for (guint i = 0; probe_exit_at(probe, i, &request); i++)
+		if (ioctl(module->fd, KSTROBE_IOC_ADD_EXIT, &request) &&
+		    (request.type != KSTROBE_EXIT_ARRIVAL || errno != EOPNOTSUPP))
+			return probe_refused(probe, errno, error);
+	return TRUE;
+}
+
 /* Where all are optional and none can be had, the last refusal says why. */
 static gboolean add_probes(Capture *capture, GError **error)
 {
@@ -94,11 +106,15 @@ static gboolean add_probes(Capture *capture, GError **error)
 		struct kstrobe_probe request = probe->request;
 
 		request.source = module->probe_source;
-		probe->index = ioctl(module->fd, KSTROBE_IOC_ADD_PROBE, &request);
-		if (probe->index >= 0)
+		errno = EOPNOTSUPP;
+		probe->index = probe_doubt(probe) ? -1 : ioctl(module->fd, KSTROBE_IOC_ADD_PROBE, &request);
+		if (probe->index >= 0) {
 			g_ptr_array_add(capture->attached, probe);
-		else if (!probe->is_optional || is_last_hope || (errno != ENOENT && errno != EOPNOTSUPP))
+			if (!add_exits(module, probe, error))
+				return FALSE;
+		} else if (!probe->is_optional || is_last_hope || (errno != ENOENT && errno != EOPNOTSUPP)) {
 			return probe_refused(probe, errno, error);
+		}
 	}
 	return TRUE;
 }

@@ -1,22 +1,51 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "daemon/capture/probe_account.h"
 
-static void note_left_out(const GPtrArray *probes, GPtrArray *notices)
+static gboolean is_refused(const Probe *probe)
 {
-	const Probe *example = NULL;
-	guint count = 0;
+	return probe->index < 0 && !probe_doubt(probe);
+}
 
-	for (guint i = 0; i < probes->len; i++) {
-		const Probe *probe = probes->pdata[i];
+static gboolean is_in_doubt(const Probe *probe)
+{
+	return probe_doubt(probe) != NULL;
+}
 
-		if (probe->index < 0 && !count++)
-			example = probe;
-	}
-	if (example)
+static gboolean is_inexact(const Probe *probe)
+{
+	return probe->index >= 0 && probe_caveat(probe);
+}
+
+/* Returns the first that passes @test, or NULL. */
+static const Probe *count_probes(const GPtrArray *probes, gboolean (*test)(const Probe *probe), guint *count)
+{
+	const Probe *first = NULL;
+
+	*count = 0;
+	for (guint i = 0; i < probes->len; i++)
+		if (test(probes->pdata[i]) && !(*count)++)
+			first = probes->pdata[i];
+	return first;
+}
+
+static void note_shortcomings(const GPtrArray *probes, GPtrArray *notices)
+{
+	const Probe *probe;
+	guint count;
+
+	if ((probe = count_probes(probes, is_refused, &count)))
 		g_ptr_array_add(
 			notices,
 			g_strdup_printf("%u of %u probes were left out, since this kernel cannot have them, such as %s",
-					count, probes->len, example->name));
+					count, probes->len, probe->name));
+	if ((probe = count_probes(probes, is_in_doubt, &count)))
+		g_ptr_array_add(
+			notices,
+			g_strdup_printf("%u of %u probes were left out, since their exits are in doubt, such as %s: %s",
+					count, probes->len, probe->name, probe_doubt(probe)));
+	if ((probe = count_probes(probes, is_inexact, &count)))
+		g_ptr_array_add(notices, g_strdup_printf("%u of %u probes may be inexact: %s %s", count, probes->len,
+							 probe->site->name, probe_caveat(probe)));
 }
 
 static void note_flags(const Probe *probe, guint32 flags, GPtrArray *notices)
@@ -37,7 +66,7 @@ struct probe_account probe_account_take(Capture *capture, const GPtrArray *probe
 	struct probe_account account = {};
 	guint64 most = 0;
 
-	note_left_out(probes, notices);
+	note_shortcomings(probes, notices);
 	for (guint i = 0; i < probes->len; i++) {
 		const Probe *probe = probes->pdata[i];
 		struct kstrobe_probe_stats stats;

@@ -10,5 +10,6 @@ struct probe_account {
 	const Probe *missed_most; /* or NULL */
 };
 
-/* Adds a text to @notices for the probes that were left out, and for each that is detached or obscured. */
+/* Adds a text to @notices for the probes that were left out or are inexact, and for each that is detached or obscured.
+ */
 struct probe_account probe_account_take(Capture *capture, const GPtrArray *probes, GPtrArray *notices);

@@ -17,6 +17,7 @@ struct site_finder {
 	IndexMaker *maker;
 	GHashTable *files;    /* "DEVICE:INODE" -> ProbedFile, so that each is open once, whatever its names */
 	GHashTable *listings; /* "FILE:KIND:PATTERN" -> GBytes */
+	enum job_kind function_job;
 };
 
 struct search {
@@ -36,6 +37,7 @@ SiteFinder *site_finder_create(void)
 		index_maker_create(NULL),
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)probed_file_unref),
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref),
+		JOB_FUNCTIONS,
 	};
 	return finder;
 }
@@ -46,6 +48,13 @@ void site_finder_destroy(SiteFinder *finder)
 	g_hash_table_unref(finder->files);
 	g_hash_table_unref(finder->listings);
 	g_free(finder);
+}
+
+void site_finder_seek_exits(SiteFinder *finder, gboolean seeks)
+{
+	const char *choice = g_getenv("KSTROBE_RETURNS") ?: "";
+
+	finder->function_job = seeks && g_ascii_strcasecmp(choice, "trampoline") ? JOB_EXITS : JOB_FUNCTIONS;
 }
 
 GPtrArray *site_finder_tracepoints(SiteFinder *finder G_GNUC_UNUSED, const char *category, const char *name,
@@ -74,6 +83,11 @@ static void add_file(const struct search *search, ProbedFile *file)
 		g_ptr_array_add(search->files, known);
 }
 
+static enum job_kind job_of(const struct search *search)
+{
+	return search->kind == SITE_USDT ? JOB_USDTS : search->finder->function_job;
+}
+
 static GBytes *ask_indexer(const struct search *search, const ProbedFile *file, GError **error)
 {
 	HeldFile held = { .path = file->path, .fd = file->fd, .root = file_search_open_root(search->pid) };
@@ -81,9 +95,7 @@ static GBytes *ask_indexer(const struct search *search, const ProbedFile *file, 
 	GBytes *listing;
 
 	fstat(file->fd, &held.status);
-	listing = index_maker_list_sites(search->finder->maker, &held,
-					 search->kind == SITE_USDT ? JOB_USDTS : JOB_FUNCTIONS, search->pattern,
-					 &problem);
+	listing = index_maker_list_sites(search->finder->maker, &held, job_of(search), search->pattern, &problem);
 	if (held.root >= 0)
 		close(held.root);
 	if (!listing)
@@ -93,7 +105,7 @@ static GBytes *ask_indexer(const struct search *search, const ProbedFile *file, 
 
 static GBytes *find_listing(const struct search *search, const ProbedFile *file, GError **error)
 {
-	g_autofree char *key = g_strdup_printf("%d:%d:%s", file->fd, search->kind, search->pattern);
+	g_autofree char *key = g_strdup_printf("%d:%d:%s", file->fd, job_of(search), search->pattern);
 	GBytes *listing = g_hash_table_lookup(search->finder->listings, key);
 
 	if (!listing && (listing = ask_indexer(search, file, error)))
@@ -119,6 +131,18 @@ static gboolean read_row(const char **at, const char *end, struct site_row *row,
 	return TRUE;
 }
 
+static void take_exit_row(Site *site, const struct site_row *row, const char *text)
+{
+	if (row->kind == ROW_REFUSAL && !site->refusal) {
+		site->refusal = g_strdup(text);
+	} else if (row->kind == ROW_EXITS && !site->exits) {
+		site->exits = g_array_new(FALSE, FALSE, sizeof(struct site_exit));
+		site->caveat = *text ? g_strdup(text) : NULL;
+	} else if (row->kind >= ROW_ARRIVAL && row->kind <= ROW_DEPARTURE && site->exits) {
+		g_array_append_vals(site->exits, &(struct site_exit){ row->offset, row->kind - ROW_ARRIVAL }, 1);
+	}
+}
+
 static void take_row(const struct search *search, ProbedFile *file, const struct site_row *row,
 		     const char *const *texts, GPtrArray *sites)
 {
@@ -127,6 +151,9 @@ static void take_row(const struct search *search, ProbedFile *file, const struct
 
 	if (row->kind == ROW_GO) {
 		file->is_go = TRUE;
+	} else if (row->kind >= ROW_REFUSAL) {
+		if (sites->len)
+			take_exit_row(sites->pdata[sites->len - 1], row, texts[TEXT_NAME]);
 	} else if (row->kind != ROW_NEEDED) {
 		site = site_create(search->kind, file, texts[TEXT_GROUP], texts[TEXT_NAME], texts[TEXT_SYMBOL]);
 		site->offset = row->offset;

@@ -16,6 +16,12 @@ SiteFinder *site_finder_create(void);
 void site_finder_destroy(SiteFinder *finder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SiteFinder, site_finder_destroy)
 
+/*
+ * Whether functions that are found from now on come with their exits, which a return probe needs unless its maker knows
+ * that no exception passes through them. With KSTROBE_RETURNS=trampoline, the user says so.
+ */
+void site_finder_seek_exits(SiteFinder *finder, gboolean seeks);
+
 GPtrArray *site_finder_tracepoints(SiteFinder *finder, const char *category, const char *name, GError **error);
 
 /* NAME, or MODULE:NAME. One without wildcards is not looked up here, and its probe may be refused. */

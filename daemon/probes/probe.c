@@ -13,10 +13,11 @@ static gboolean check_return(const Site *site, GError **error)
 	if (site->kind == SITE_TRACEPOINT || site->kind == SITE_USDT || site->is_part)
 		return error_usage(error, "%s is not called, so it has no return to probe", site->name);
 	if (site->file && site->file->is_go)
-		return error_usage(error,
-				   "%s is a Go program, which a return probe would crash, since Go moves its stacks; "
-				   "probe entries alone",
-				   site->file->path);
+		return error_usage(
+			error,
+			"%s is a Go program, whose returns cannot be paired with their calls, since Go moves "
+			"them between stacks and threads; probe entries alone",
+			site->file->path);
 	return TRUE;
 }
 
@@ -35,6 +36,8 @@ static gboolean set_place(struct kstrobe_probe *request, const Site *site, gbool
 	}
 	request->type = at_return ? KSTROBE_PROBE_USER_RETURN : KSTROBE_PROBE_USER;
 	request->flags = site->kind == SITE_USDT || site->is_part ? KSTROBE_PROBE_IN_BODY : 0;
+	if (at_return && (site->exits || site->refusal))
+		request->flags |= KSTROBE_PROBE_PAIR | KSTROBE_PROBE_BY_EXITS;
 	request->fd = site->file->fd;
 	request->offset = site->offset;
 	request->semaphore = site->semaphore;
@@ -73,6 +76,49 @@ guint probe_add_fetch(Probe *probe, struct kstrobe_fetch fetch)
 	return probe->request.fetch_count++;
 }
 
+static gboolean has_exits(const Probe *probe)
+{
+	return !!(probe->request.flags & KSTROBE_PROBE_BY_EXITS);
+}
+
+const char *probe_doubt(const Probe *probe)
+{
+	return has_exits(probe) ? probe->site->refusal : NULL;
+}
+
+const char *probe_caveat(const Probe *probe)
+{
+	return has_exits(probe) ? probe->site->caveat : NULL;
+}
+
+static gboolean reads_result(const struct kstrobe_probe *request)
+{
+	for (guint i = 0; i < request->fetch_count; i++)
+		if (request->fetches[i].base == KSTROBE_BASE_REGISTER &&
+		    !(request->fetches[i].flags & KSTROBE_FETCH_AT_ENTRY))
+			return TRUE;
+	return FALSE;
+}
+
+gboolean probe_exit_at(const Probe *probe, guint index, struct kstrobe_exit *request)
+{
+	static const guint8 types[] = { [EXIT_ARRIVAL] = KSTROBE_EXIT_ARRIVAL,
+					[EXIT_JUMP] = KSTROBE_EXIT_JUMP,
+					[EXIT_RETURN] = KSTROBE_EXIT_HERE,
+					[EXIT_CALLEE] = KSTROBE_EXIT_CALLEE,
+					[EXIT_DEPARTURE] = KSTROBE_EXIT_HERE };
+	const struct site_exit *exit;
+
+	if (!has_exits(probe) || index >= probe->site->exits->len)
+		return FALSE;
+	exit = &g_array_index(probe->site->exits, struct site_exit, index);
+	*request = (struct kstrobe_exit){ .size = sizeof(*request), .probe = probe->index, .offset = exit->offset };
+	request->type = types[exit->kind];
+	if (exit->kind == EXIT_DEPARTURE && reads_result(&probe->request))
+		request->type = KSTROBE_EXIT_MISSED;
+	return TRUE;
+}
+
 static const char *explain_refusal(const Probe *probe, int code)
 {
 	switch (code) {
@@ -80,11 +126,16 @@ static const char *explain_refusal(const Probe *probe, int code)
 		return probe->site->kind == SITE_KERNEL ? "the kernel has no such function; it may have been inlined"
 							: "the kernel has no such place";
 	case EOPNOTSUPP:
-		return "this kernel cannot probe that place";
+		if (probe->site->kind == SITE_USDT)
+			return "this kernel cannot probe that place, or its file is on FUSE, or a process has spoilt "
+			       "its semaphore";
+		return probe->site->file ? "this kernel cannot probe that place, or its file is on FUSE"
+					 : "this kernel cannot probe that place";
 	case EPERM:
 		return "the kernel's lockdown forbids it";
 	case ENOSPC:
-		return "a capture may have at most " G_STRINGIFY(KSTROBE_MAX_PROBES) " probes; narrow the pattern";
+		return "a capture may have at most " G_STRINGIFY(KSTROBE_MAX_PROBES) " probes and " G_STRINGIFY(
+			KSTROBE_MAX_EXITS) " exits; narrow the pattern";
 	case ESRCH:
 		return "its process has ended";
 	default:
@@ -94,6 +145,12 @@ static const char *explain_refusal(const Probe *probe, int code)
 
 gboolean probe_refused(const Probe *probe, int code, GError **error)
 {
+	if (probe_doubt(probe))
+		return error_failed(
+			error,
+			"cannot attach %s: its exits are in doubt, since %s; if no exception passes through "
+			"it, set KSTROBE_RETURNS=trampoline",
+			probe->name, probe_doubt(probe));
 	return error_failed(error, "cannot attach %s: %s", probe->name, explain_refusal(probe, code));
 }
 

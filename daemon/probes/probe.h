@@ -18,7 +18,7 @@ typedef struct probe {
 	int index; /* the module's, once a capture has added it; else -1 */
 } Probe;
 
-/* It refuses a return probe on what has no return, and on Go, whose stacks would not survive it. */
+/* It refuses a return probe on what has no return, and on Go. */
 Probe *probe_create(Site *site, gboolean at_return, GError **error);
 void probe_destroy(Probe *probe);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Probe, probe_destroy)
@@ -29,7 +29,14 @@ GPtrArray *probe_array_create(void);
 /* Returns the fetch's index. There must be room. */
 guint probe_add_fetch(Probe *probe, struct kstrobe_fetch fetch);
 
-/* Sets the error for a probe that the module refused with @code, and returns FALSE. */
+/* Of a return probe: why it must not be added, and what stays inexact, to follow its name. Each may be NULL. */
+const char *probe_doubt(const Probe *probe);
+const char *probe_caveat(const Probe *probe);
+
+/* For ADD_EXIT, once the probe has been added. FALSE past the last. */
+gboolean probe_exit_at(const Probe *probe, guint index, struct kstrobe_exit *request);
+
+/* Sets the error for a probe that is in doubt, or that the module refused with @code, and returns FALSE. */
 gboolean probe_refused(const Probe *probe, int code, GError **error);
 
 /* Texts are untrusted, and point into the sample. */

@@ -54,6 +54,9 @@ static void clear_site(void *data)
 	g_free(site->name);
 	g_free(site->symbol);
 	g_free(site->arguments);
+	g_clear_pointer(&site->exits, g_array_unref);
+	g_free(site->refusal);
+	g_free(site->caveat);
 	g_clear_pointer(&site->file, probed_file_unref);
 }
 

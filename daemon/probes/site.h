@@ -18,6 +18,19 @@ enum site_kind {
 	SITE_USDT,
 };
 
+enum exit_kind {
+	EXIT_ARRIVAL, /* the start of a function of the file's that it jumps to; these come first */
+	EXIT_JUMP,    /* to one of those */
+	EXIT_RETURN,
+	EXIT_CALLEE,	/* a jump to a function of another file's that throws nothing */
+	EXIT_DEPARTURE, /* any other jump out of sight */
+};
+
+struct site_exit {
+	guint64 offset;
+	enum exit_kind kind;
+};
+
 /* The names of a file's sites are untrusted. */
 typedef struct site {
 	enum site_kind kind;
@@ -29,6 +42,11 @@ typedef struct site {
 	guint64 offset, semaphore;
 	char *arguments;  /* of a USDT, as its note has them */
 	gboolean is_part; /* such as f.cold, which is jumped to and has no return of its own */
+
+	/* See site_finder_seek_exits(). With none of these, a return probe is the kernel's trampoline. */
+	GArray *exits;
+	char *refusal; /* why its exits are in doubt */
+	char *caveat;  /* what stays inexact, to follow its name */
 } Site;
 
 /* Takes @fd. */

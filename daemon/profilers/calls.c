@@ -3,33 +3,20 @@
 
 #include "daemon/profilers/remainders.h"
 #include "daemon/profilers/targets.h"
-#include "lib/error.h"
 #include "lib/profile.h"
 
 /* Each hit costs time, recorded or not. A user probe slows only the programs that run it, and is never detached. */
 #define MAX_KERNEL_RATE_HZ 2000000
 
-/* The unwinder of exceptions cannot get past a return address that the kernel has replaced. */
-static void warn_of_exceptions(const GPtrArray *sites)
-{
-	for (guint i = 0; i < sites->len; i++) {
-		const Site *site = sites->pdata[i];
-
-		if (!g_str_equal(site->name, site->symbol) && g_str_has_prefix(site->symbol, "_")) {
-			notice("an exception that passes through a timed call, as of %s, ends its program", site->name);
-			return;
-		}
-	}
-}
-
 static gboolean add_probes(const struct probe_plan *plan, gboolean times, GError **error)
 {
-	g_autoptr(GPtrArray) sites = targets_find_named(plan, error);
+	g_autoptr(GPtrArray) sites = NULL;
 
+	site_finder_seek_exits(plan->finder, times);
+	sites = targets_find_named(plan, error);
+	site_finder_seek_exits(plan->finder, FALSE);
 	if (!sites)
 		return FALSE;
-	if (times)
-		warn_of_exceptions(sites);
 	for (guint i = 0; i < sites->len; i++) {
 		Site *site = sites->pdata[i];
 		Probe *probe = probe_create(site, times, error);

@@ -93,12 +93,26 @@ static gboolean add_action(GArray *places, SiteFinder *finder, const Script *scr
 	return TRUE;
 }
 
+static gboolean has_user_returns(const Script *script)
+{
+	for (guint i = 0; i < script->actions->len; i++) {
+		const ScriptAction *action = script->actions->pdata[i];
+
+		for (guint j = 0; j < action->points->len; j++)
+			if (script_point_at(action, j)->provider == PROVIDER_URETPROBE)
+				return TRUE;
+	}
+	return FALSE;
+}
+
 GArray *places_find(const Script *script, pid_t pid, GError **error)
 {
 	g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(struct place));
 	g_autoptr(SiteFinder) finder = site_finder_create();
 
 	g_array_set_clear_func(places, clear_place);
+	/* For its entries too, so that one search serves both. */
+	site_finder_seek_exits(finder, has_user_returns(script));
 	for (guint i = 0; i < script->actions->len; i++)
 		if (!add_action(places, finder, script, script->actions->pdata[i], pid, error))
 			return NULL;

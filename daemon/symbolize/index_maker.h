@@ -28,7 +28,7 @@ SymbolIndex *index_maker_full(IndexMaker *maker, HeldFile *file, char **problem)
 SymbolIndex *index_maker_apart(IndexMaker *maker, const struct identity *identity, int fd, request_handler handler,
 			       void *data, char **problem, GError **error);
 
-/* The rows of a JOB_FUNCTIONS or JOB_USDTS. It uses no cache and no server. @problem is set if the result is NULL. */
+/* The rows of a job that lists sites. It uses no cache and no server. @problem is set if the result is NULL. */
 GBytes *index_maker_list_sites(IndexMaker *maker, const HeldFile *file, enum job_kind kind, const char *pattern,
 			       char **problem);
 

@@ -30,6 +30,19 @@ static json_t *describe_arguments(const Site *site)
 	return arguments;
 }
 
+/* Null for the trampoline. */
+static json_t *describe_exits(const Site *site)
+{
+	json_t *exits = site->exits ? json_array() : json_null();
+
+	for (guint i = 0; site->exits && i < site->exits->len; i++) {
+		const struct site_exit *exit = &g_array_index(site->exits, struct site_exit, i);
+
+		json_array_append_new(exits, json_pack("[Ii]", (json_int_t)exit->offset, exit->kind));
+	}
+	return exits;
+}
+
 static GPtrArray *find(SiteFinder *finder, char **argv, GError **error)
 {
 	pid_t pid = (pid_t)g_ascii_strtoll(argv[2], NULL, 10);
@@ -52,6 +65,7 @@ int main(int argc, char **argv)
 
 	indexer_main(argc, argv);
 	finder = site_finder_create();
+	site_finder_seek_exits(finder, g_str_equal(argv[1], "returns"));
 	sites = find(finder, argv, &error);
 	rows = json_array();
 	for (guint i = 0; sites && !error && i < sites->len; i++) {
@@ -60,11 +74,13 @@ int main(int argc, char **argv)
 		g_autofree char *name = g_utf8_make_valid(site->name, -1);
 
 		if (probe)
-			json_array_append_new(
-				rows, json_pack("{ss ss sI sI si so}", "file", site->file ? site->file->path : "",
-						"name", name, "offset", (json_int_t)probe->request.offset, "semaphore",
-						(json_int_t)probe->request.semaphore, "tracepoint",
-						probe->request.tracepoint, "arguments", describe_arguments(site)));
+			json_array_append_new(rows, json_pack("{ss ss sI sI si so so ss* ss*}", "file",
+							      site->file ? site->file->path : "", "name", name,
+							      "offset", (json_int_t)probe->request.offset, "semaphore",
+							      (json_int_t)probe->request.semaphore, "tracepoint",
+							      probe->request.tracepoint, "arguments",
+							      describe_arguments(site), "exits", describe_exits(site),
+							      "refusal", site->refusal, "caveat", site->caveat));
 	}
 	return error ? error_report(error) : json_dumpf(rows, stdout, 0);
 }

@@ -79,7 +79,7 @@ def test_known_delays_land_on_their_paths(guest):
     assert "[incomplete]" not in report
 
 
-@pytest.mark.guests("6.1", "6.12")
+@pytest.mark.guests("6.1", "6.12", "arm64")
 def test_functions_of_libraries_and_of_the_kernel(guest):
     record(guest, "--profiler calls,latency --function getppid --function 'kernel:__*_sys_getppi?' --budget 50",
            "system 300")
@@ -120,6 +120,24 @@ def test_process_in_its_own_mount_namespace(guest):
 
     assert leaves(Recording(guest.folder / "kstrobe.out")) == {"counted"}
     assert "counted" in (guest.folder / "top").read_text()
+
+
+@pytest.mark.guests("6.1", "6.12")
+def test_functions_of_a_cgroup_are_counted_in_it_alone(guest):
+    compile_for(guest, "called", "-no-pie called.c")
+
+    inside = guest.run(HELPERS + f"""group=/sys/fs/cgroup/called; mkdir $group
+        start_target; start_target; echo $target >$group/cgroup.procs; echo $target
+        {RECORD} --profiler calls,latency --function pause_for --cgroup $group 2>log & recorder=$!
+        await_sampling log; has_probe pause_for
+        (echo $BASHPID >$group/cgroup.procs; echo $BASHPID; exec ./called delays 3 >/dev/null)
+        kill -INT $recorder; wait $recorder
+        end_target; wait; rmdir $group""").stdout.split()
+
+    for event in "calls", "latency":
+        rows = Recording(guest.folder / "kstrobe.out", event=event).summary("pid")["rows"]
+        counts = {str(row["pid"]): row["weight" if event == "calls" else "samples"] for row in rows}
+        assert counts.keys() <= set(inside) and counts[inside[1]] == 12
 
 
 def test_tracepoints_are_found_where_tracefs_is_not_mounted(guest):

@@ -20,8 +20,10 @@
 struct plt {
 	Elf *elf;
 	GElf_Half machine;
-	guint64 got;	   /* what %ebx holds in 32-bit x86 code */
-	GHashTable *slots; /* address in the GOT -> name */
+	guint64 got; /* what %ebx holds in 32-bit x86 code */
+	GElf_Shdr tables[2];
+	GHashTable *slots;     /* address in the GOT -> name */
+	GHashTable *addresses; /* the same -> address, or NULL if that is not wanted */
 };
 
 struct stub {
@@ -87,6 +89,13 @@ static gboolean read_relocation(Elf *elf, Elf_Data *data, int index, GElf_Rela *
 	return TRUE;
 }
 
+/* A slot elsewhere is a variable, which the program may change. */
+static gboolean is_in_got(const struct plt *plt, guint64 slot)
+{
+	return slot - plt->tables[0].sh_addr < plt->tables[0].sh_size ||
+	       slot - plt->tables[1].sh_addr < plt->tables[1].sh_size;
+}
+
 static void read_slots(struct plt *plt, Elf_Scn *section, const GElf_Shdr *header, GHashTable *indirect)
 {
 	Elf_Scn *table = elf_getscn(plt->elf, header->sh_link);
@@ -102,8 +111,13 @@ static void read_slots(struct plt *plt, Elf_Scn *section, const GElf_Shdr *heade
 				     ? elf_strptr(plt->elf, table_header.sh_link, symbol.st_name)
 				     : g_hash_table_lookup(indirect, GSIZE_TO_POINTER(relocation.r_addend));
 
+		if (plt->addresses && !is_in_got(plt, relocation.r_offset))
+			continue;
 		if (name && *name)
 			g_hash_table_insert(plt->slots, GSIZE_TO_POINTER(relocation.r_offset), name);
+		else if (plt->addresses && plt->machine == EM_X86_64 && relocation.r_info == R_X86_64_RELATIVE)
+			g_hash_table_insert(plt->addresses, GSIZE_TO_POINTER(relocation.r_offset),
+					    GSIZE_TO_POINTER(relocation.r_addend));
 	}
 }
 
@@ -194,30 +208,63 @@ static void add_stub(IndexWriter *writer, const GArray *code, const struct stub 
 				G_MAXUINT16);
 }
 
-void elf_plt_read(IndexWriter *writer, const GArray *code, Elf *elf)
+/* Fills in @plt's tables, and returns an array of struct stub. */
+static GArray *read_stubs(struct plt *plt)
 {
-	g_autoptr(GHashTable) indirect = read_indirect_functions(elf);
-	g_autoptr(GHashTable) slots = g_hash_table_new(NULL, NULL);
-	struct plt plt = { .elf = elf, .slots = slots };
+	g_autoptr(GHashTable) indirect = read_indirect_functions(plt->elf);
 	struct stubs usual, other;
-	const GArray *best;
 	GElf_Ehdr file;
 	GElf_Shdr header;
 
-	plt.machine = gelf_getehdr(elf, &file) ? file.e_machine : EM_NONE;
-	if (plt.machine != EM_X86_64 && plt.machine != EM_386 && plt.machine != EM_AARCH64)
-		return;
+	plt->machine = gelf_getehdr(plt->elf, &file) ? file.e_machine : EM_NONE;
+	if (plt->machine != EM_X86_64 && plt->machine != EM_386 && plt->machine != EM_AARCH64)
+		return g_array_new(FALSE, FALSE, sizeof(struct stub));
 
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);)
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(plt->elf, section)) && gelf_getshdr(section, &header);)
 		if ((header.sh_type == SHT_RELA || header.sh_type == SHT_REL) && header.sh_flags & SHF_ALLOC)
-			read_slots(&plt, section, &header, indirect);
+			read_slots(plt, section, &header, indirect);
 
 	/* Linkers differ in where %ebx points. */
-	usual = find_stubs(&plt, ".got.plt");
-	other = find_stubs(&plt, ".got");
-	best = other.named > usual.named ? other.all : usual.all;
-	for (guint i = 0; i < best->len; i++)
-		add_stub(writer, code, &g_array_index(best, struct stub, i));
-	g_array_unref(usual.all);
-	g_array_unref(other.all);
+	usual = find_stubs(plt, ".got.plt");
+	other = find_stubs(plt, ".got");
+	g_array_unref(other.named > usual.named ? usual.all : other.all);
+	return other.named > usual.named ? other.all : usual.all;
+}
+
+void elf_plt_read(IndexWriter *writer, const GArray *code, Elf *elf)
+{
+	g_autoptr(GHashTable) slots = g_hash_table_new(NULL, NULL);
+	g_autoptr(GArray) stubs = read_stubs(&(struct plt){ .elf = elf, .slots = slots });
+
+	for (guint i = 0; i < stubs->len; i++)
+		add_stub(writer, code, &g_array_index(stubs, struct stub, i));
+}
+
+void elf_plt_targets_init(struct plt_targets *targets, Elf *elf)
+{
+	struct plt plt = { .elf = elf,
+			   .slots = g_hash_table_new(NULL, NULL),
+			   .addresses = g_hash_table_new(NULL, NULL) };
+	g_autoptr(GArray) stubs = NULL;
+	GElf_Shdr header;
+
+	if (elf_file_section(elf, ".got", &header))
+		plt.tables[0] = header;
+	if (elf_file_section(elf, ".got.plt", &header))
+		plt.tables[1] = header;
+	stubs = read_stubs(&plt);
+
+	*targets = (struct plt_targets){ g_hash_table_new(NULL, NULL), plt.slots, plt.addresses };
+	for (guint i = 0; i < stubs->len; i++) {
+		const struct stub *stub = &g_array_index(stubs, struct stub, i);
+
+		g_hash_table_insert(targets->stubs, GSIZE_TO_POINTER(stub->address), (char *)stub->target);
+	}
+}
+
+void elf_plt_targets_deinit(struct plt_targets *targets)
+{
+	g_hash_table_unref(targets->stubs);
+	g_hash_table_unref(targets->names);
+	g_hash_table_unref(targets->addresses);
 }

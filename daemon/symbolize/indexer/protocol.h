@@ -26,7 +26,8 @@ enum job_kind {
 	JOB_QUICK, /* postpones DWARF over the limit, and debuginfod */
 	JOB_FULL,
 	JOB_FETCH,     /* downloads a file by the identity's build id, and parses nothing */
-	JOB_FUNCTIONS, /* these two list what matches the pattern, for probes */
+	JOB_FUNCTIONS, /* these three list what matches the pattern, for probes */
+	JOB_EXITS,     /* functions, with their exits */
 	JOB_USDTS,
 };
 
@@ -64,6 +65,15 @@ enum row_kind {
 	ROW_PART,
 	ROW_NEEDED, /* a library's name, with the run path as its group */
 	ROW_GO,	    /* the file has Go's runtime */
+
+	/* Of the site before them. */
+	ROW_REFUSAL, /* its name says why the exits are in doubt */
+	ROW_EXITS,   /* the rest are all its exits; its name says what stays inexact, or is empty */
+	ROW_ARRIVAL, /* this and the rest are as in enum exit_kind */
+	ROW_JUMP,
+	ROW_RETURN,
+	ROW_CALLEE,
+	ROW_DEPARTURE,
 };
 
 enum {

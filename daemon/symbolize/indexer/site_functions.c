@@ -10,6 +10,11 @@
 #include "daemon/symbolize/indexer/elf_symbols.h"
 #include "daemon/symbolize/indexer/go_symbols.h"
 #include "daemon/symbolize/indexer/ifunc.h"
+#include "daemon/symbolize/indexer/site_exits.h"
+#include "uapi/kstrobe_probe.h"
+
+/* Well over what a capture can have, so that a pattern that is too wide is refused at once. */
+#define MAX_DECODED (4 * KSTROBE_MAX_PROBES)
 
 struct match {
 	guint32 offset;
@@ -22,6 +27,7 @@ struct search {
 	Elf *binary;
 	GArray *code;
 	GHashTable *matches; /* offset -> struct match, the best of its aliases */
+	CodeMap *map;	     /* or NULL */
 };
 
 static void destroy_match(void *data)
@@ -99,6 +105,8 @@ static void try_symbol(const struct search *search, const GElf_Sym *entry, const
 	g_autofree char *name = *symbol ? match_symbol(search->pattern, symbol) : NULL;
 	g_autoptr(GArray) addresses = NULL;
 
+	if (search->map)
+		code_map_add_symbol(search->map, entry, symbol);
 	if (!name)
 		return;
 	if (GELF_ST_TYPE(entry->st_info) == STT_GNU_IFUNC)
@@ -152,11 +160,23 @@ static void read_stripped_symbols(struct search *search, int socket, const struc
 	go_symbols_each(search->code, search->binary, try_go_function, search);
 }
 
-void site_functions_list(GByteArray *list, Elf *elf, int socket, const struct job *job)
+static guint64 address_of(const GArray *code, guint32 offset)
+{
+	for (guint i = 0; i < code->len; i++) {
+		const GElf_Phdr *segment = &g_array_index(code, GElf_Phdr, i);
+
+		if (offset - segment->p_offset < segment->p_memsz)
+			return segment->p_vaddr + (offset - segment->p_offset);
+	}
+	return 0;
+}
+
+void site_functions_list(GByteArray *list, Elf *elf, int fd, int socket, const struct job *job)
 {
 	g_autoptr(GHashTable) matches = g_hash_table_new_full(NULL, NULL, NULL, destroy_match);
 	g_autoptr(GArray) code = elf_file_code(elf);
-	struct search search = { job->pattern, elf, code, matches };
+	g_autoptr(CodeMap) map = fd < 0 ? NULL : code_map_create(fd, elf, code);
+	struct search search = { job->pattern, elf, code, matches, map };
 	GHashTableIter each;
 	struct match *match;
 	GElf_Shdr header;
@@ -167,9 +187,13 @@ void site_functions_list(GByteArray *list, Elf *elf, int socket, const struct jo
 	    !(g_hash_table_size(matches) && wildcard_is_plain(job->pattern)))
 		read_stripped_symbols(&search, socket, job);
 
-	for (g_hash_table_iter_init(&each, matches); g_hash_table_iter_next(&each, NULL, (void **)&match);)
+	for (g_hash_table_iter_init(&each, matches); g_hash_table_iter_next(&each, NULL, (void **)&match);) {
 		site_list_add(list,
 			      (struct site_row){ .kind = is_cold(match->symbol) ? ROW_PART : ROW_SITE,
 						 .offset = match->offset },
 			      (const char *[]){ NULL, match->name, match->symbol, NULL });
+		if (fd >= 0 && !is_cold(match->symbol))
+			site_exits_list(list, g_hash_table_size(matches) > MAX_DECODED ? NULL : map,
+					address_of(code, match->offset));
+	}
 }

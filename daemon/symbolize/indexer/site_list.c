@@ -36,7 +36,7 @@ static gboolean is_go(Elf *elf)
 	       elf_file_section(elf, ".gopclntab", &header);
 }
 
-GBytes *site_list_make(int socket, const struct job *job, Elf *elf)
+GBytes *site_list_make(int socket, const struct job *job, Elf *elf, int fd)
 {
 	GByteArray *list = g_byte_array_new();
 
@@ -46,6 +46,6 @@ GBytes *site_list_make(int socket, const struct job *job, Elf *elf)
 	if (job->kind == JOB_USDTS)
 		site_usdts_list(list, elf, job->pattern);
 	else
-		site_functions_list(list, elf, socket, job);
+		site_functions_list(list, elf, job->kind == JOB_EXITS && !is_go(elf) ? fd : -1, socket, job);
 	return g_byte_array_free_to_bytes(list);
 }

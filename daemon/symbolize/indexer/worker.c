@@ -145,8 +145,8 @@ static int parse(struct worker *worker, int binary, int *result)
 		return WORKER_UNCONFINED;
 
 	elf = elf_file_open(binary);
-	if (worker->job.kind == JOB_FUNCTIONS || worker->job.kind == JOB_USDTS)
-		return write_result(*result, elf ? site_list_make(worker->socket, &worker->job, elf) : NULL);
+	if (worker->job.kind >= JOB_FUNCTIONS)
+		return write_result(*result, elf ? site_list_make(worker->socket, &worker->job, elf, binary) : NULL);
 	return make_index(worker, elf, binary, *result);
 }
 

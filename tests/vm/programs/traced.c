@@ -9,6 +9,7 @@
  *   traced spin        half a second of CPU time
  *   traced calls N      N calls of step(), and then the nanoseconds that they took
  *   traced syscalls N   the same for getppid()
+ *   traced detours N    the same for detour(), which calls step()
  *   traced forever      calls of step(), with a line now and then
  */
 #include <fcntl.h>
@@ -51,6 +52,11 @@ APART long step(long number, const struct order *order)
 {
 	__asm__ volatile("" : : "r"(order) : "memory");
 	return 2 * number;
+}
+
+APART long detour(long number)
+{
+	return step(number, NULL) + 1;
 }
 
 APART static void take_steps(long count)
@@ -206,6 +212,8 @@ int main(int argc, char **argv)
 		take_steps(count);
 	for (long i = 0; !strcmp(mode, "syscalls") && i < count; i++)
 		getppid();
+	for (long i = 0; !strcmp(mode, "detours") && i < count; i++)
+		detour(i);
 	fprintf(stderr, "%lld\n", now_ns(CLOCK_MONOTONIC) - start_ns);
 	return 0;
 }
