@@ -13,6 +13,7 @@
 typedef long function(void);
 long invoke(function *inner), relay(function *inner);
 void invoke_end(void);
+__asm__(".globl invoke, invoke_end, relay");
 #ifdef __x86_64__
 __asm__(".text; invoke: push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; invoke_end: ret; relay: jmp invoke");
 #else
