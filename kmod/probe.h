@@ -29,7 +29,8 @@ struct probe {
 	struct source *source;
 	struct probe_cpu __percpu *cpus;
 	u32 index;
-	bool is_detached; /* for its rate; its site follows once all of its probes are */
+	pid_t ignored_tgid; /* or -1 */
+	bool is_detached;   /* for its rate; its site follows once all of its probes are */
 	bool saves, is_return;
 	u8 tests_of[KSTROBE_MAX_FETCHES]; /* a bit for each test */
 	struct kstrobe_probe request;

@@ -9,6 +9,9 @@
  */
 #define MAX_SILENCE_JIFFIES (HZ / 10)
 
+/* Reading the clock is much of a plain hit's cost, so one in this many is timed for all. */
+#define TIMED_HITS 16
+
 #define STACKS_OR_SAMPLING (KSTROBE_PROBE_KERNEL_STACK | KSTROBE_PROBE_USER_STACK | KSTROBE_PROBE_MAY_SAMPLE)
 
 static DEFINE_PER_CPU(bool, is_in_probe);
@@ -45,6 +48,11 @@ static __always_inline void watch_rate(struct probe *probe, struct probe_cpu *cp
 	}
 	if (unlikely(++cpu->reached >= probe->request.max_rate_hz))
 		give_up(probe);
+}
+
+static __always_inline bool is_wanted(const struct probe *probe, const struct sampler *sampler)
+{
+	return current->tgid != probe->ignored_tgid && sample_is_wanted(sampler);
 }
 
 static u32 describe(struct probe_record *record, u32 probe, u32 words)
@@ -148,7 +156,8 @@ static noinline void write_plain_hit(const struct probe *probe, struct sampler *
 
 	describe(record, probe->index, words);
 	sample_take_frameless(sampler, 1, now_ns, &record->hit.section);
-	sample_add_cost(sampler, now_ns, ktime_get_mono_fast_ns(), 0);
+	if (unlikely(this_cpu_ptr(probe->cpus)->hits % TIMED_HITS == 0))
+		sample_add_cost(sampler, TIMED_HITS * now_ns, TIMED_HITS * ktime_get_mono_fast_ns(), 0);
 }
 
 static noinline bool save(const struct probe *probe, const struct probe_record *record)
@@ -164,8 +173,10 @@ static noinline bool save(const struct probe *probe, const struct probe_record *
 static __always_inline void run(struct probe *probe, struct sampler *sampler, struct hit *hit)
 {
 	struct probe_cpu *cpu = this_cpu_ptr(probe->cpus);
-	int words = sample_is_wanted(sampler) ? fetch_values(probe, hit, sampler->probe.record) : -1;
+	int words = -1;
 
+	if (is_wanted(probe, sampler))
+		words = probe->request.fetch_count ? fetch_values(probe, hit, sampler->probe.record) : 0;
 	if (unlikely(hit->faulted))
 		return;
 	/* A call counts at its entry, since it may never return. */
@@ -218,15 +229,15 @@ void hit_probe(struct probe *probe, struct hit *hit)
 
 bool hit_entry(struct probe *probe, struct hit *hit, struct call *call)
 {
-	bool is_wanted = false;
+	bool wants_return = false;
 	struct sampler *sampler;
 	unsigned long flags;
 
 	local_irq_save(flags);
 	sampler = enter(probe);
 	if (sampler) {
-		is_wanted = sample_is_wanted(sampler);
-		if (is_wanted && (probe->request.flags & KSTROBE_PROBE_PAIR)) {
+		wants_return = is_wanted(probe, sampler);
+		if (wants_return && (probe->request.flags & KSTROBE_PROBE_PAIR)) {
 			fetch_entry_values(probe, hit, call);
 			call->start_ns = ktime_get_mono_fast_ns();
 		}
@@ -235,7 +246,7 @@ bool hit_entry(struct probe *probe, struct hit *hit, struct call *call)
 		leave();
 	}
 	local_irq_restore(flags);
-	return is_wanted;
+	return wants_return;
 }
 
 void hit_in_vain(struct probe *probe)

@@ -49,6 +49,7 @@ static struct probe *probe_create(struct probe_set *set, const struct kstrobe_pr
 	probe->request = *request;
 	probe->source = set->source;
 	probe->index = set->count;
+	probe->ignored_tgid = request->flags & KSTROBE_PROBE_NOT_OWN ? current->tgid : -1;
 	probe->is_return = request->type == KSTROBE_PROBE_KERNEL_RETURN || request->type == KSTROBE_PROBE_USER_RETURN;
 	probe->saves = any_fetch(request, KSTROBE_FETCH_SAVE);
 	for (unsigned int i = 0; i < request->test_count; i++)

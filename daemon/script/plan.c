@@ -179,8 +179,7 @@ static gboolean plan_probe(struct planner *planner)
 	if (site->file && planner->options->pid)
 		hook->probe->request.pid = planner->options->pid;
 	else if (site->file)
-		predicates_add_test(hook->probe, (struct kstrobe_fetch){ .base = KSTROBE_BASE_PID, .bytes = 8 },
-				    (struct kstrobe_test){ .flags = KSTROBE_TEST_NOT, .number = getpid() });
+		hook->probe->request.flags |= KSTROBE_PROBE_NOT_OWN;
 	hook->is_tested = predicates_compile(&planner->fetcher, hook->action->predicate, hook->probe);
 	return TRUE;
 }

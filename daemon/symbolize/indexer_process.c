@@ -6,9 +6,39 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/single_threaded.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "daemon/symbolize/indexer/main.h"
+
+static gboolean may_fork;
+
+void indexer_process_allow_fork(gboolean is_allowed)
+{
+	may_fork = is_allowed;
+}
+
+/* As spawn_self(), without loading the libraries again. */
+static pid_t fork_self(int socket)
+{
+	pid_t pid = fork();
+	sigset_t none;
+	int null;
+
+	if (pid)
+		return MAX(pid, 0);
+	sigemptyset(&none);
+	if (setsid() < 0 || sigprocmask(SIG_SETMASK, &none, NULL) || dup2(socket, INDEXER_SOCKET) < 0 ||
+	    (null = open("/dev/null", O_RDWR)) < 0)
+		_exit(WORKER_UNCONFINED);
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		dup2(null, fd);
+	closefrom(INDEXER_SOCKET + 1);
+	indexer_main(2, (char *[]){ "kstrobe-index", INDEXER_ARGUMENT, NULL });
+	_exit(WORKER_UNCONFINED);
+}
 
 /* In a session of its own, since a terminal's Ctrl-C must not cost the last batch its names. */
 static pid_t spawn_self(int socket)
@@ -42,7 +72,8 @@ static gboolean start(struct indexer_process *process)
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
 		return FALSE;
-	*process = (struct indexer_process){ spawn_self(ends[1]), ends[0] };
+	*process = (struct indexer_process){ (may_fork && __libc_single_threaded ? fork_self : spawn_self)(ends[1]),
+					     ends[0] };
 	close(ends[1]);
 	if (!process->pid)
 		close(ends[0]);
@@ -53,6 +84,8 @@ void indexer_process_stop(struct indexer_process *process)
 {
 	if (!process->pid)
 		return;
+	/* A fork may not have its session yet. */
+	kill(process->pid, SIGKILL);
 	kill(-process->pid, SIGKILL);
 	waitpid(process->pid, NULL, 0);
 	close(process->socket);

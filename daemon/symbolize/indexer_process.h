@@ -22,4 +22,7 @@ struct job_outcome {
 struct job_outcome indexer_process_run(struct indexer_process *process, const struct job *job, int binary,
 				       guint seconds, request_handler handler, void *data);
 
+/* While it is allowed, an indexer is a fork of ours, which is quicker. Our memory must then hold nothing of others'. */
+void indexer_process_allow_fork(gboolean is_allowed);
+
 void indexer_process_stop(struct indexer_process *process);

@@ -120,6 +120,7 @@ struct kstrobe_test {
  * that meets that ends the program. With it, the stack stays as it is, and a call ends at one of the probe's exits.
  */
 #define KSTROBE_PROBE_BY_EXITS (1U << 7)
+#define KSTROBE_PROBE_NOT_OWN  (1U << 8) /* hits in the process that has added it do not count */
 
 /*
  * ADD_PROBE comes before START, and returns the probe's index in the capture. It fails with ENOENT if there is no such

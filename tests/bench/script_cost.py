@@ -23,7 +23,8 @@ PREPARE = "insmod $KSTROBE_KO; rm /lib/modules/*/build; cp $(which traced) /tmp"
 # With icount, this clock counts instructions. Idle time is on it too, so a spinner soaks that up and is taken off.
 MEASURE = """
     ticks() { read -r ns _ </proc/$1/schedstat; echo $ns; }
-    chrt --idle 0 bash -c 'while :; do :; done' & spinner=$!
+    (while :; do :; done) & spinner=$!
+    chrt --idle -p 0 $spinner
     start=$(date +%%s%%N) idle=$(ticks $spinner)
     %s >/tmp/out 2>/tmp/err
     echo $(($(date +%%s%%N) - start - $(ticks $spinner) + idle)); kill $spinner; cat /tmp/out /tmp/err >&2

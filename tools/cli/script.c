@@ -9,6 +9,7 @@
 #include "daemon/maps/procfs.h"
 #include "daemon/script/run.h"
 #include "daemon/sinks/file.h"
+#include "daemon/symbolize/indexer_process.h"
 #include "lib/batch.h"
 #include "lib/error.h"
 #include "lib/quantity.h"
@@ -152,7 +153,9 @@ static int run_script(const struct script_flags *flags, char **operands, GError 
 		options.batch_name = "";
 		options.knowledge = knowledge = knowledge_create(TRUE);
 	}
+	indexer_process_allow_fork(TRUE);
 	run = interrupts < 0 ? NULL : script_run_create(script, &options, error);
+	indexer_process_allow_fork(FALSE);
 	if (!run || (flags->output && !(file = file_sink_create(flags->output, error))) ||
 	    (command && !script_run_has_exited(run) && !child_release(&child, error)))
 		return COMMAND_ERROR;
