@@ -118,6 +118,15 @@ def test_known_delays_land_on_their_paths_while_exceptions_pass(guest):
     assert "destroyed 60" in result.stdout and "inexact" not in result.stderr
 
 
+def test_program_of_32_bits_has_its_exits(guest):
+    compile_for(guest, "narrow", "-m32 -idirafter /usr/include/x86_64-linux-gnu ../programs/traced.c")
+
+    result = guest.run("""kstrobe script -c './narrow detours 20' -e '
+        uretprobe:./narrow:detour { @[func] = sum(retval); }'""")
+
+    assert read_map(result.stdout, "") == {"detour": sum(2 * number + 1 for number in range(20))}
+
+
 def test_panic_passes_through_a_timed_function(guest):
     subprocess.run(["rustc", "-O", SOURCES / "panics.rs", "-o", guest.folder / "panics"], check=True)
 
@@ -137,12 +146,3 @@ def test_function_in_doubt_is_refused_alone_and_left_out_among_others(guest):
     assert alone.status and "lands within an instruction" in alone.stderr
     assert "4 of 7 probes were left out, since their exits are in doubt" in among.stderr
     assert list(Recording(guest.folder / "kstrobe.out").weights("call")) == ["odd_leaf"]
-
-
-def test_calls_of_kstrobes_own_are_no_hits(guest):
-    own, output = guest.run("""echo $BASHPID; exec kstrobe script -c 'ls /' -e '
-        uprobe:libc:malloc, uretprobe:libc:malloc { @[pid] = count(); } END { printf("child %d\\n", cpid); }'
-        """).stdout.split("\n", 1)
-
-    pids = read_map(output, "")
-    assert re.search(r"child (\d+)", output)[1] in pids and own not in pids

@@ -25,7 +25,7 @@ struct walk {
 	CodeMap *map;
 	FlowDecoder *decoder;
 	guint64 entry;
-	GArray *pieces;
+	GPtrArray *pieces;
 	GArray *targets;      /* addresses that are reached, in the order found */
 	GArray *jumps;	      /* of struct flow, each with its true target */
 	GHashTable *arrivals; /* the offsets of those starts */
@@ -197,28 +197,32 @@ static gboolean decode_piece(struct walk *walk, const struct piece *piece)
 	return !walk->refusal;
 }
 
-/* The result lasts until the next call. */
 static const struct piece *find_piece(struct walk *walk, guint64 address)
 {
-	struct piece piece;
+	struct extent extent;
+	struct piece *piece;
 
-	for (guint i = walk->pieces->len; i-- > 0;)
-		if (holds(g_array_index(walk->pieces, struct piece, i).extent, address))
-			return &g_array_index(walk->pieces, struct piece, i);
-
-	if (!code_map_find(walk->map, address, &piece.extent))
+	for (guint i = walk->pieces->len; i-- > 0;) {
+		piece = walk->pieces->pdata[i];
+		if (holds(piece->extent, address))
+			return piece;
+	}
+	if (!code_map_find(walk->map, address, &extent)) {
 		say_once(&walk->refusal, "its code at " ADDRESS " has neither a size nor an unwind table", address);
-	else if (walk->pieces->len == MAX_PIECES)
+		return NULL;
+	}
+	if (walk->pieces->len == MAX_PIECES) {
 		say_once(&walk->refusal, "it leads on to over %d functions", MAX_PIECES);
-	if (walk->refusal)
 		return NULL;
+	}
 
-	piece.flows = g_array_new(FALSE, FALSE, sizeof(struct flow));
-	g_array_append_val(walk->pieces, piece);
-	if (!decode_piece(walk, &piece))
+	piece = g_new(struct piece, 1);
+	*piece = (struct piece){ extent, g_array_new(FALSE, FALSE, sizeof(struct flow)) };
+	g_ptr_array_add(walk->pieces, piece);
+	if (!decode_piece(walk, piece))
 		return NULL;
-	follow_piece(walk, &piece);
-	return &g_array_index(walk->pieces, struct piece, walk->pieces->len - 1);
+	follow_piece(walk, piece);
+	return piece;
 }
 
 static int compare_landing(const void *key, const void *element)
@@ -244,7 +248,7 @@ static void walk_targets(struct walk *walk)
 
 static gboolean may_be_called(struct walk *walk, const struct piece *piece, guint64 address)
 {
-	return address == piece->extent.start && !g_array_index(piece->flows, struct flow, 0).defies_probes &&
+	return piece && address == piece->extent.start && !g_array_index(piece->flows, struct flow, 0).defies_probes &&
 	       !code_map_is_cold(walk->map, address) && !code_map_has_frame(walk->map, address);
 }
 
@@ -280,14 +284,15 @@ static void add_rows(GByteArray *list, const struct walk *walk)
 			      (const char *[SITE_TEXTS]){});
 }
 
-static void clear_piece(void *piece)
+static void destroy_piece(void *piece)
 {
 	g_array_unref(((struct piece *)piece)->flows);
+	g_free(piece);
 }
 
 void site_exits_list(GByteArray *list, CodeMap *map, guint64 entry)
 {
-	g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(struct piece));
+	g_autoptr(GPtrArray) pieces = g_ptr_array_new_with_free_func(destroy_piece);
 	g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(guint64));
 	g_autoptr(GArray) jumps = g_array_new(FALSE, FALSE, sizeof(struct flow));
 	g_autoptr(GHashTable) arrivals = g_hash_table_new(NULL, NULL), exits = g_hash_table_new(NULL, NULL);
@@ -305,7 +310,6 @@ void site_exits_list(GByteArray *list, CodeMap *map, guint64 entry)
 		return;
 	}
 
-	g_array_set_clear_func(pieces, clear_piece);
 	g_array_append_val(targets, entry);
 	walk_targets(&walk);
 	if (walk.calls)
