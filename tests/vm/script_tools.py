@@ -126,17 +126,16 @@ LOAD = Round({"loads": (last_load, None)}, """
 ROUNDS = {"libraries": LIBRARIES, "system_calls": SYSTEM_CALLS, "vfs": VFS, "file_systems": FILE_SYSTEMS,
           "disk": DISK, "forks": FORKS, "samples": SAMPLES, "load": LOAD}
 
-# While the tools run, these start no process. A tool is attached once it has printed a second line.
+# While the tools run, these start no process. A tool is attached once it has printed a second line. They start
+# in turn, since on a slow guest they would hold each other up beyond the time that reading a library may take.
 FUNCTIONS = r"""
     mkfifo /tmp/never; exec {never}<>/tmp/never; rm /tmp/never
-    pause() { read -rt 0.2 -u $never || true; }
+    pause() { read -rt 0.5 -u $never || true; }
     allow() { echo $2 $3 >/tmp/$1.allowed; }
     is_running() { test -e /proc/${tracers[$1]}; }
     start_tools() {
         for tool; do
             : >/tmp/$tool.out; $TRACER /usr/sbin/$tool.bt >/tmp/$tool.out 2>/tmp/$tool.err & tracers[$tool]=$!
-        done
-        for tool; do
             while is_running $tool && mapfile -n 2 text </tmp/$tool.out && ((${#text[@]} < 2)); do pause; done
         done
     }
