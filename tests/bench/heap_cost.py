@@ -9,8 +9,9 @@ from recording import RECORD, Recording
 from table import print_table, print_target
 
 TIMEOUT_S = 3600
-KEPT = (60, 400)
-# It prints the nanoseconds of 400 parses. Given a number, it keeps that many results, and prints their traced bytes.
+# How many results are kept, and in how many runs.
+KEPT = {60: 6, 200: 1}
+# It prints the nanoseconds of 240 parses, and the traced bytes. Given a number, it parses so often and keeps all.
 PROGRAM = """
 import json, os, random, sys, time, tracemalloc
 PAUSE_S = 0 if tracemalloc.is_tracing() else 20
@@ -27,42 +28,54 @@ parse(10)
 time.sleep(PAUSE_S)
 parse(20)
 time.sleep(PAUSE_S)
-if sys.argv[1:]:
-    before = tracemalloc.get_traced_memory()[0]
-    kept = keep()
-    print(tracemalloc.get_traced_memory()[0] - before, flush=True)
-    os._exit(0)
-start = time.monotonic_ns()
-parse(400)
-print(time.monotonic_ns() - start)
+before, start = tracemalloc.get_traced_memory()[0], time.monotonic_ns()
+kept = keep() if sys.argv[1:] else parse(240)
+print(time.monotonic_ns() - start, tracemalloc.get_traced_memory()[0] - before, flush=True)
+os._exit(0)
 """
 PYTHON = "/usr/bin/python3 /tmp/parse.py"
-HEAP = f"{RECORD} --profiler heap -o /tmp/heap.out --"
+# From memory, since a wait for the host can count as a minute.
+HEAP = f"/tmp/bin/{RECORD} --profiler heap -o /tmp/heap.out --"
 
 
-def measure_totals(guest: Guest, kept: int) -> tuple[int, int]:
-    """The bytes in use, by tracemalloc and by kstrobe."""
-    truth = subprocess.check_output(["/usr/bin/python3", "-X", "tracemalloc", "-c", PROGRAM, str(kept)],
-                                    env={"PYTHONMALLOC": "malloc"})
-    guest.run(f"PYTHONMALLOC=malloc {HEAP} {PYTHON} {kept} >/dev/null; cp /tmp/heap.out .", timeout=TIMEOUT_S)
-    return int(truth), Recording(guest.folder / "heap.out", event="inuse-bytes").weight_under("keep")
+def count_instructions(guest: Guest, command: str) -> int:
+    output = guest.run(f"PYTHONMALLOC=malloc PYTHONHASHSEED=0 {command} >/tmp/figures; cat /tmp/figures",
+                       timeout=TIMEOUT_S)
+    return int(output.stdout.split()[0])
+
+
+def measure_totals(guest: Guest, kept: int, runs: int) -> int:
+    """Compares the bytes in use with tracemalloc's, and returns the mean of the runs' instructions."""
+    truth = int(subprocess.check_output(["/usr/bin/python3", "-X", "tracemalloc", "-c", PROGRAM, str(kept)],
+                                        env={"PYTHONMALLOC": "malloc"}).split()[1])
+    errors, instructions = [], 0
+    for _ in range(runs):
+        instructions += count_instructions(guest, f"{HEAP} {PYTHON} {kept}")
+        guest.run("cp /tmp/heap.out .")
+        found = Recording(guest.folder / "heap.out", event="inuse-bytes").weight_under("keep")
+        errors.append(100 * (found / truth - 1))
+    print_target(f"{truth:,} bytes in use are found to within 5%", ", ".join(f"{error:+.1f}%" for error in errors),
+                 max(map(abs, errors)) < 5)
+    return instructions // runs
 
 
 def run() -> None:
     with Guest("6.12", cpus=1, icount=True, append="mitigations=off norandmaps") as guest:
         (guest.folder / "parse.py").write_text(PROGRAM)
-        guest.run("insmod $KSTROBE_KO; cp parse.py /tmp")
-        totals = [measure_totals(guest, kept) for kept in KEPT]
-        output = guest.run(f"""export PYTHONMALLOC=malloc PYTHONHASHSEED=0
-            {{ {PYTHON}; LD_PRELOAD={BUILD}/lib/libkstrobe-heap.so {PYTHON}; {HEAP} {PYTHON}; }} >/tmp/figures
-            cat /tmp/figures""", timeout=TIMEOUT_S)
-    plain, idle, profiled = map(int, output.stdout.split())
+        guest.run(f"""insmod $KSTROBE_KO; cp parse.py /tmp; mkdir /tmp/bin /tmp/lib
+            cp {BUILD}/bin/kstrobe /tmp/bin; cp {BUILD}/lib/libkstrobe-heap.so /tmp/lib""")
+        preload = "LD_PRELOAD=/tmp/lib/libkstrobe-heap.so"
+        profiled = {kept: measure_totals(guest, kept, runs) for kept, runs in KEPT.items()}
+        least = min(KEPT)
+        counts = {"Dropping each result": [count_instructions(guest, f"{prefix} {PYTHON}")
+                                           for prefix in ("", preload, HEAP)],
+                  f"Keeping {least} results": [*(count_instructions(guest, f"{prefix} {PYTHON} {least}")
+                                                 for prefix in ("", preload)), profiled[least]]}
 
-    cost = 100 * (profiled / plain - 1)
-    print_table("The cost of the heap profiler", ["python3 parsing JSON", "Instructions", "More"],
-                [["Alone", plain, ""], ["With the library", idle, f"{100 * (idle / plain - 1):.2f}%"],
-                 ["And with kstrobe recording", profiled, f"{cost:.2f}%"]])
-    print_target("under 2% more instructions", f"{cost:.2f}%", cost < 2)
-    for truth, found in totals:
-        error = 100 * (found / truth - 1)
-        print_target(f"{truth:,} bytes in use are found to within 5%", f"{error:+.1f}%", abs(error) < 5)
+    rows: list[list[object]] = []
+    for name, (plain, *others) in counts.items():
+        idle, cost = (100 * (count / plain - 1) for count in others)
+        rows.append([name, plain, f"{idle:.2f}%", f"{cost:.2f}%"])
+        print_target(f"{name}: under 2% more instructions", f"{cost:.2f}%", cost < 2)
+    print_table("The cost of the heap profiler",
+                ["python3 parsing JSON", "Instructions", "More with the library", "And with kstrobe recording"], rows)

@@ -12,7 +12,7 @@ EVENTS = ("inuse-bytes", "inuse-objects", "alloc-bytes", "alloc-objects")
 HEAP = f"{RECORD} --profiler heap"
 MIB = 2**20
 JEMALLOC = "LD_PRELOAD=libjemalloc.so.2"
-PROFILING = "MALLOC_CONF=prof:true,prof_accum:true,lg_prof_sample:13"
+PROFILING = "MALLOC_CONF=prof:true,prof_accum:true,lg_prof_sample:11"
 # `await_rounds N` waits until the program has written that many to the file `said`.
 PRELUDE = f"""{AWAIT_SAMPLING}
     library=$(dirname $(type -P kstrobe))/../lib/libkstrobe-heap.so
@@ -62,6 +62,21 @@ def test_each_functions_heap_is_within_five_percent_over_many_windows(guest):
     assert all(stack.frames[-2] == "main" and not stack.frames[0].startswith("[") for stack in stacks)
 
 
+@pytest.mark.guests("arm64-icount")
+def test_threads_leaks_are_counted_and_a_storm_of_large_blocks_is_thinned(guest):
+    """Only a guest that counts instructions is sure to reach the rate, however loaded its host is."""
+    # The spinner keeps its clock from skipping to a deadline while it waits for the host.
+    result = guest.run(f"""nice -n 19 sh -c 'while :; do :; done' &
+        {HEAP} --ring-size 16M -- heap_extremes; kill $!""")
+    path = guest.folder / "kstrobe.out"
+
+    objects = weights(path, "inuse-objects")
+    assert objects["leak"] == approx(200_000, rel=0.02) and "refuse" not in objects and "storm" not in objects
+    assert weights(path, "alloc-objects")["storm"] == approx(1_000_000, rel=0.3)
+    assert Recording(path, event="alloc-bytes").summary()["samples"] < 20_000
+    assert "fewer that weigh more" in result.stderr
+
+
 def test_diff_of_two_moments_shows_the_leak(guest, kstrobe):
     guest.run(f"""{PRELUDE}
         {HEAP} -c 256k --window 200ms -- sh -c 'echo $$ >pid; exec heap_user 4 -1' >said &
@@ -82,10 +97,11 @@ def test_command_that_ends_at_once_has_all_of_its_heap(guest):
 
 def test_python_functions_own_their_allocations(guest):
     (guest.folder / "leaky.py").write_text(LEAKY_PYTHON)
-    guest.run(f"PYTHONMALLOC=malloc {HEAP} -c 4M -- /usr/bin/python3 leaky.py")
+    guest.run(f"PYTHONMALLOC=malloc {HEAP} -c 2M -- /usr/bin/python3 leaky.py")
     in_use = Recording(guest.folder / "kstrobe.out", event="inuse-bytes")
 
-    assert in_use.weight_under("leak") == approx(40e6, abs=4 * MIB)
+    # Each end of the leak is off by less than a period.
+    assert in_use.weight_under("leak") == approx(2000 * 20033, abs=4 * MIB)
     assert in_use.weight_under("churn") == 0
     assert Recording(guest.folder / "kstrobe.out", event="alloc-bytes").weight_under("churn") > 400e6
 
@@ -105,11 +121,11 @@ def test_running_process_with_jemalloc_gives_its_newest_dump(guest):
         {HEAP} --window 300ms -p $target & await_in_use leak; kill -CONT $target; wait $!""")
     truth = truth_in((guest.folder / "said").read_text())
 
-    # jemalloc's own sampling errs by 2% on so small a heap, and a round more or less would be over 30%.
+    # At this period jemalloc's own sampling errs by less than 1%.
     in_use = weights(guest.folder / "kstrobe.out", "inuse-bytes")
-    assert [in_use["keep"], in_use["leak"]] == approx([truth["keep"]["inuse-bytes"], 24 * MIB], rel=0.1)
+    assert [in_use["keep"], in_use["leak"]] == approx([truth["keep"]["inuse-bytes"], 24 * MIB], rel=0.05)
     allocated = weights(guest.folder / "kstrobe.out", "alloc-bytes")
-    assert "keep" not in allocated and allocated["churn"] == approx(32 * MIB, rel=0.1)
+    assert "keep" not in allocated and allocated["churn"] == approx(32 * MIB, rel=0.05)
 
 
 def test_processes_of_a_cgroup_are_found_by_either_way(guest):
@@ -142,7 +158,10 @@ def test_daemon_profiles_by_its_config_and_on_request_and_may_be_killed(guest):
     guest.run(f"""{PRELUDE}
         kstrobed --config kstrobed.yaml 2>log & daemon=$!; await_sampling log
         LD_PRELOAD=$library heap_user 1000 300 >said & target=$!
-        await_rounds 2; kstrobe run --profiler heap -p $target -d 2s -o asked.out
+        await_rounds 2
+        until kstrobe report asked.out -e inuse-bytes -f folded 2>&1 | grep -q ';leak '; do
+            kstrobe run --profiler heap -p $target -d 2s -o asked.out
+        done
         until kstrobe query -e inuse-bytes -f folded | grep -q ';keep '; do sleep 0.2; done
         kill -9 $daemon; await_rounds $(($(grep -c round said) + 2))
 

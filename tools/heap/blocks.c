@@ -1,45 +1,46 @@
 // SPDX-License-Identifier: MIT
 #include "tools/heap/blocks.h"
 
-#include <stddef.h>
-
 #define BUCKET_SLOTS 8
 
-uint8_t blocks_counts[1 << BLOCK_BUCKET_BITS];
+uint8_t blocks_taken[1 << BLOCK_BUCKET_BITS];
 
 /* By slot first, so that the pages of the later slots stay untouched while the heap is small. */
-static const void *slots[BUCKET_SLOTS][1 << BLOCK_BUCKET_BITS];
+static struct slot {
+	const void *block; /* NULL whenever the slot changes hands */
+	size_t note;
+} slots[BUCKET_SLOTS][1 << BLOCK_BUCKET_BITS];
 
-static bool replace(uint32_t bucket, const void *old, const void *new)
+/* A bit is set first and cleared last, so a fork in between only wastes the slot. */
+bool blocks_add(const void *block, size_t note)
 {
-	for (size_t i = 0; i < BUCKET_SLOTS; i++) {
-		const void *found = __atomic_load_n(&slots[i][bucket], __ATOMIC_RELAXED);
+	uint32_t bucket = blocks_bucket(block);
 
-		if (found == old && __atomic_compare_exchange_n(&slots[i][bucket], &found, new, false, __ATOMIC_RELAXED,
-								__ATOMIC_RELAXED))
-			return true;
+	for (unsigned int i = 0; i < BUCKET_SLOTS; i++) {
+		/* Pairs with the release in blocks_remove(). */
+		if (__atomic_fetch_or(&blocks_taken[bucket], 1U << i, __ATOMIC_ACQUIRE) & 1U << i)
+			continue;
+		slots[i][bucket].note = note;
+		__atomic_store_n(&slots[i][bucket].block, block, __ATOMIC_RELAXED);
+		return true;
 	}
 	return false;
 }
 
-/* A count rises first and falls last, so a fork in between leaves it too high, which is harmless. */
-bool blocks_add(const void *block)
+bool blocks_remove(const void *block, size_t *note)
 {
 	uint32_t bucket = blocks_bucket(block);
 
-	__atomic_add_fetch(&blocks_counts[bucket], 1, __ATOMIC_SEQ_CST);
-	if (replace(bucket, NULL, block))
+	for (unsigned int left = __atomic_load_n(&blocks_taken[bucket], __ATOMIC_RELAXED); left; left &= left - 1) {
+		unsigned int i = __builtin_ctz(left);
+		struct slot *slot = &slots[i][bucket];
+
+		if (__atomic_load_n(&slot->block, __ATOMIC_RELAXED) != block || !block)
+			continue;
+		*note = slot->note;
+		__atomic_store_n(&slot->block, NULL, __ATOMIC_RELAXED);
+		__atomic_and_fetch(&blocks_taken[bucket], ~(1U << i), __ATOMIC_RELEASE);
 		return true;
-	__atomic_sub_fetch(&blocks_counts[bucket], 1, __ATOMIC_SEQ_CST);
+	}
 	return false;
-}
-
-bool blocks_remove(const void *block)
-{
-	uint32_t bucket = blocks_bucket(block);
-
-	if (!block || !replace(bucket, block, NULL))
-		return false;
-	__atomic_sub_fetch(&blocks_counts[bucket], 1, __ATOMIC_SEQ_CST);
-	return true;
 }

@@ -6,8 +6,11 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <stddef.h>
+#include <time.h>
 
 #include "tools/heap/blocks.h"
+#include "tools/heap/growth.h"
+#include "tools/heap/rate_cap.h"
 #include "tools/heap/sampler.h"
 #include "tools/heap/usdt.h"
 
@@ -80,13 +83,34 @@ static void first_free(void *block)
 		next.free(block);
 }
 
-/* Returns @block. */
-static RARE void *announce(void *block, size_t size, size_t weight)
+static uint64_t now_ns(void)
 {
-	if (block && weight && USDT_IS_HEARD(allocated)) {
-		void *address = blocks_add(block) ? block : NULL;
+	struct timespec now;
 
-		USDT(allocated, "8@%0 8@%1 8@%2", "r"(address), "r"(size), "r"(weight));
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
+
+/* Returns @block, or NULL if there is no room. A large block is no growth, since chance has no say in its weight. */
+static void *remember(void *block, size_t size, size_t weight)
+{
+	size_t growth = size < sampler_period() ? weight : 0;
+
+	if (!blocks_add(block, growth))
+		return NULL;
+	growth_add(growth, sampler_period());
+	return block;
+}
+
+/* Returns @block. */
+static RARE void *announce(void *block, size_t size, size_t usual_weight)
+{
+	size_t weight = block && usual_weight && USDT_IS_HEARD(allocated) ? rate_cap_apply(usual_weight, now_ns()) : 0;
+
+	if (weight) {
+		void *address = remember(block, size, weight);
+
+		USDT(allocated, "8@%0 8@%1 8@%2 8@%3", "r"(address), "r"(size), "r"(weight), "r"(usual_weight));
 	}
 	return block;
 }
@@ -94,7 +118,12 @@ static RARE void *announce(void *block, size_t size, size_t weight)
 /* Before the allocator has the block back, since another thread may then get the same address. */
 static RARE void forget(void *block)
 {
-	if (blocks_remove(block) && USDT_IS_HEARD(freed))
+	size_t growth;
+
+	if (!blocks_remove(block, &growth))
+		return;
+	growth_remove(growth);
+	if (USDT_IS_HEARD(freed))
 		USDT(freed, "8@%0", "r"(block));
 }
 
@@ -107,7 +136,7 @@ static RARE void *malloc_when_due(size_t size)
 {
 	size_t weight = sampler_weigh(size);
 
-	return announce(next.malloc(size), size, weight);
+	return weight ? announce(next.malloc(size), size, weight) : next.malloc(size);
 }
 
 EXPORTED void *malloc(size_t size)

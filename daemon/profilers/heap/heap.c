@@ -19,15 +19,16 @@ enum {
 	ADDRESS,
 	SIZE,
 	WEIGHT,
+	USUAL_WEIGHT,
 	ARGUMENTS
 };
 
 typedef struct heap {
 	guint source;
 	gint64 unix_offset_ns;
-	Ledger *ledger;			 /* the drain thread's */
-	JemallocWatch *jemalloc;	 /* the batch thread's */
-	gint has_samples, has_untracked; /* atomic */
+	Ledger *ledger;				     /* the drain thread's */
+	JemallocWatch *jemalloc;		     /* the batch thread's */
+	gint has_samples, has_untracked, was_capped; /* atomic */
 } Heap;
 
 static gboolean is_allocation(const Probe *probe)
@@ -137,6 +138,8 @@ static gboolean arrive(void *state, const Probe *probe, const struct kstrobe_sam
 	}
 
 	g_atomic_int_set(&heap->has_samples, TRUE);
+	if (values[WEIGHT].number > values[USUAL_WEIGHT].number)
+		g_atomic_int_set(&heap->was_capped, TRUE);
 	if (!ledger_enter(heap->ledger, sample, values[ADDRESS].number))
 		g_atomic_int_set(&heap->has_untracked, TRUE);
 	return TRUE;
@@ -242,6 +245,11 @@ static void complete_window(void *state, Window *window)
 		g_ptr_array_add(window->notices,
 				g_strdup("warning: there are too many sampled blocks to follow, so some are missing "
 					 "from what is in use; lengthen " KSTROBE_HEAP_PERIOD_VARIABLE));
+	if (g_atomic_int_get(&heap->was_capped))
+		g_ptr_array_add(window->notices,
+				g_strdup_printf("a process would have had over %d heap samples a second, so it had "
+						"fewer that weigh more; totals make up for it",
+						KSTROBE_HEAP_MAX_RATE_HZ));
 	if (window->is_last && !has_jemalloc && !g_atomic_int_get(&heap->has_samples))
 		g_ptr_array_add(window->notices,
 				g_strdup("no allocation was sampled; a program needs " KSTROBE_HEAP_LIBRARY
