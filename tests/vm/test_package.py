@@ -164,9 +164,11 @@ def test_service_under_systemd(packages):
         shutil.copy(packages.new[0], guest.folder / "new.deb")
         shutil.copy(packages.new[2], guest.folder / "collector.deb")
 
+        machine.run("umount /sys/kernel/tracing")
         installing_starts_nothing(machine)
         stacks_are_whole_and_named(machine)
         daemon_is_confined(machine)
+        script_has_every_kind_of_probe(machine)
         reload_takes_only_a_good_file(machine)
         collector_serves_the_daemon_unprivileged(machine)
         upgrade_restarts_and_purge_stops(machine)
@@ -217,6 +219,29 @@ def daemon_is_confined(machine):
     assert (int(status["Seccomp"]), int(status["NoNewPrivs"]), int(status["CapBnd"], 16) & cap_sys_module) == (2, 1, 0)
     for path in "etc/kstrobe/new", "root/new", "run/new", "usr/lib/modules/new", "sys/fs/cgroup/new":
         assert "Read-only file system" in machine.run(f"mkdir /proc/{pid}/root/{path}", check=False).stderr
+
+
+def script_has_every_kind_of_probe(machine):
+    """Its target is another user's. Nothing but the unit asks for tracefs."""
+    shutil.copy(BUILD / "programs/traced", machine.guest.folder)
+    (machine.guest.folder / "all.bt").write_text("""
+        tracepoint:syscalls:sys_enter_write /comm == "traced"/ { @[str(args->buf, 5)] = count(); }
+        kprobe:vfs_writ* /comm == "traced"/ { @["kprobe"] = count(); @kernel[kstack] = count(); }
+        uprobe:/run/traced:step { @user[ustack] = count(); }
+        usdt:/run/traced:stepped { @["usdt"] = count(); }""")
+    machine.run("""
+        cp traced /run; cp all.bt /etc/kstrobe/conf.d; systemctl reload kstrobed
+        systemd-run --unit traced --uid daemon --property StandardOutput=null /run/traced forever
+        until kstrobe report all.out -e all@ -f folded 2>/dev/null | grep -q alive; do
+            kstrobe run --script all -d 3s -o all.out >/dev/null 2>said || grep -q 'has no script' said ||
+                { cat said >&2; false; }
+        done
+        systemctl stop traced; rm /etc/kstrobe/conf.d/all.bt""")
+
+    path = machine.guest.folder / "all.out"
+    assert set(Recording(path, event="all@").weights("key1")) == {"alive", "kprobe", "usdt"}
+    assert Recording(path, event="all@kernel").weight_under("do_syscall_64_[k]") > 0
+    assert Recording(path, event="all@user").weight_under("take_steps") > 0
 
 
 def reload_takes_only_a_good_file(machine):
