@@ -81,6 +81,7 @@ gboolean check_config(const Config *config, GError **error)
 
 	for (guint i = 0; i < config->files->len; i++)
 		notice("%s is good", (char *)config->files->pdata[i]);
+	scripts_give_notices(config->scripts);
 	for (guint i = 0; i < config->recipes->len; i++)
 		print_recipe(config->recipes->pdata[i], FALSE);
 	for (guint i = 0; i < config->triggers->len; i++)

@@ -44,12 +44,22 @@ const struct script_text *scripts_find(const GPtrArray *scripts, const char *nam
 	return NULL;
 }
 
+void scripts_give_notices(const GPtrArray *scripts)
+{
+	for (guint i = 0; i < scripts->len; i++) {
+		const struct script_text *script = scripts->pdata[i];
+
+		if (script->notice)
+			notice("%s: %s", script->path, script->notice);
+	}
+}
+
 struct script_text *script_text_copy(const struct script_text *script)
 {
 	struct script_text *copy = g_new(struct script_text, 1);
 
 	*copy = (struct script_text){ g_strdup(script->name), g_strdup(script->path), g_strdup(script->text),
-				      script->counters };
+				      script->counters, g_strdup(script->notice) };
 	return copy;
 }
 
@@ -58,5 +68,6 @@ void script_text_destroy(struct script_text *script)
 	g_free(script->name);
 	g_free(script->path);
 	g_free(script->text);
+	g_free(script->notice);
 	g_free(script);
 }

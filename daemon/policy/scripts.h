@@ -15,5 +15,8 @@ gboolean scripts_add(GPtrArray *scripts, const char *path, const char *text, GEr
 /* In any letter case, with or without the suffix. NULL if there is none. */
 const struct script_text *scripts_find(const GPtrArray *scripts, const char *name);
 
+/* Prints what their batches will lack. */
+void scripts_give_notices(const GPtrArray *scripts);
+
 struct script_text *script_text_copy(const struct script_text *script);
 void script_text_destroy(struct script_text *script);

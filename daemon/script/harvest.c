@@ -3,13 +3,13 @@
 
 #include "daemon/capture/clock.h"
 #include "daemon/capture/probe_account.h"
+#include "daemon/script/map_use.h"
 #include "daemon/window_labels.h"
 #include "lib/sum.h"
 
 struct crop {
 	ScriptTable copy; /* its map is NULL if the script's does not add up */
-	const char *labels[SCRIPT_MAX_KEYS];
-	guint mentions, additions;
+	struct map_use use;
 	guint64 refused; /* by the script's own table, as of the last batch */
 };
 
@@ -22,6 +22,7 @@ struct harvest {
 	ScriptInterpreter *interpreter;
 	Stacks *stacks;
 	char *name, *service;
+	char *left_out; /* a notice, or NULL */
 	struct script_room room;
 	struct crop *crops; /* by the index of their maps */
 	guint count;
@@ -29,60 +30,27 @@ struct harvest {
 	struct missing reported;
 };
 
-static const char *name_key(const ScriptNode *key, guint index)
-{
-	static const char *const names[] = {
-		[NODE_PID] = LABEL_PID, [NODE_TID] = LABEL_TID,	  [NODE_COMM] = LABEL_THREAD,
-		[NODE_CPU] = LABEL_CPU, [NODE_FUNC] = LABEL_CALL, [NODE_PROBE] = "probe"
-	};
-	g_autofree char *plain = g_strdup_printf("key%u", index + 1);
-
-	return key && key->kind < G_N_ELEMENTS(names) && names[key->kind] ? names[key->kind] : g_intern_string(plain);
-}
-
-/* A key has the label of a builtin only if it is that builtin wherever the map is added to. */
-static void note_addition(struct crop *crop, const ScriptNode *target)
-{
-	for (guint i = 0; i < target->count; i++) {
-		const char *label = name_key(target->children[i], i);
-
-		crop->labels[i] = !crop->additions || crop->labels[i] == label ? label : name_key(NULL, i);
-	}
-	crop->additions++;
-}
-
-static gboolean note_node(const ScriptNode *node, void *data)
-{
-	struct crop *crops = data;
-
-	if (node->kind == NODE_MAP)
-		crops[node->number].mentions++;
-	if (node->kind == NODE_ASSIGN && script_node_aggregates(node->children[1]))
-		note_addition(&crops[node->children[0]->number], node->children[0]);
-	return FALSE;
-}
-
 Harvest *harvest_create(ScriptInterpreter *interpreter, Stacks *stacks, const char *name, const char *service)
 {
 	const Script *script = interpreter->script;
+	g_autofree struct map_use *uses = map_uses_find(script);
 	Harvest *harvest = g_new(Harvest, 1);
 
 	*harvest = (Harvest){ .interpreter = interpreter,
 			      .stacks = stacks,
 			      .name = g_strdup(name),
 			      .service = g_strdup(service),
+			      .left_out = map_uses_describe_left_out(script, name),
 			      .room = interpreter->room,
 			      .crops = g_new0(struct crop, script->maps->len),
 			      .count = script->maps->len,
 			      .start_ns = clock_now_ns() };
-	for (guint i = 0; i < script->actions->len; i++)
-		script_action_any(script->actions->pdata[i], note_node, harvest->crops);
 
 	for (guint i = 0; i < harvest->count; i++) {
 		ScriptTable *table = &interpreter->tables[i];
-		enum script_node_kind kind = table->map->aggregation;
 
-		if (!harvest->crops[i].additions || kind == NODE_MIN || kind == NODE_MAX)
+		harvest->crops[i].use = uses[i];
+		if (!uses[i].adds_up)
 			continue;
 		table->copy = &harvest->crops[i].copy;
 		script_table_init(table->copy, table->map, &harvest->room);
@@ -98,6 +66,7 @@ void harvest_destroy(Harvest *harvest)
 	g_free(harvest->crops);
 	g_free(harvest->name);
 	g_free(harvest->service);
+	g_free(harvest->left_out);
 	g_free(harvest);
 }
 
@@ -194,9 +163,9 @@ static void add_entry(Harvest *harvest, Profile *batch, struct series *series, c
 	script_table_read_keys(&crop->copy, entry, keys);
 	for (gint i = 0; i < map->key_count; i++) {
 		if (map->keys[i].kind == KIND_STRING)
-			labels[count++] = text_label(batch, crop->labels[i], keys[i].text);
+			labels[count++] = text_label(batch, crop->use.labels[i], keys[i].text);
 		else if (map->keys[i].kind == KIND_NUMBER)
-			labels[count++] = number_label(batch, crop->labels[i], (gint64)keys[i].number);
+			labels[count++] = number_label(batch, crop->use.labels[i], (gint64)keys[i].number);
 	}
 	if (harvest->service)
 		labels[count++] = text_label(batch, LABEL_SERVICE, harvest->service);
@@ -266,6 +235,8 @@ Profile *harvest_take(Harvest *harvest, const Plan *plan, Capture *capture)
 	batch->start_unix_ns = clock_to_unix_ns(harvest->start_ns);
 	batch->duration_ns = now_ns - harvest->start_ns;
 	labeller_describe_host(batch);
+	if (harvest->left_out)
+		profile_add_notice(batch, harvest->left_out);
 
 	for (guint i = 0; i < harvest->count; i++) {
 		const ScriptTable *own = &harvest->interpreter->tables[i];
@@ -295,7 +266,7 @@ void harvest_prune(Harvest *harvest)
 	for (guint i = 0; i < harvest->count; i++) {
 		ScriptTable *table = &harvest->interpreter->tables[i];
 
-		if (harvest->crops[i].mentions == harvest->crops[i].additions)
+		if (harvest->crops[i].use.mentions == harvest->crops[i].use.additions)
 			script_table_clear(table);
 		holds_stacks |= g_hash_table_size(table->entries) > (table->vacant != NULL) &&
 				(has_stack_key(table->map) || table->map->type.kind == KIND_STACK);

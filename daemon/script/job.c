@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "daemon/capture/clock.h"
+#include "daemon/script/map_use.h"
 #include "daemon/script/run.h"
 
 /* Of what is printed in one window. */
@@ -27,14 +28,17 @@ gboolean script_text_check(struct script_text *text, GError **error)
 	g_autoptr(Script) script = script_parse(text->path, text->text, NULL, error);
 	gboolean has_fields = FALSE;
 
-	for (guint i = 0; script && i < script->actions->len; i++) {
+	if (!script)
+		return FALSE;
+	text->notice = map_uses_describe_left_out(script, text->name);
+	for (guint i = 0; i < script->actions->len; i++) {
 		const ScriptAction *action = script->actions->pdata[i];
 
 		has_fields |= script_action_has(action, NODE_FIELD);
 		for (guint j = 0; j < action->points->len; j++)
 			text->counters += script_point_at(action, j)->provider == PROVIDER_HARDWARE;
 	}
-	return script && (has_fields || script_check(script, (struct script_fields){}, error));
+	return has_fields || script_check(script, (struct script_fields){}, error);
 }
 
 static void end_line(ScriptJob *job)

@@ -13,9 +13,10 @@ struct script_text {
 	char *path;	/* for messages */
 	char *text;	/* NULL if it is a collector's, and the host takes none */
 	guint counters; /* that it needs of the PMU */
+	char *notice;	/* of the maps that its batches will lack, or NULL */
 };
 
-/* Finds the mistakes that are such on every host, and sets the counters. */
+/* Finds the mistakes that are such on every host, and sets the counters and the notice. */
 gboolean script_text_check(struct script_text *text, GError **error);
 
 typedef struct script_job ScriptJob;

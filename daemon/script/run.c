@@ -10,6 +10,7 @@
 #include "daemon/capture/probe_account.h"
 #include "daemon/script/bell.h"
 #include "daemon/script/harvest.h"
+#include "daemon/script/rates.h"
 #include "lib/error.h"
 #include "lib/script/interpreter.h"
 
@@ -19,10 +20,6 @@
 /* Of each CPU, for samples and for probes that take stacks. */
 #define BUDGET_PPM     250000
 #define DEFAULT_FRAMES 127
-/* What an unattended probe's budget is charged for a hit. */
-#define SUMMED_HIT_NS	100
-#define RECORDED_HIT_NS 500
-#define TRAP_NS		2000
 
 struct script_run {
 	struct script_run_options options;
@@ -196,19 +193,6 @@ static void run_all(ScriptRun *run, enum script_provider provider)
 	}
 }
 
-static void limit_rates(ScriptRun *run)
-{
-	for (guint i = 0; i < run->plan->probes->len; i++) {
-		Probe *probe = run->plan->probes->pdata[i];
-		guint hit_ns = probe->request.flags & KSTROBE_PROBE_SUM ? SUMMED_HIT_NS : RECORDED_HIT_NS;
-
-		if (((const Hook *)probe->data)->point->provider >= PROVIDER_UPROBE)
-			hit_ns = TRAP_NS;
-		probe->request.max_rate_hz = MAX(run->options.budget_ppm * 1000 / hit_ns, 1);
-		probe->remedy = "a higher budget allows more";
-	}
-}
-
 static gboolean start_capture(ScriptRun *run, GError **error)
 {
 	g_autoptr(GArray) no_pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
@@ -226,7 +210,7 @@ static gboolean start_capture(ScriptRun *run, GError **error)
 	};
 
 	if (run->options.is_unattended)
-		limit_rates(run);
+		rates_limit(run->plan, run->options.budget_ppm);
 	run->capture =
 		capture_start(&options, run->processes, (struct capture_handlers){ on_sample, on_record, run }, error);
 	if (run->capture)

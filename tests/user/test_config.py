@@ -153,6 +153,17 @@ def test_dropped_script_can_be_named(check, tmp_path, name, text):
     assert "lock: 10s in every 1m; --budget=2 --script=tea\n" in result.stdout, result.stderr
 
 
+def test_maps_that_batches_will_lack_are_named(check, tmp_path):
+    drop_script(tmp_path, "plain.bt", SCRIPT)
+    drop_script(tmp_path, "tea.bt", """BEGIN { @most = max(1); @all = count(); @start[1] = 2; delete(@start[1]);
+        @least[1] = min(1); delete(@least[1]); @calls++; }""")
+    result = check("")
+
+    assert result.returncode == 0
+    assert re.findall(r"(\w+).bt: batches leave out (.*), since", result.stderr) == [
+        ("tea", "tea@most, tea@least, tea@calls")]
+
+
 @pytest.mark.parametrize("script, config, message", [
     (SCRIPT.replace("count()", "count("), "", "tea.bt:2:19: "),
     (SCRIPT.replace("count()", '1 + "a"'), "", "tea.bt:2:"),

@@ -107,6 +107,44 @@ def test_script_keeps_to_the_budgets_and_dies_with_the_daemon(guest):
     assert text_of(guest, "before") == text_of(guest, "after") != text_of(guest, "during") == " cc\n"
 
 
+@pytest.mark.guests("6.12-alone")
+def test_script_on_an_interval_stands_for_its_blocks_and_keeps_to_the_write_rate(guest):
+    drop(guest, once="BEGIN { @runs = count(); @most = max(3); }")
+    run(guest, [NO_PROFILES, "profiles: {turns: {script: once, every: 2s, duration: 500ms}}"], """
+        start; wait_for metric 'profile_runs_total{profile="turns"}' '>=' 2
+        echo 'spool: {write-rate: 1}' >conf.d/slow.yaml; kill -HUP $daemon
+        wait_for metric 'sink_over_rate_batches_total{sink="spool"}' '>=' 1
+        kstrobe run --script once -d 100ms -o asked.out >/dev/null; stop""")
+
+    runs = spool(guest, "once@runs").summary("run")
+    assert [row["run"] for row in runs["rows"]] == ["turns"] and runs["weight"] > runs["samples"] > 0
+    assert recording(guest, "asked.out", "once@runs").summary()["weight"] == 1
+    assert "leave out once@most," in str(runs["notices"])
+    assert text_of(guest, "log").count("once.bt: batches leave out once@most,") == 2
+
+
+@pytest.mark.guests("6.12")
+def test_script_sees_only_the_process_that_is_named_and_counts_what_a_full_map_loses(guest):
+    drop(guest, steps=STEP + """ { @steps[pid] = count(); }
+                             tracepoint:syscalls:sys_enter_write { @writes[pid] = count(); }""",
+         full="""BEGIN { $i = 0; while ($i < 3000) { @wide[$i] = lhist(1, 0, 1000, 1); $i++; }
+                         $i = 0; while ($i < 3000) { @plain[$i] = 1; $i++; } exit(); }""")
+    run(guest, [NO_PROFILES], """
+        traced forever >/dev/null & other=$!
+        traced forever >/dev/null & target=$!; echo $target >target
+        start; kstrobe run --script full -o full.out >/dev/null
+        until kstrobe report one.out -e steps@writes -f folded 2>/dev/null | grep -q $target; do
+            kstrobe run --script steps -p $target --budget 30% -d 1s -o one.out >/dev/null
+        done
+        kill $target $other; stop""")
+
+    for event in "steps@steps", "steps@writes":
+        assert list(recording(guest, "one.out", event).weights("pid")) == [int(text_of(guest, "target"))]
+    wide = recording(guest, "full.out", "full@wide").summary()
+    assert 0 < wide["weight"] == 3000 - wide["lost"]["map_full"]["weight"] < 3000
+    assert "full@plain was full" in str(wide["notices"])
+
+
 def offset_of_step():
     symbols = subprocess.run(["nm", BUILD / "programs/traced"], check=True, capture_output=True, text=True).stdout
     return re.search(r"(\w+) T step\n", symbols)[1]
