@@ -55,7 +55,7 @@ def measure_totals(guest: Guest, kept: int, runs: int) -> int:
         found = Recording(guest.folder / "heap.out", event="inuse-bytes").weight_under("keep")
         errors.append(100 * (found / truth - 1))
     print_target(f"{truth:,} bytes in use are found to within 5%", ", ".join(f"{error:+.1f}%" for error in errors),
-                 max(map(abs, errors)) < 5)
+                 all(abs(error) < 5 for error in errors))
     return instructions // runs
 
 

@@ -32,5 +32,5 @@ def run() -> None:
             plain = spend_on_each(guest, work)
             costs = (spend_on_each(guest, f"kstrobe script -e '{probe} {action}' -c '{work}'") - plain
                      for action in (SUMMED, RECORDED))
-            rows.append([probe.split(":")[0], *map(round, costs)])
+            rows.append([probe.split(":")[0], *(round(cost) for cost in costs)])
     print_table("Instructions that a hit adds", ["Probe", "Summed in the module", "With a record each"], rows)
