@@ -113,8 +113,9 @@ static guint32 add_user_location(const struct builder *builder, struct user_fram
 					     .file = profile_add_string(profile, frame.runtime->file) };
 
 		location.binary = add_binary(profile, frame.runtime->binary, &(struct identity){});
-		location.line = profile_add_line(
-			profile, (struct line){ profile_add_function(profile, function), frame.runtime->line, 0 });
+		location.line =
+			profile_add_line(profile, (struct line){ .function = profile_add_function(profile, function),
+								 .number = frame.runtime->line });
 	}
 	return profile_add_location(profile, location);
 }

@@ -60,6 +60,7 @@ static void decode_lines(struct decoder *decoder, const Kstrobe__V1__Lines *tabl
 			.function = decoder->functions[table->function[i]],
 			.number = table->number[i],
 			.caller = decoder->lines[table->caller[i]],
+			.start_line = batch_start_line(table, i + 1),
 		};
 
 		decoder->lines[i + 1] = profile_add_line(decoder->profile, line);

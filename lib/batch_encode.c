@@ -51,17 +51,23 @@ static Kstrobe__V1__Lines *encode_lines(const Profile *profile, MessagePool *poo
 {
 	Kstrobe__V1__Lines *table = message_pool_message(pool, &kstrobe__v1__lines__descriptor);
 	gsize count = intern_count(profile->lines);
+	gboolean has_start_lines = FALSE;
 
 	MESSAGE_ALLOCATE(pool, table, function, count);
 	MESSAGE_ALLOCATE(pool, table, number, count);
 	MESSAGE_ALLOCATE(pool, table, caller, count);
+	MESSAGE_ALLOCATE(pool, table, start_line, count);
 	for (gsize i = 0; i < count; i++) {
 		const struct line *line = profile_line(profile, i + 1);
 
 		table->function[i] = line->function;
 		table->number[i] = line->number;
 		table->caller[i] = line->caller;
+		table->start_line[i] = line->start_line;
+		has_start_lines |= line->start_line != 0;
 	}
+	if (!has_start_lines)
+		table->n_start_line = 0;
 	return table;
 }
 

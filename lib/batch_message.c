@@ -80,7 +80,8 @@ static gboolean check_lines(const struct checker *checker, const Kstrobe__V1__Li
 {
 	g_autofree guint32 *depths = g_new0(guint32, table->n_caller + 1);
 
-	if (!CHECK_LENGTHS(checker, table->n_function, table->n_number, table->n_caller) ||
+	if (!CHECK_LENGTHS(checker, table->n_function, table->n_number, table->n_caller,
+			   table->n_start_line ?: table->n_function) ||
 	    !check_ids(checker, table->function, table->n_function, "function", checker->batch->functions->n_name))
 		return FALSE;
 	for (gsize i = 0; i < table->n_caller; i++) {

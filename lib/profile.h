@@ -118,6 +118,7 @@ struct line {
 	guint32 function;
 	guint32 number;
 	guint32 caller;
+	guint32 start_line; /* the function's, but here, so that a function stays one when a build moves it */
 };
 
 struct location {

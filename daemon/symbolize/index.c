@@ -109,7 +109,7 @@ guint symbol_index_find(const SymbolIndex *index, guint64 offset, struct symbol_
 	const struct index_range *range = row_covering(index, INDEX_RANGES, offset);
 	const struct index_line *line = row_covering(index, INDEX_LINES, offset);
 	const struct index_scope *scope = scope_at(index, range->scope), *caller;
-	guint32 file = line->file, number = line->number;
+	guint32 file = line->file, number = line->number, start_line;
 	guint count = 0;
 
 	if (offset > G_MAXUINT32)
@@ -119,17 +119,19 @@ guint symbol_index_find(const SymbolIndex *index, guint64 offset, struct symbol_
 		if (scope->name && count < INDEX_MAX_FRAMES - 1)
 			frames[count++] = (struct symbol_frame){ string_at(index, scope->name),
 								 string_at(index, scope->linkage_name),
-								 string_at(index, file), number };
+								 string_at(index, file), number, scope->start_line };
 		file = scope->call_file;
 		number = scope->call_line;
 	}
+
+	start_line = scope ? scope->start_line : 0;
 
 	/* The symbol comes first, so that a function has one name with debug data and without. */
 	scope = scope_at(index, symbol->scope) ?: scope;
 	if (!scope || !scope->name)
 		return 0;
 	frames[count++] = (struct symbol_frame){ string_at(index, scope->name), string_at(index, scope->linkage_name),
-						 string_at(index, file), number };
+						 string_at(index, file), number, start_line };
 	return count;
 }
 

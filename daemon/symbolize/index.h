@@ -14,6 +14,7 @@ struct symbol_frame {
 	const char *linkage_name;
 	const char *file;
 	guint32 line;
+	guint32 start_line; /* of the function */
 };
 
 struct symbol_extent {

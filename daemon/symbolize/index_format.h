@@ -10,7 +10,7 @@
 
 #define INDEX_MAGIC "KSTRBIDX"
 /* Raise it when the layout changes, and when the same binary would give other names. */
-#define INDEX_VERSION	3
+#define INDEX_VERSION	4
 #define INDEX_MAX_BYTES (512U << 20)
 
 G_STATIC_ASSERT(G_BYTE_ORDER == G_LITTLE_ENDIAN);
@@ -57,6 +57,7 @@ struct index_scope {
 	guint32 caller;	      /* an earlier scope, into which this one was inlined */
 	guint32 call_file;
 	guint32 call_line;
+	guint32 start_line; /* where the function is declared */
 };
 
 G_STATIC_ASSERT(sizeof(struct index_header) == 44);

@@ -10,8 +10,8 @@ guint32 naming_add_frames(Profile *profile, const struct symbol_frame *frames, g
 					     .linkage_name = profile_add_string(profile, frames[count].linkage_name),
 					     .file = profile_add_string(profile, frames[count].file) };
 
-		line = profile_add_line(
-			profile, (struct line){ profile_add_function(profile, function), frames[count].line, line });
+		line = profile_add_line(profile, (struct line){ profile_add_function(profile, function),
+								frames[count].line, line, frames[count].start_line });
 	}
 	return line;
 }

@@ -95,14 +95,15 @@ static gboolean fits(const Kstrobe__V1__Answer *answer, const Kstrobe__V1__Quest
 	for (gsize i = 0; i < answer->n_frames; i++)
 		if ((i + 1) % NAMES_FRAME_NUMBERS && answer->frames[i] > strings)
 			return FALSE;
-	return answer->n_depths <= question->n_offsets && answer->n_frames == frames * NAMES_FRAME_NUMBERS;
+	return answer->n_depths <= question->n_offsets && answer->n_frames == frames * NAMES_FRAME_NUMBERS &&
+	       (!answer->n_start_lines || answer->n_start_lines == frames);
 }
 
 static void add_answer(RemoteAnswers *answers, const Kstrobe__V1__Question *question, const Kstrobe__V1__Answer *answer,
 		       const char *const *strings)
 {
 	struct answered_file *file = update_file(answers, question->file_id, answer);
-	const guint32 *numbers = answer->frames;
+	const guint32 *numbers = answer->frames, *start_lines = answer->n_start_lines ? answer->start_lines : NULL;
 
 	for (gsize i = 0; i < answer->n_depths; i++) {
 		gsize size = sizeof(struct answered_place) + answer->depths[i] * sizeof(struct symbol_frame);
@@ -111,8 +112,9 @@ static void add_answer(RemoteAnswers *answers, const Kstrobe__V1__Question *ques
 		place->offset = question->offsets[i];
 		place->depth = answer->depths[i];
 		for (guint at = 0; at < place->depth; at++, numbers += NAMES_FRAME_NUMBERS)
-			place->frames[at] = (struct symbol_frame){ strings[numbers[0]], strings[numbers[1]],
-								   strings[numbers[2]], numbers[3] };
+			place->frames[at] =
+				(struct symbol_frame){ strings[numbers[0]], strings[numbers[1]], strings[numbers[2]],
+						       numbers[3], start_lines ? *start_lines++ : 0 };
 		g_hash_table_replace(file->places, &place->offset, place);
 		answers->bytes += size + OVERHEAD_BYTES;
 	}

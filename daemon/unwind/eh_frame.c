@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "daemon/symbolize/elf_layout.h"
+#include "daemon/unwind/go_frames.h"
 
 #define MAX_STUB_SECTIONS 4
 #define MAX_STUB_BYTES	  (1U << 20) /* of one section */
@@ -30,6 +31,7 @@ struct eh_frame {
 	guint stub_count;
 	struct range stubs[MAX_STUB_SECTIONS];
 	GBytes *stub_code[MAX_STUB_SECTIONS]; /* empty where it is described, or cannot be read */
+	GoFrames *go;			      /* or NULL */
 };
 
 struct cie {
@@ -246,10 +248,11 @@ EhFrame *eh_frame_read(int fd)
 	elf_layout_each_section(&layout, note_section, table);
 	if (!table->section.size)
 		table->section = find_by_segments(&layout);
-	if (!table->section.size || table->section.size > EH_FRAME_MAX_BYTES)
+	table->go = go_frames_read(&layout);
+	if ((!table->section.size && !table->go) || table->section.size > EH_FRAME_MAX_BYTES)
 		return NULL;
 
-	table->bytes = g_malloc(table->section.size);
+	table->bytes = g_malloc(MAX(table->section.size, 1));
 	if (pread(fd, table->bytes, table->section.size, (off_t)table->section.offset) != (ssize_t)table->section.size)
 		return NULL;
 	index_functions(table);
@@ -271,6 +274,7 @@ static void clear_table(void *data)
 	g_array_unref(table->code);
 	for (guint i = 0; i < table->stub_count; i++)
 		g_clear_pointer(&table->stub_code[i], g_bytes_unref);
+	g_clear_pointer(&table->go, go_frames_destroy);
 	g_free(table->bytes);
 }
 
@@ -290,7 +294,7 @@ gsize eh_frame_bytes(const EhFrame *table)
 
 	for (guint i = 0; i < table->stub_count; i++)
 		bytes += g_bytes_get_size(table->stub_code[i]);
-	return bytes;
+	return bytes + (table->go ? go_frames_bytes(table->go) : 0);
 }
 
 guint64 eh_frame_address(const EhFrame *table, guint64 offset)
@@ -322,6 +326,11 @@ gboolean eh_frame_find(const EhFrame *table, guint64 address, struct frame_progr
 		return FALSE;
 	rest = eh_frame_cursor(table, functions[low - 1].place);
 	return read_fde(table, take_entry(&rest), program) && address < program->end;
+}
+
+gboolean eh_frame_is_frameless_go(const EhFrame *table, guint64 address)
+{
+	return table->go && go_frames_is_frameless(table->go, address);
 }
 
 GBytes *eh_frame_find_stubs(const EhFrame *table, guint64 address, gsize *offset)

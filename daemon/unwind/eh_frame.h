@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A copy of a file's .eh_frame, with an index of its functions. It never changes, and any thread may use it. */
+/*
+ * A copy of a file's .eh_frame, with an index of its functions, and what stands in for it in stubs and in Go. It never
+ * changes, and any thread may use it.
+ */
 #pragma once
 
 #include "daemon/unwind/cursor.h"
@@ -35,6 +38,9 @@ gboolean eh_frame_find(const EhFrame *table, guint64 address, struct frame_progr
 
 /* Some linkers describe no PLT. Returns the code of the one that has @address, at *@offset, or NULL. */
 GBytes *eh_frame_find_stubs(const EhFrame *table, guint64 address, gsize *offset);
+
+/* Whether @address is in Go's code, at a point where that has no frame. */
+gboolean eh_frame_is_frameless_go(const EhFrame *table, guint64 address);
 
 /* A place in the table as a number, and back. */
 guint32 eh_frame_place(const EhFrame *table, const struct cursor *cursor);

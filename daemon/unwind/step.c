@@ -165,6 +165,22 @@ gboolean step_from_x86_32_prologue(struct thread_state *thread, GBytes *code, gu
 	return TRUE;
 }
 
+gboolean step_from_frameless(struct thread_state *thread)
+{
+	const struct machine *machine = thread->machine;
+
+	if (machine->has_link_register) {
+		if (!thread_knows(thread, machine->return_address))
+			return FALSE;
+		step_by_link_register(thread);
+		return TRUE;
+	}
+	if (!thread_read(thread, thread->registers[machine->sp], &thread->pc))
+		return FALSE;
+	thread->registers[machine->sp] += machine->word_bytes;
+	return TRUE;
+}
+
 void step_by_link_register(struct thread_state *thread)
 {
 	const struct machine *machine = thread->machine;

@@ -15,6 +15,9 @@ gboolean step_over_arm64_signal(struct thread_state *thread);
  */
 gboolean step_from_x86_32_prologue(struct thread_state *thread, GBytes *code, guint64 offset);
 
+/* For a function that has pushed nothing, and has left its return address where the call put it. */
+gboolean step_from_frameless(struct thread_state *thread);
+
 /* For a function that has not stored its return address. */
 void step_by_link_register(struct thread_state *thread);
 

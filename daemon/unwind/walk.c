@@ -128,6 +128,17 @@ static gboolean has_empty_stack(const struct thread_state *thread)
 	return stack->size && thread->registers[thread->machine->sp] == stack->address + stack->size;
 }
 
+/* For code with frame pointers and without rules. FALSE unless it was stopped where it has no frame of its own. */
+static gboolean step_outside_frame(struct thread_state *thread, const struct mapping *mapping, const EhFrame *table)
+{
+	GBytes *code = mapped_file_code(mapping->file);
+	guint64 offset = thread->pc - mapping->start + mapping->offset;
+
+	if (code)
+		return step_from_x86_32_prologue(thread, code, thread->pc - mapping->file->start);
+	return table && eh_frame_is_frameless_go(table, eh_frame_address(table, offset)) && step_from_frameless(thread);
+}
+
 /* @is_vouched says that the frame was reached soundly, so that a null frame pointer in it can be believed. */
 static enum outcome step_without_rule(struct thread_state *thread, const struct mapping *mapping, gboolean is_vouched)
 {
@@ -277,9 +288,7 @@ gboolean walker_walk(Walker *walker, const struct kstrobe_sample *sample, const 
 			     : NULL;
 		if (G_LIKELY(rule))
 			outcome = step_with_rule(&thread, rule, table);
-		else if (outcome == INTERRUPTED && mapped_file_code(mapping->file) &&
-			 step_from_x86_32_prologue(&thread, mapped_file_code(mapping->file),
-						   address - mapping->file->start))
+		else if (outcome == INTERRUPTED && step_outside_frame(&thread, mapping, table))
 			outcome = STEPPED;
 		else
 			outcome = step_without_rule(&thread, mapping,

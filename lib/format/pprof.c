@@ -24,6 +24,12 @@ struct mapping_key {
 	guint32 is_kernel;
 };
 
+/* pprof has the start line in the function. Its tools still sum functions by name. */
+struct function_key {
+	struct function strings; /* as indexes */
+	guint32 start_line;
+};
+
 struct writer {
 	const struct report *report;
 	const Profile *profile;
@@ -218,14 +224,15 @@ static Pprof__Line *line_message(struct writer *writer, const struct location *l
 {
 	Pprof__Line *message = message_pool_message(writer->pool, &pprof__line__descriptor);
 	const struct line *line = profile_line(writer->profile, id);
-	struct function function = *profile_function(writer->profile, line->function);
+	const struct function *function = profile_function(writer->profile, line->function);
 	g_autofree char *name = frame_name(writer->profile, location, id, &(struct view){});
+	struct function_key key = { .start_line = line->start_line };
 
-	function.name = add_string(writer, name);
-	function.linkage_name = copy_string(writer, function.linkage_name);
-	function.file = copy_string(writer, function.file);
+	key.strings.name = add_string(writer, name);
+	key.strings.linkage_name = copy_string(writer, function->linkage_name);
+	key.strings.file = copy_string(writer, function->file);
 
-	message->function_id = intern_add(writer->functions, &function, sizeof(function));
+	message->function_id = intern_add(writer->functions, &key, sizeof(key));
 	message->line = line->number;
 	return message;
 }
@@ -257,10 +264,10 @@ static Pprof__Location *location_message(struct writer *writer, guint32 id)
 static Pprof__Location *no_stack_message(struct writer *writer)
 {
 	Pprof__Location *message = location_message(writer, 0);
-	struct function function = { .name = add_string(writer, FRAME_NO_STACK) };
+	struct function_key key = { .strings.name = add_string(writer, FRAME_NO_STACK) };
 
 	message->id = no_stack_location(writer->profile);
-	message->line[0]->function_id = intern_add(writer->functions, &function, sizeof(function));
+	message->line[0]->function_id = intern_add(writer->functions, &key, sizeof(key));
 	return message;
 }
 
@@ -280,13 +287,14 @@ static void write_tables(struct writer *writer)
 
 	MESSAGE_ALLOCATE(writer->pool, &part, function, intern_count(writer->functions));
 	for (gsize i = 0; i < part.n_function; i++) {
-		const struct function *function = intern_key(writer->functions, i + 1, NULL);
+		const struct function_key *key = intern_key(writer->functions, i + 1, NULL);
 
 		part.function[i] = message_pool_message(writer->pool, &pprof__function__descriptor);
 		part.function[i]->id = i + 1;
-		part.function[i]->name = function->name;
-		part.function[i]->system_name = function->linkage_name;
-		part.function[i]->filename = function->file;
+		part.function[i]->name = key->strings.name;
+		part.function[i]->system_name = key->strings.linkage_name;
+		part.function[i]->filename = key->strings.file;
+		part.function[i]->start_line = key->start_line;
 	}
 
 	MESSAGE_ALLOCATE(writer->pool, &part, string_table, intern_count(writer->strings));

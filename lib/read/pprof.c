@@ -92,7 +92,9 @@ static guint32 decode_lines(struct decoder *decoder, const Pprof__Location *loca
 	for (gsize i = location->n_line; i--;) {
 		const Pprof__Line *message = location->line[i];
 		guint32 place = place_of(decoder->function_ids, message->function_id);
-		struct line line = { decoder->functions[place], CLAMP(message->line, 0, G_MAXUINT32), id };
+		gint64 start_line = place ? decoder->message->function[place - 1]->start_line : 0;
+		struct line line = { decoder->functions[place], CLAMP(message->line, 0, G_MAXUINT32), id,
+				     CLAMP(start_line, 0, G_MAXUINT32) };
 
 		require(decoder, place || !message->function_id, "it refers to a function that it lacks");
 		id = profile_add_line(decoder->profile, line);

@@ -6,6 +6,7 @@ As a program, it prints the stacks of a batch file: event, innermost names first
 """
 
 import functools
+import gzip
 import os
 import runpy
 import subprocess
@@ -146,6 +147,12 @@ def names_in(batch: Any, stack: int) -> Iterator[str]:
             line = batch.lines.caller[line - 1]
         distance = batch.stacks.caller_distance[stack - 1]
         stack = stack - distance if distance else 0
+
+
+def start_lines_in(pprof: bytes) -> set[tuple[str, int]]:
+    """Of the functions that have one, with their names."""
+    profile = message_class("pprof/profile.proto", "Profile").FromString(gzip.decompress(pprof))
+    return {(profile.string_table[each.name], each.start_line) for each in profile.function if each.start_line}
 
 
 def typical() -> Builder:

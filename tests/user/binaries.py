@@ -45,6 +45,10 @@ def line_of(mark, source="layers.c"):
     return next(number for number, line in enumerate(lines, 1) if re.search(rf"@{mark}\b", line))
 
 
+def start_lines_of_layers():
+    return {(name, line_of(f"start_{name}")) for name in INLINED}
+
+
 def build_id(binary):
     found = re.search(r"Build ID: (\w+)", run("readelf", "-n", binary, stderr=subprocess.DEVNULL))
     return found[1] if found else ""

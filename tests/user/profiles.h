@@ -37,6 +37,7 @@ static inline guint32 random_location(Profile *profile, GRand *random)
 		struct line line = { .number = pick(random, 2) + 1, .caller = location.line };
 
 		function.file = random_string(profile, random, "file", 2);
+		line.start_line = pick(random, 2);
 		line.function = profile_add_function(profile, function);
 		location.line = profile_add_line(profile, line);
 	}

@@ -68,6 +68,7 @@ def test_otlp_frames_links_and_losses(export):
     builder = (Builder().series().add([named("f", "[python]"), inlined], 1, trace_id=TRACE, span_id=SPAN)
                .add([], 2, trace_id="x" * 32, span_id=SPAN, **{"service.name": "pretender"}))
     builder.message.series[0].losses.add(cause="ring_full", samples=3)
+    builder.message.lines.start_line.extend([0, 2, 7])
     request = read_otlp(export("otlp", builder)[0].body)
     tables, profile = request.dictionary, request.resource_profiles[0].scope_profiles[0].profiles[0]
     leaf, root = (tables.location_table[index]
@@ -76,6 +77,7 @@ def test_otlp_frames_links_and_losses(export):
 
     assert [(tables.string_table[tables.function_table[line.function_index].filename_strindex], line.line)
             for line in leaf.lines] == [("a.h", 9), ("a.c", 3)]
+    assert [tables.function_table[line.function_index].start_line for line in leaf.lines] == [7, 2]
     assert [attributes_of(each, tables)["profile.frame.type"] for each in (leaf, root)] == ["native", "cpython"]
     assert (tables.string_table[mapping.filename_strindex], leaf.address, mapping.memory_limit) == (
         "/usr/bin/app", 0x40, 0x41)

@@ -8,7 +8,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from binaries import build, split_off
+from batches import start_lines_in
+from binaries import build, split_off, start_lines_of_layers
 from checkout import BUILD
 from waiting import wait_for
 
@@ -77,6 +78,8 @@ def test_daemon_asks_for_names_applies_schemas_and_indexes_nothing(start_collect
     wait_for(lambda: daemon.has(WITH_SCHEMA) and WITH_SCHEMA in at_collector(collector))
     assert NAMED in at_collector(collector) and "app+0x" not in at_collector(collector)
     assert daemon.indexes == []
+    spooled = kstrobe("report", *daemon.folder.glob("spool/*.kstrobe"), "-f", "pprof", check=False, text=False)
+    assert [name for name, _ in start_lines_of_layers() - start_lines_in(spooled.stdout)] == ["outer"]
 
     daemon.configure(remote_symbols=False)
     daemon.process.send_signal(signal.SIGHUP)

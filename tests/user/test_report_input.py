@@ -99,6 +99,7 @@ def test_what_is_no_profile_is_named(refusal, data, message):
     (lambda m: m.series[0].label_set.__setitem__(0, 99), "refers to label set 99"),
     (lambda m: m.series[0].weight.append(1), "differ in length"),
     (lambda m: m.locations.kind.pop(), "differ in length"),
+    (lambda m: m.lines.start_line.append(1), "differ in length"),
     (lambda m: m.stacks.caller_distance.__setitem__(0, 1), "caller lies before"),
     (lambda m: m.lines.caller.__setitem__(0, 1), "refers to line 1"),
     (lambda m: m.functions.name.__setitem__(0, 2**32 - 1), "refers to string"),

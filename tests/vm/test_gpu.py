@@ -1,12 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 """The gpu profiler, with no GPU: the real runtime's launch calls run and fail, and a mock stands for the driver."""
 
-import shutil
-
 import pytest
 
-from checkout import script
 from compiling import SOURCES, compile_for
+from conda import from_conda
 from recording import RECORD, Recording
 
 GPU = f"{RECORD} --profiler gpu --budget 50"
@@ -14,9 +12,7 @@ LAUNCHES = {("vector_add", "128x2x3", "32x4x5"): 5, ("reduce_rows", "7x8x9", "64
 
 
 def real_runtime(release):
-    if not shutil.which("micromamba"):
-        pytest.skip(f"CUDA's runtime {release} comes from conda-forge, and micromamba is missing")
-    folder = script("conda-cudart.sh", release)
+    folder = from_conda("cudart", release) / "lib"
     return folder, f"{folder}/libcudart.so.{release} -Wl,-rpath,{folder}"
 
 

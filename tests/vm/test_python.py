@@ -2,12 +2,11 @@
 """CPython's frames, between native and kernel ones."""
 
 import re
-import shutil
 
 import pytest
 
-from checkout import script
 from compiling import SOURCES, compile_for
+from conda import from_conda
 from recording import AWAIT_SAMPLING, RECORD, Recording
 
 PROGRAM = SOURCES / "mixed.py"
@@ -27,9 +26,7 @@ RIGHT_OUTLINES = {
 
 
 def conda_python(release):
-    if not shutil.which("micromamba"):
-        pytest.skip(f"Python {release} comes from conda-forge, and micromamba is missing")
-    return f"{script('conda-python.sh', release)}/bin/python"
+    return f"{from_conda('python', release)}/bin/python"
 
 
 def outline(stack):

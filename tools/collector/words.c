@@ -126,8 +126,11 @@ static guint64 *identify_lines(MessagePool *pool, const BatchMessage *batch, con
 	for (gsize i = 0; i < functions->n_name; i++)
 		function_ids[i + 1] = HASH(SEED_FUNCTION, strings[functions->name[i]],
 					   strings[functions->linkage_name[i]], strings[functions->file[i]]);
-	for (gsize i = 0; i < lines->n_function; i++)
-		ids[i + 1] = HASH(SEED_LINE, function_ids[lines->function[i]], lines->number[i], ids[lines->caller[i]]);
+	for (gsize i = 0; i < lines->n_function; i++) {
+		guint64 numbers = (guint64)batch_start_line(lines, i + 1) << 32 | lines->number[i];
+
+		ids[i + 1] = HASH(SEED_LINE, function_ids[lines->function[i]], numbers, ids[lines->caller[i]]);
+	}
 	return ids;
 }
 
@@ -193,6 +196,7 @@ static void describe_lines(MessagePool *pool, Kstrobe__Store__Location *word, co
 			line->file = batch_string(batch, batch->functions->file[function - 1]);
 		}
 		line->number = lines->number[id - 1];
+		line->start_line = batch_start_line(lines, id);
 		word->lines[count] = line;
 	}
 }
@@ -238,8 +242,9 @@ guint32 words_add_location(Profile *profile, const guint8 *value, gsize size)
 					     profile_add_string(profile, line->linkage_name),
 					     profile_add_string(profile, line->file) };
 
-		location.line = profile_add_line(
-			profile, (struct line){ profile_add_function(profile, function), line->number, location.line });
+		location.line =
+			profile_add_line(profile, (struct line){ profile_add_function(profile, function), line->number,
+								 location.line, line->start_line });
 	}
 	kstrobe__store__location__free_unpacked(word, NULL);
 	return profile_add_location(profile, location);

@@ -131,6 +131,7 @@ static Otlp__Line *create_line(OtlpDictionary *dictionary, const char *name, con
 	function->name_strindex = otlp_dictionary_add_string(dictionary, name);
 	function->system_name_strindex = copy_string(dictionary, own->linkage_name);
 	function->filename_strindex = copy_string(dictionary, own->file);
+	function->start_line = line->start_line;
 	message->function_index = add_entry(dictionary, FUNCTIONS, function);
 	message->line = line->number;
 	return message;

@@ -53,6 +53,15 @@ static Dwarf_Word number_of(Dwarf_Die *die, unsigned int name, Dwarf_Word otherw
 	return dwarf_formudata(dwarf_attr(die, name, &attribute), &number) ? otherwise : number;
 }
 
+/* A copy of a function, inlined or not, leaves this to the original. */
+static guint32 start_line_of(Dwarf_Die *die)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word number;
+
+	return dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_line, &attribute), &number) ? 0 : number;
+}
+
 static guint32 add_file(struct unit *unit, guint64 number)
 {
 	const char *path = number < unit->file_count ? dwarf_filesrc(unit->files, number, NULL, NULL) : NULL;
@@ -120,6 +129,7 @@ static guint32 add_scope(struct unit *unit, Dwarf_Die *die, guint32 caller, guin
 	if (!spans->len)
 		return 0;
 
+	scope.start_line = start_line_of(die);
 	if (caller) {
 		scope.call_file = add_file(unit, number_of(die, DW_AT_call_file, G_MAXUINT64));
 		scope.call_line = number_of(die, DW_AT_call_line, 0);

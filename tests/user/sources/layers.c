@@ -9,13 +9,13 @@
 
 static volatile unsigned long sum;
 
-static inline __attribute__((always_inline)) void inner(void)
+static inline __attribute__((always_inline)) void inner(void) /* @start_inner */
 {
 	for (long i = 0; i < 1000000; i++) /* @loop */
 		sum = sum * 3 + i;	   /* @body */
 }
 
-static inline __attribute__((always_inline)) void outer(void)
+static inline __attribute__((always_inline)) void outer(void) /* @start_outer */
 {
 	inner(); /* @outer */
 	sum++;
@@ -26,7 +26,7 @@ __attribute__((noinline)) void exported(void)
 	sum--;
 }
 
-static __attribute__((noinline)) void HOT(void)
+static __attribute__((noinline)) void HOT(void) /* @start_hot */
 {
 	volatile int framed = 1;
 
@@ -34,13 +34,13 @@ static __attribute__((noinline)) void HOT(void)
 	sum += framed;
 }
 
-static __attribute__((noinline)) void mid(void)
+static __attribute__((noinline)) void mid(void) /* @start_mid */
 {
 	HOT(); /* @mid */
 	exported();
 }
 
-int main(int argc, char **argv)
+int main(int argc, char **argv) /* @start_main */
 {
 	long milliseconds = argc > 1 ? strtol(argv[1], NULL, 10) : 100;
 	clock_t start = clock();

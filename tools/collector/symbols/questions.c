@@ -8,7 +8,7 @@
 /* Of one request, since each is a write to the store. */
 #define MAX_CLAIMS 8
 /* A frame's or a string's bytes in a reply, at most, beside the text. */
-#define FRAME_BYTES  20
+#define FRAME_BYTES  25
 #define STRING_BYTES 6
 
 struct answering {
@@ -39,6 +39,7 @@ static gboolean add_frames(struct answering *answering, Lookup *lookup, const Ks
 			   Kstrobe__V1__Answer *answer, GError **error)
 {
 	g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(guint32));
+	g_autoptr(GArray) start_lines = g_array_new(FALSE, FALSE, sizeof(guint32));
 
 	answer->depths = message_pool_array(answering->pool, question->n_offsets, sizeof(guint32));
 	while (answer->n_depths < question->n_offsets && answering->bytes < NAMES_FULL_REPLY_BYTES) {
@@ -51,12 +52,15 @@ static gboolean add_frames(struct answering *answering, Lookup *lookup, const Ks
 								   add_string(answering, frame->file), frame->line };
 
 			g_array_append_vals(numbers, row, NAMES_FRAME_NUMBERS);
+			g_array_append_vals(start_lines, &frame->start_line, 1);
 			answering->bytes += FRAME_BYTES;
 		}
 		answer->depths[answer->n_depths++] = lookup->depth;
 	}
 	answer->n_frames = numbers->len;
 	answer->frames = copy_to_pool(answering->pool, numbers->data, numbers->len * sizeof(guint32));
+	answer->n_start_lines = start_lines->len;
+	answer->start_lines = copy_to_pool(answering->pool, start_lines->data, start_lines->len * sizeof(guint32));
 	return TRUE;
 }
 
