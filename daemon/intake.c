@@ -2,6 +2,7 @@
 #include "daemon/intake.h"
 
 #include "daemon/labels/label_finder.h"
+#include "daemon/profilers/branches.h"
 #include "daemon/profilers/requests.h"
 #include "daemon/profilers/wakeups.h"
 #include "daemon/unwind/unwinder.h"
@@ -22,7 +23,10 @@ static void after_requests(void *data, const Observation *observation)
 {
 	const Intake *intake = data;
 
-	hits_observe(intake->hits, observation, intake->next);
+	if (sample_section(observation->sample, KSTROBE_SECTION_BRANCHES, 0))
+		branches_observe(observation, intake->next);
+	else
+		hits_observe(intake->hits, observation, intake->next);
 }
 
 static void after_wakeups(void *data, const Observation *observation)

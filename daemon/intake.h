@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * From a ring's sample to an observation that is ready for a window: its process, its whole stack, its waker and its
- * request, each of which may hold it back, and then what its probe's profiler reads in it. For the drain thread alone.
+ * request, each of which may hold it back, and then what its profiler reads in it. For the drain thread alone.
  */
 #pragma once
 

@@ -5,10 +5,12 @@
 #include "daemon/capture/sample.h"
 #include "daemon/maps/processes.h"
 
-/* Spans come from no source of the capture's, and get these numbers. */
-#define SOURCE_REQUESTS KSTROBE_MAX_SOURCES
-#define SOURCE_SPANS	(KSTROBE_MAX_SOURCES + 1)
-#define SOURCE_LIMIT	(KSTROBE_MAX_SOURCES + 2)
+/* Branch records and spans come from no source of the capture's, and get these numbers. */
+#define SOURCE_TAKEN	     KSTROBE_MAX_SOURCES
+#define SOURCE_FALL_THROUGHS (KSTROBE_MAX_SOURCES + 1)
+#define SOURCE_REQUESTS	     (KSTROBE_MAX_SOURCES + 2)
+#define SOURCE_SPANS	     (KSTROBE_MAX_SOURCES + 3)
+#define SOURCE_LIMIT	     (KSTROBE_MAX_SOURCES + 4)
 
 enum request_state {
 	REQUEST_NONE,
@@ -18,7 +20,7 @@ enum request_state {
 
 #define READING_MAX_LABELS 8
 
-/* What a profiler makes of a probe's hit. It takes the place of the sample's own source and weight. */
+/* What a profiler makes of a probe's hit or a branch record. It takes the place of the sample's own source and weight. */
 struct reading {
 	guint source;
 	guint64 weight;

@@ -112,7 +112,7 @@ static void drop_window(Pipeline *pipeline, Window *dropped, Window *next)
 
 		backlog->samples += entry->samples;
 		backlog->weight += entry->weight;
-		pipeline->dropped_samples += source < SOURCE_REQUESTS ? entry->samples : 0;
+		pipeline->dropped_samples += source < KSTROBE_MAX_SOURCES ? entry->samples : 0;
 	}
 	window_destroy(dropped);
 }

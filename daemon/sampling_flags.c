@@ -377,7 +377,8 @@ static gboolean choose_events(SamplingFlags *flags, GError **error)
 	options->has_requests = profiler_set_has(flags->profilers, PROFILER_REQUESTS);
 	capture->needs_module = options->has_requests ? PROFILER_REQUESTS : NULL;
 	capture->default_wait_frequency_hz = options->keeps_times ? TIMELINE_WAIT_FREQUENCY_HZ : 0;
-	profiler_set_choose_events(flags->profilers, options->keeps_times, capture->events);
+	if (!profiler_set_choose_events(flags->profilers, options->keeps_times, capture->events, error))
+		return FALSE;
 	g_array_append_vals(capture->events, flags->counted->data, flags->counted->len);
 	g_array_sort(capture->events, compare_for_capture);
 	if (flags->counted->len)

@@ -201,6 +201,13 @@ static void add_backlog(const struct builder *builder, guint source)
 	series_add_loss(builder->series[source], "backlog", backlog->samples, backlog->weight);
 }
 
+static void add_derived_series(struct builder *builder, guint source, const char *profiler, const char *event,
+			       const char *unit)
+{
+	builder->series[source] = profile_add_series(builder->profile, profiler, event, unit, builder->setting->source);
+	add_backlog(builder, source);
+}
+
 static void add_series(struct builder *builder, guint index)
 {
 	const struct event *event = &g_array_index(builder->setting->events, struct event, index);
@@ -222,13 +229,11 @@ static void add_series(struct builder *builder, guint index)
 	}
 	series_add_loss(series, "missed_by_probe", builder->window->missed_hits[index], 0);
 	add_backlog(builder, index);
-}
 
-static void add_span_series(struct builder *builder, guint source, const char *event)
-{
-	builder->series[source] = profile_add_series(builder->profile, PROFILER_REQUESTS, event, UNIT_NANOSECONDS,
-						     builder->setting->source);
-	add_backlog(builder, source);
+	if (event_has_branches(event)) {
+		add_derived_series(builder, SOURCE_TAKEN, PROFILER_LBR, EVENT_TAKEN, event->unit);
+		add_derived_series(builder, SOURCE_FALL_THROUGHS, PROFILER_LBR, EVENT_FALL_THROUGHS, event->unit);
+	}
 }
 
 static void add_all_series(struct builder *builder)
@@ -238,10 +243,10 @@ static void add_all_series(struct builder *builder)
 	if (!builder->setting->has_requests)
 		return;
 
-	add_span_series(builder, SOURCE_REQUESTS, EVENT_REQUESTS);
+	add_derived_series(builder, SOURCE_REQUESTS, PROFILER_REQUESTS, EVENT_REQUESTS, UNIT_NANOSECONDS);
 	series_add_loss(builder->series[SOURCE_REQUESTS], "span_ring_full", builder->window->lost_spans, 0);
 	if (builder->setting->keeps_times)
-		add_span_series(builder, SOURCE_SPANS, EVENT_SPANS);
+		add_derived_series(builder, SOURCE_SPANS, PROFILER_REQUESTS, EVENT_SPANS, UNIT_NANOSECONDS);
 }
 
 /* Its time matters only if the entry has moments. */

@@ -11,6 +11,8 @@ static struct perf_event *create_event(const struct source *source, struct count
 		.type = request->event_type,
 		.config = request->event_config,
 		.sample_period = kind.period,
+		.sample_type = source->branch_sample_type ? PERF_SAMPLE_BRANCH_STACK : 0,
+		.branch_sample_type = source->branch_sample_type,
 		.exclude_user = !!(request->flags & KSTROBE_SOURCE_EXCLUDE_USER),
 		.exclude_kernel = !!(request->flags & KSTROBE_SOURCE_EXCLUDE_KERNEL),
 		.exclude_hv = !!(request->flags & KSTROBE_SOURCE_EXCLUDE_KERNEL),

@@ -5,7 +5,7 @@
  *   device.c, request.c     /dev/kstrobe and the checks on what is asked of it
  *   capture.c, hotplug.c    a capture's life, on the whole machine and on each CPU; capture.h explains all locking
  *   source*.c               what causes a sample
- *   counter.c               the perf events behind two of those
+ *   counter.c               the perf events behind two of those; branches.c copies their branch records
  *   wait_table.c, open_waits.c, lock.c    who waits, since when, and for what
  *   site*.c, probe*.c       where probes lie, and what they do there; probe.h explains them
  *   user_page.c             the one wait for user memory, which only a uprobe may make

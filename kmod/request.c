@@ -17,7 +17,7 @@
 
 static const u32 flags_by_source_type[] = {
 	[KSTROBE_SOURCE_TIMER] = SOURCE_FLAGS,
-	[KSTROBE_SOURCE_COUNTER] = SOURCE_FLAGS,
+	[KSTROBE_SOURCE_COUNTER] = SOURCE_FLAGS | KSTROBE_SOURCE_BRANCHES,
 	[KSTROBE_SOURCE_SWITCH] = SOURCE_FLAGS & ~KSTROBE_SOURCE_EXCLUDE_KERNEL,
 	[KSTROBE_SOURCE_WAIT] = KSTROBE_SOURCE_ONLY_FUTEXES,
 	[KSTROBE_SOURCE_WAKEUP] = 0,
@@ -96,6 +96,9 @@ static bool check_source(union request *request)
 	if (source->type == KSTROBE_SOURCE_COUNT)
 		return check_count(source);
 	if (!source->period == !source->frequency_hz)
+		return false;
+	if ((source->flags & KSTROBE_SOURCE_BRANCHES) &&
+	    (source->event_type == PERF_TYPE_SOFTWARE || !(source->flags & KSTROBE_SOURCE_EXCLUDE_KERNEL)))
 		return false;
 	if (source->type == KSTROBE_SOURCE_COUNTER)
 		return event_is_allowed(source->event_type, source->event_config);

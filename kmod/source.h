@@ -41,6 +41,7 @@ struct sampler {
 			struct perf_event *event; /* written under the capture's lock, as is generation */
 			u32 generation;		  /* of the CPU, when the event was made */
 			u64 last_count;
+			struct branches *branches; /* of the sample that has begun, if they are asked for */
 			struct irq_work finish;
 		} counter;
 		struct {
@@ -91,7 +92,8 @@ struct source {
 	u32 section_bytes; /* that its samples need beyond sample_max_bytes(); init() may set it */
 	struct hook hooks[2];
 
-	u64 start_ns; /* of a source of waits or counts */
+	u64 branch_sample_type; /* of a counter's perf events, or 0 */
+	u64 start_ns;		/* of a source of waits or counts */
 
 	/* Of a source of waits. */
 	struct wait_table waits;

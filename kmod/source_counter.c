@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A perf event on each CPU: overflow of a PMU's counter, or a software event such as a page fault. */
+#include <linux/slab.h>
+
 #include "arch/arch.h"
+#include "branches.h"
 #include "counter.h"
 #include "sample.h"
 #include "stack_user.h"
@@ -27,12 +30,17 @@ static void on_software_event(struct perf_event *event, struct perf_sample_data 
 		sample_take_counted(sampler, regs, NULL);
 }
 
+static const struct kstrobe_section *section_of(const struct sampler *sampler)
+{
+	return sampler->counter.branches ? &sampler->counter.branches->section : NULL;
+}
+
 static void finish_sample(struct irq_work *work)
 {
 	struct sampler *sampler = container_of(work, struct sampler, counter.finish);
 	u64 now_ns = ktime_get_mono_fast_ns();
 
-	sample_finish(sampler, sampler->task == current, NULL);
+	sample_finish(sampler, sampler->task == current, section_of(sampler));
 	sample_charge(sampler, now_ns, INTERRUPT_COST_NS);
 }
 
@@ -40,10 +48,15 @@ static void finish_sample(struct irq_work *work)
  * If PMU handlers are slow on average, perf lowers perf_event_max_sample_rate for the whole host, for good. So user
  * memory is read in an interrupt that follows at once. With interrupts off it could come too late, after a switch.
  */
-static void take_sample(struct sampler *sampler, struct pt_regs *regs, u64 weight, u64 now_ns)
+static void take_sample(struct sampler *sampler, const struct perf_sample_data *data, struct pt_regs *regs, u64 weight,
+			u64 now_ns)
 {
+	/* A sample that is not finished keeps its records, and this one will be lost. */
+	if (sampler->counter.branches && !READ_ONCE(sampler->busy))
+		branches_copy(sampler->counter.branches, data);
+
 	if (!stack_user_exists(current) || !arch_had_interrupts_on(regs))
-		sample_take(sampler, regs, weight, now_ns, NULL);
+		sample_take(sampler, regs, weight, now_ns, section_of(sampler));
 	else if (sample_begin(sampler, regs, weight, now_ns))
 		irq_work_queue(&sampler->counter.finish);
 }
@@ -59,7 +72,7 @@ static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 
 	sampler->counter.last_count = count;
 	if (sample_is_wanted(sampler))
-		take_sample(sampler, regs, weight, now_ns);
+		take_sample(sampler, data, regs, weight, now_ns);
 	if (unlikely(event->hw.interrupts == PERF_PAUSED))
 		sample_count(&sampler->lost[KSTROBE_LOSS_PMU_LIMIT], 0);
 	pacer_adapt(&sampler->pacer, weight, sampler->budget.shift, now_ns);
@@ -76,6 +89,20 @@ static struct counter_kind kind_of(const struct source *source)
 	return (struct counter_kind){ pmu_period(source->request.period ?: source->first_period), on_overflow };
 }
 
+/* AMD's BRS takes no request for the kinds of branches. */
+static int check_branches(struct source *source)
+{
+	int err;
+
+	source->section_bytes = sizeof(struct branches);
+	source->branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_TYPE_SAVE;
+	err = counters_check(source, kind_of(source));
+	if (err != -ENOENT)
+		return err;
+	source->branch_sample_type &= ~PERF_SAMPLE_BRANCH_TYPE_SAVE;
+	return counters_check(source, kind_of(source));
+}
+
 static int counter_init(struct source *source)
 {
 	int cpu;
@@ -84,7 +111,25 @@ static int counter_init(struct source *source)
 		per_cpu_ptr(source->samplers, cpu)->counter.finish = IRQ_WORK_INIT_HARD(finish_sample);
 	if (!counter_is_software(source))
 		source->first_period = FIRST_PMU_PERIOD;
+	if (source->request.flags & KSTROBE_SOURCE_BRANCHES)
+		return check_branches(source);
 	return counters_check(source, kind_of(source));
+}
+
+static int counter_allocate_cpu(struct sampler *sampler, gfp_t gfp, int node)
+{
+	if (!(sampler->source->request.flags & KSTROBE_SOURCE_BRANCHES) || sampler->counter.branches)
+		return 0;
+	sampler->counter.branches = kzalloc_node(sizeof(*sampler->counter.branches), gfp, node);
+	return sampler->counter.branches ? 0 : -ENOMEM;
+}
+
+static void counter_deinit(struct source *source)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		kfree(per_cpu_ptr(source->samplers, cpu)->counter.branches);
 }
 
 static int counter_start(struct source *source)
@@ -115,4 +160,6 @@ const struct source_operations counter_operations = {
 	.start = counter_start,
 	.repair = counter_repair,
 	.stop = counter_stop,
+	.deinit = counter_deinit,
+	.allocate_cpu = counter_allocate_cpu,
 };

@@ -75,10 +75,15 @@
 #define PROFILER_GPU	  "gpu"
 #define PROFILER_COUNT	  "count"
 #define PROFILER_HEAP	  "heap"
+#define PROFILER_LBR	  "lbr"
 
 /* The two series of PROFILER_REQUESTS: outermost spans, and those inside them. */
 #define EVENT_REQUESTS "requests"
 #define EVENT_SPANS    "spans"
+
+/* PROFILER_LBR has these beside its samples. The last two frames of a stack are a branch's or a run's two ends. */
+#define EVENT_TAKEN	    "taken-branches"
+#define EVENT_FALL_THROUGHS "fall-throughs"
 
 /* The series of PROFILER_HEAP. The first two are snapshots; see snapshots.h. */
 #define EVENT_INUSE_BYTES   "inuse-bytes"

@@ -23,6 +23,7 @@ declare -A needs=(
 	[cross]="gcc-aarch64-linux-gnu"
 	[debug-kernel]="bc bison flex libelf-dev"
 	[toolchains]="g++ clang:clang lld:ld.lld mold:mold dwz:dwz rustc:rustc golang-go lib32gcc-12-dev libc6-dev-i386"
+	[fdo]="clang-19 llvm-19 bolt-19 lld-19"
 	[workload]="python3 sqlite3 xz-utils"
 	[runtimes]="nodejs:node openjdk-17-jdk-headless:javac erlang-base:erlc"
 	[servers]="nginx wrk postgresql-15"

@@ -180,6 +180,24 @@ gboolean event_make_counted(struct event *event, GError **error)
 	return TRUE;
 }
 
+gboolean event_add_branches(struct event *event, GError **error)
+{
+	if (!event_needs_pmu(event) || event->source.flags & KSTROBE_SOURCE_EXCLUDE_USER)
+		return error_usage(error, "branch records come with a PMU's events in user mode, and %s is none",
+				   event->name);
+	if (!(event->source.flags & KSTROBE_SOURCE_EXCLUDE_KERNEL))
+		apply_modifiers("u", event, NULL);
+	event->source.flags |= KSTROBE_SOURCE_BRANCHES;
+	event->profiler = PROFILER_LBR;
+	event->need = EVENT_REQUIRED;
+	return TRUE;
+}
+
+gboolean event_has_branches(const struct event *event)
+{
+	return (event->source.flags & KSTROBE_SOURCE_BRANCHES) != 0;
+}
+
 gboolean event_is_wait(const struct event *event)
 {
 	return event->source.type >= KSTROBE_SOURCE_WAIT && event->source.type <= KSTROBE_SOURCE_CONTENTION;
@@ -187,7 +205,7 @@ gboolean event_is_wait(const struct event *event)
 
 gboolean event_needs_module(const struct event *event)
 {
-	return event_is_wait(event) || event->source.type == KSTROBE_SOURCE_COUNT ||
+	return event_is_wait(event) || event_has_branches(event) || event->source.type == KSTROBE_SOURCE_COUNT ||
 	       event->source.type == KSTROBE_SOURCE_PROBE;
 }
 
@@ -205,6 +223,13 @@ gboolean event_refused(const struct event *event, int code, GError **error)
 
 	if (!g_strcmp0(event->profiler, PROFILER_SCRIPT))
 		instead = "profile:hz:99";
+	if (event_has_branches(event) && code == ENOENT) {
+		g_set_error(error, KSTROBE_ERROR, KSTROBE_ERROR_UNSUPPORTED,
+			    "this machine gives no branch records with %s, as is usual in virtual machines; record "
+			    "without --profiler lbr, since `kstrobe fdo` takes plain samples too",
+			    event->name);
+		return FALSE;
+	}
 	if (event_needs_pmu(event) && (code == ENOENT || code == EOPNOTSUPP || code == ENODEV)) {
 		g_set_error(error, KSTROBE_ERROR, KSTROBE_ERROR_UNSUPPORTED,
 			    "this machine has no PMU that can %s %s, as is usual in virtual machines; use %s", verb,

@@ -31,6 +31,10 @@ struct event event_of_probes(const char *profiler, const char *name, const char 
 /* Turns an event to sample into one to count for each thread. */
 gboolean event_make_counted(struct event *event, GError **error);
 
+/* Makes an event of the PMU's one of the profiler `lbr`: in user mode, with branch records. */
+gboolean event_add_branches(struct event *event, GError **error);
+
+gboolean event_has_branches(const struct event *event);
 gboolean event_is_wait(const struct event *event);
 gboolean event_needs_module(const struct event *event);
 gboolean event_needs_pmu(const struct event *event);

@@ -31,6 +31,7 @@ static const struct profiler {
 	{ PROFILER_LATENCY, .probing = &latency_probing },
 	{ PROFILER_GPU, .probing = &gpu_probing },
 	{ PROFILER_HEAP, .probing = &heap_probing },
+	{ PROFILER_LBR, .event = "branches" },
 };
 
 static profiler_set find(const char *name)
@@ -110,6 +111,8 @@ static void add_events(const struct profiler *profiler, gboolean keeps_times, GA
 			    &event, NULL);
 		event.profiler = profiler->name;
 		event.need = event_needs_pmu(&event) ? EVENT_OR_TIMER : EVENT_REQUIRED;
+		if (g_str_equal(profiler->name, PROFILER_LBR))
+			event_add_branches(&event, NULL);
 		g_array_append_val(events, event);
 	}
 
@@ -127,9 +130,14 @@ static void add_events(const struct profiler *profiler, gboolean keeps_times, GA
 	}
 }
 
-void profiler_set_choose_events(profiler_set set, gboolean keeps_times, GArray *events)
+gboolean profiler_set_choose_events(profiler_set set, gboolean keeps_times, GArray *events, GError **error)
 {
-	profiler_set served = assign_named_events(set, events);
+	profiler_set served;
+
+	if (set == find(PROFILER_LBR) && events->len &&
+	    !event_add_branches(&g_array_index(events, struct event, 0), error))
+		return FALSE;
+	served = assign_named_events(set, events);
 
 	if (!set)
 		set = find(PROFILER_CPU);
@@ -140,4 +148,5 @@ void profiler_set_choose_events(profiler_set set, gboolean keeps_times, GArray *
 	for (gsize i = 0; i < G_N_ELEMENTS(profilers); i++)
 		if ((set & ~served) >> i & 1)
 			add_events(&profilers[i], keeps_times, events);
+	return TRUE;
 }

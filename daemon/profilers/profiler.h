@@ -21,4 +21,4 @@ const char *profiler_set_find_function_taker(profiler_set set);
 char *profiler_list(void);
 
 /* Adds what the profilers sample to @events, which holds those that the user has named. */
-void profiler_set_choose_events(profiler_set set, gboolean keeps_times, GArray *events);
+gboolean profiler_set_choose_events(profiler_set set, gboolean keeps_times, GArray *events, GError **error);

@@ -53,6 +53,7 @@
 #define KSTROBE_FEATURE_WAITS	       (1ULL << 8) /* the sources WAIT, WAKEUP and CONTENTION, and FLUSH */
 #define KSTROBE_FEATURE_COUNT	       (1ULL << 9)
 #define KSTROBE_FEATURE_LABELS	       (1ULL << 10)
+#define KSTROBE_FEATURE_BRANCHES       (1ULL << 12) /* the module knows of them; the machine may have none */
 
 /*
  * Must succeed before any other ioctl, or they fail with EPROTO. If the caller's major version is not the module's, it
@@ -106,6 +107,7 @@ struct kstrobe_config {
 #define KSTROBE_SOURCE_EXCLUDE_IDLE (1U << 2) /* interrupts that an idle CPU serves are still sampled */
 #define KSTROBE_SOURCE_ONLY_FUTEXES (1U << 3) /* for WAIT */
 #define KSTROBE_SOURCE_EACH_SWITCH  (1U << 4) /* for COUNT: runs are summed only while it is over its budget */
+#define KSTROBE_SOURCE_BRANCHES	    (1U << 5) /* for a PMU's COUNTER, with EXCLUDE_KERNEL: a BRANCHES section */
 
 /*
  * ADD_SOURCE returns the source's index. It refuses a counter that this machine cannot sample with ENOENT, and one
@@ -350,6 +352,7 @@ struct kstrobe_sample {
 #define KSTROBE_SECTION_WAKER		  7
 #define KSTROBE_SECTION_RUN		  8
 #define KSTROBE_SECTION_LABELS		  9
+#define KSTROBE_SECTION_BRANCHES	  11
 
 struct kstrobe_section {
 	__u32 size; /* a multiple of 8, this header included */
@@ -405,6 +408,22 @@ struct kstrobe_waker {
 struct kstrobe_run {
 	struct kstrobe_section section;
 	__u64 duration_ns;
+};
+
+#define KSTROBE_MAX_BRANCHES 64
+
+#define KSTROBE_BRANCH_UNKNOWN 0 /* the PMU's driver does not say */
+#define KSTROBE_BRANCH_JUMP    1
+#define KSTROBE_BRANCH_CALL    2
+#define KSTROBE_BRANCH_RETURN  3
+#define KSTROBE_BRANCH_OTHER   4 /* into or out of the kernel, or a transaction's abort */
+
+/* A BRANCHES section holds these: the last branches that were taken in user mode, the newest first. */
+struct kstrobe_branch {
+	__u64 from; /* zero in place of an address of the kernel's, as is the next */
+	__u64 to;
+	__u32 type;
+	__u32 reserved;
 };
 
 #define KSTROBE_MAX_LABELS	     32 /* of one format */
@@ -489,6 +508,7 @@ _Static_assert(sizeof(struct kstrobe_flush) == 8, "layout");
 _Static_assert(sizeof(struct kstrobe_wait) == 96, "layout");
 _Static_assert(sizeof(struct kstrobe_waker) == 24, "layout");
 _Static_assert(sizeof(struct kstrobe_run) == 16, "layout");
+_Static_assert(sizeof(struct kstrobe_branch) == 24, "layout");
 _Static_assert(sizeof(struct kstrobe_label) == 4, "layout");
 _Static_assert(sizeof(struct kstrobe_hello) == 64, "layout");
 _Static_assert(sizeof(struct kstrobe_config) == 16, "layout");

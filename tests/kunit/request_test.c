@@ -44,6 +44,17 @@ static void ring_and_depth_at_their_limits(struct kunit *test)
 	EXPECT_CONFIG(-EINVAL, .flags = KSTROBE_CONFIG_COPY_STACK, .ring_bytes = 2 * KSTROBE_MAX_STACK_BYTES);
 }
 
+static void branch_records_are_of_a_pmu_in_user_mode(struct kunit *test)
+{
+	const u32 flags = KSTROBE_SOURCE_BRANCHES | KSTROBE_SOURCE_EXCLUDE_KERNEL;
+
+	EXPECT_SOURCE(0, COUNTER, .frequency_hz = 99, .flags = flags);
+	EXPECT_SOURCE(-EINVAL, COUNTER, .frequency_hz = 99, .flags = KSTROBE_SOURCE_BRANCHES);
+	EXPECT_SOURCE(-EINVAL, COUNTER, .frequency_hz = 99, .flags = flags, .event_type = PERF_TYPE_SOFTWARE,
+		      .event_config = PERF_COUNT_SW_PAGE_FAULTS);
+	EXPECT_SOURCE(-EINVAL, TIMER, .frequency_hz = 99, .flags = flags);
+}
+
 static void rates_at_their_limits(struct kunit *test)
 {
 	EXPECT_SOURCE(-EINVAL, TIMER, .period = 0);
@@ -222,6 +233,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(zeros_become_defaults),
 	KUNIT_CASE(ring_and_depth_at_their_limits),
 	KUNIT_CASE(rates_at_their_limits),
+	KUNIT_CASE(branch_records_are_of_a_pmu_in_user_mode),
 	KUNIT_CASE(unknown_flags_and_types),
 	KUNIT_CASE(sources_and_filters_that_could_select_nothing),
 	KUNIT_CASE(only_listed_events_reach_perf),

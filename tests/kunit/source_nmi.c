@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Drives source_counter.c on a machine with no PMU. Whatever counter is asked for, each NMI is one event, and takes
- * a sample the way that an overflow does. It serves one source at a time.
+ * a sample the way that an overflow does. It serves one source at a time. Its branch records are made up: the instruction that
+ * was interrupted has jumped to itself four times.
  */
 #include <linux/module.h>
 #include <asm/nmi.h>
@@ -14,6 +15,7 @@ extern const struct source_operations replaced_operations;
 #undef counter_operations
 
 #define HANDLER_NAME "kstrobe"
+#define BRANCHES     4
 
 static struct source *listener;
 
@@ -21,6 +23,18 @@ static struct source *listener;
 static unsigned int taken, inside_another_sample;
 module_param(taken, uint, 0444);
 module_param(inside_another_sample, uint, 0444);
+
+static const struct perf_sample_data *make_up_branches(const struct pt_regs *regs)
+{
+	static u64 room[(sizeof(struct perf_branch_stack) + BRANCHES * sizeof(struct perf_branch_entry)) / sizeof(u64)];
+	static struct perf_sample_data data = { .sample_flags = PERF_SAMPLE_BRANCH_STACK, .br_stack = (void *)room };
+
+	data.br_stack->nr = BRANCHES;
+	for (unsigned int i = 0; i < BRANCHES; i++)
+		data.br_stack->entries[i] =
+			(struct perf_branch_entry){ .from = regs->ip, .to = regs->ip, .type = PERF_BR_COND };
+	return &data;
+}
 
 static int on_nmi(unsigned int type, struct pt_regs *regs)
 {
@@ -35,9 +49,15 @@ static int on_nmi(unsigned int type, struct pt_regs *regs)
 	for_each_source(other, listener->capture)
 		inside_another_sample += other != listener && READ_ONCE(this_cpu_ptr(other->samplers)->busy);
 
-	take_sample(sampler, regs, 1, now_ns);
+	take_sample(sampler, make_up_branches(regs), regs, 1, now_ns);
 	sample_charge(sampler, now_ns, 0);
 	return NMI_HANDLED;
+}
+
+static int nmi_init(struct source *source)
+{
+	source->section_bytes = sizeof(struct branches);
+	return 0;
 }
 
 static int nmi_start(struct source *source)
@@ -61,6 +81,9 @@ static void nmi_stop(struct source *source)
 }
 
 const struct source_operations counter_operations = {
+	.init = nmi_init,
 	.start = nmi_start,
 	.stop = nmi_stop,
+	.deinit = counter_deinit,
+	.allocate_cpu = counter_allocate_cpu,
 };
