@@ -23,16 +23,16 @@ declare -A needs=(
 	[cross]="gcc-aarch64-linux-gnu"
 	[debug-kernel]="bc bison flex libelf-dev"
 	[toolchains]="g++ clang:clang lld:ld.lld mold:mold dwz:dwz rustc:rustc golang-go lib32gcc-12-dev libc6-dev-i386"
-	[fdo]="clang-19 llvm-19 bolt-19 lld-19"
+	[fdo]="clang-19 llvm-19 bolt-19"
 	[workload]="python3 sqlite3 xz-utils"
 	[runtimes]="nodejs:node openjdk-17-jdk-headless:javac erlang-base:erlc"
 	[servers]="nginx wrk postgresql-15"
 
 	[demo]="@build @guest @workload"
 	[bench]="@demo @test-libraries linux-perf @scripts llvm:llvm-symbolizer python3.11-dbg libc6-dbg time
-		@servers @web chromium:chromium fonts-dejavu-core clickhouse-server"
+		@servers @web chromium:chromium fonts-dejavu-core clickhouse-server @fdo libclang-rt-19-dev golang-go"
 	[scripts]="bpftrace xfsprogs libssl-dev dmsetup"
-	[test]="@scripts libclang-rt-dev
+	[test]="@scripts @fdo libclang-rt-dev
 		@demo @test-libraries @cross @debug-kernel qemu-system-arm:qemu-system-aarch64 python3-pytest
 		python3-protobuf protobuf-compiler:protoc zstd dkms openssl @deb systemd man-db
 		libpython3.11 libjemalloc2 @web chromium:chromium fonts-dejavu-core @toolchains @runtimes clickhouse-server"

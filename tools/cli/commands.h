@@ -14,6 +14,7 @@ int command_annotate(int argc, char **argv, GError **error);
 int command_count(int argc, char **argv, GError **error);
 int command_diff(int argc, char **argv, GError **error);
 int command_doctor(int argc, char **argv, GError **error);
+int command_fdo(int argc, char **argv, GError **error);
 int command_query(int argc, char **argv, GError **error);
 int command_record(int argc, char **argv, GError **error);
 int command_report(int argc, char **argv, GError **error);

@@ -20,6 +20,7 @@ static const struct command {
 	{ "top", command_top, "Show the hottest functions, live" },
 	{ "count", command_count, "List what each thread has counted, and how long it was delayed" },
 	{ "script", command_script, "Run a script in bpftrace's language, with no eBPF" },
+	{ "fdo", command_fdo, "Turn profiles into what clang or BOLT takes, to make the next build faster" },
 	{ "query", command_query, "Show what the daemon has recorded of the last minutes or days" },
 	{ "run", command_run, "Have the daemon sample for a while, within its safeguards" },
 	{ "stream", command_stream, "Print the running daemon's batches as they come" },
