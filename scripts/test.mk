@@ -17,7 +17,7 @@ test-chdb:
 cmocka_programs := $(patsubst tests/user/%.c,$(O)/tests/%,$(wildcard tests/user/test_*.c))
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 
-$(cmocka_programs) $(O)/tests/store_driver $(O)/tests/sites_driver: \
+$(cmocka_programs) $(O)/tests/store_driver $(O)/tests/sites_driver $(O)/tests/ring_driver: \
 		$(O)/tests/%: $(O)/obj/tests/user/%.o $(O)/libcollector.a $(O)/libkstrobe.a
 	$(call link,-lcmocka)
 

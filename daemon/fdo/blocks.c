@@ -4,7 +4,8 @@
 #include "daemon/fdo/circulation.h"
 
 /* Lengths, in instructions. */
-#define TAKEN_LENGTH 1
+#define TAKEN_LENGTH  2
+#define BRANCH_LENGTH 2 /* of a conditional one, which is at times mispredicted */
 /* Jump tables are not read. Their targets are mostly blocks that nothing else leads to, and seldom others. */
 #define GUESSED_TARGET_LENGTH 20
 /* Of a way in or out that the code does not show: a landing pad, a call that never returns, an endless loop. */
@@ -55,7 +56,7 @@ GArray *blocks_create(const GArray *flows)
 			g_array_append_vals(blocks, &(struct block){ .first = flow }, 1);
 		block = &g_array_index(blocks, struct block, blocks->len - 1);
 		block->last = flow;
-		block->length++;
+		block->length += flow->kind == FLOW_BRANCH ? BRANCH_LENGTH : 1;
 		is_reached = goes_on(flow);
 		is_open = is_reached && !has_target(flow);
 	}

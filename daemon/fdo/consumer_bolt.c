@@ -6,7 +6,7 @@
 static gboolean check(const Program *program, GError **error G_GNUC_UNUSED)
 {
 	if (!program->has_relocations)
-		notice("%s was linked without -Wl,--emit-relocs, so BOLT cannot move its functions", program->path);
+		notice("%s was linked without -Wl,--emit-relocs, so BOLT cannot move its functions, and may take those with jump tables for a mismatch", program->path);
 	return TRUE;
 }
 

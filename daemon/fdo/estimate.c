@@ -171,27 +171,51 @@ static void count(const struct estimator *estimator, const struct activity *acti
 			   times * TIMES_PER_SAMPLE);
 }
 
-/* Any runs that give these blocks and falls their counts will do. The one that began last ends first. */
+/* The runs that have begun and not ended, each with its first address and its times. */
+struct open_runs {
+	struct hit *runs;
+	guint count;
+};
+
+/* Any runs that give the blocks and their falls their counts will do. So the one that began last ends first. */
+static void end_runs(const struct estimator *estimator, const struct activity *activity, struct open_runs *open,
+		     guint64 last, double ending)
+{
+	while (ending > 0 && open->count) {
+		struct hit *run = &open->runs[open->count - 1];
+		double times = MIN(ending, run->samples);
+
+		count(estimator, activity, STRETCH_RUN, run->address, last, times);
+		ending -= times;
+		run->samples -= times;
+		open->count -= !(run->samples > 0);
+	}
+}
+
+/* As in branch records, a call ends a run, and its return begins one. */
 static void count_runs(const struct estimator *estimator, const struct activity *activity, const GArray *blocks)
 {
-	g_autofree struct hit *open = g_new(struct hit, blocks->len);
+	g_autofree struct hit *runs = g_new(struct hit, blocks->len + 1);
+	struct open_runs open = { runs, 0 };
 	double fallen = 0;
-	guint depth = 0;
 
 	for (guint i = 0; i < blocks->len; i++) {
 		const struct block *block = &g_array_index(blocks, struct block, i);
 
-		open[depth++] = (struct hit){ block->first->address, block->times - fallen };
+		runs[open.count++] = (struct hit){ block->first->address, block->times - fallen };
 		fallen = block->falls;
-		for (double ending = block->times - fallen; ending > 0 && depth;) {
-			struct hit *run = &open[depth - 1];
-			double times = MIN(ending, run->samples);
+		for (const struct flow *flow = block->first; flow <= block->last; flow++) {
+			struct hit after = { flow->address + flow->size, flow < block->last ? block->times : fallen };
 
-			count(estimator, activity, STRETCH_RUN, run->address, block->last->address, times);
-			ending -= times;
-			run->samples -= times;
-			depth -= !(run->samples > 0);
+			if (flow->kind != FLOW_CALL)
+				continue;
+			end_runs(estimator, activity, &open, flow->address, block->times);
+			count(estimator, activity, STRETCH_BRANCH, OUTSIDE, after.address, after.samples);
+			runs[0] = after;
+			open.count = 1;
 		}
+		if (block->last->kind != FLOW_CALL)
+			end_runs(estimator, activity, &open, block->last->address, block->times - fallen);
 	}
 }
 

@@ -54,13 +54,12 @@ static void read_unit(Program *program, Dwarf_Die *unit)
 	Dwarf_Lines *lines;
 	size_t count;
 
-	if (dwarf_getsrclines(unit, &lines, &count))
-		return;
-	program->has_lines |= count > 0;
 	/* rustc calls itself so too. A skeleton of split DWARF names nobody. */
 	if (producer && !strstr(producer, "clang"))
 		return;
 	program->is_from_llvm = TRUE;
+	if (program->has_pseudo_probes || dwarf_getsrclines(unit, &lines, &count))
+		return;
 	for (size_t i = 0; i < count && !discriminator; i++)
 		dwarf_linediscriminator(dwarf_onesrcline(lines, i), &discriminator);
 	program->has_discriminators = discriminator != 0;
@@ -73,6 +72,7 @@ static void read_build(Program *program, Elf *elf)
 	GElf_Shdr header;
 	Dwarf_Die top;
 
+	program->has_lines = elf_file_section(elf, ".debug_line", &header) != NULL;
 	program->has_pseudo_probes = elf_file_section(elf, ".pseudo_probe", &header) != NULL;
 	program->has_relocations = elf_file_section(elf, ".rela.text", &header) != NULL;
 	while (dwarf && !program->has_discriminators && !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &top, NULL))

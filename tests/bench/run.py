@@ -7,6 +7,7 @@ import brief_runs
 import clickhouse_cost
 import collector_cost
 import daemon_cost
+import fdo_gain
 import file_size
 import first_paint
 import heap_cost
@@ -27,7 +28,7 @@ BENCHMARKS = {"script-cost": script_cost.measure_cost, "script-counts": script_c
               "label-cost": label_cost.run, "daemon-cost": daemon_cost.measure_instructions,
               "daemon-memory": daemon_cost.measure_memory, "schema-speed": schema_speed.run,
               "collector-sqlite": collector_cost.on_sqlite, "collector-clickhouse": clickhouse_cost.run,
-              "heap-cost": heap_cost.run, "hit-cost": hit_cost.run,
+              "heap-cost": heap_cost.run, "hit-cost": hit_cost.run, "fdo-gain": fdo_gain.run,
               "first-paint": first_paint.run, "timeline-redraw": timeline_redraw.run}
 
 if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():

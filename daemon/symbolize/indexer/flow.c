@@ -66,8 +66,9 @@ static void read_arm64(guint32 word, struct history *history, struct flow *flow)
 		lead_arm64(flow, FLOW_BRANCH, word >> 5, 19);
 	} else if ((word & 0x7e000000) == 0x36000000) { /* tbz */
 		lead_arm64(flow, FLOW_BRANCH, word >> 5, 14);
-	} else if ((word & 0xfc000000) == 0x94000000 || (word & 0xfefff000) == 0xd63f0000 ||
-		   (word & 0xffe0001f) == 0xd4000001) { /* bl, blr, svc */
+	} else if ((word & 0xfc000000) == 0x94000000) { /* bl */
+		lead_arm64(flow, FLOW_CALL, word, 26);
+	} else if ((word & 0xfefff000) == 0xd63f0000 || (word & 0xffe0001f) == 0xd4000001) { /* blr, svc */
 		flow->kind = FLOW_CALL;
 	} else if ((word & 0xfebff000) == 0xd61f0000) { /* br, ret */
 		flow->defies_probes = word >> 11 & 1;
@@ -164,6 +165,8 @@ static void read_x86(const FlowDecoder *decoder, struct history *history, struct
 	} else if (cs_insn_group(decoder->capstone, decoded, CS_GRP_CALL) || decoded->id == X86_INS_SYSCALL ||
 		   decoded->id == X86_INS_SYSENTER || decoded->id == X86_INS_INT) {
 		flow->kind = FLOW_CALL;
+		if (decoded->id == X86_INS_CALL && x86->operands->type == X86_OP_IMM)
+			flow->target = x86->operands->imm;
 	} else if (decoded->id == X86_INS_UD2 || decoded->id == X86_INS_INT3 || decoded->id == X86_INS_HLT) {
 		flow->kind = FLOW_TRAP;
 	} else if (decoded->id == X86_INS_NOP) {

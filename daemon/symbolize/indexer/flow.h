@@ -6,7 +6,7 @@
 
 enum flow_kind {
 	FLOW_PLAIN,
-	FLOW_CALL,  /* or a system call */
+	FLOW_CALL,  /* to the target, if it is direct; or a system call */
 	FLOW_STACK, /* it keeps the stack pointer or changes stacks, as setjmp() and coroutines do */
 	FLOW_TRAP,
 	FLOW_PADDING,
