@@ -20,7 +20,8 @@ enum request_state {
 
 #define READING_MAX_LABELS 8
 
-/* What a profiler makes of a probe's hit or a branch record. It takes the place of the sample's own source and weight. */
+/* What a profiler makes of a probe's hit or a branch record. It takes the place of the sample's own source and weight.
+ */
 struct reading {
 	guint source;
 	guint64 weight;

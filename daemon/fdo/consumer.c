@@ -72,7 +72,7 @@ static gboolean run_tool(const struct consumer *consumer, const char *tool, cons
 }
 
 GBytes *consumer_make(const struct consumer *consumer, const char *tool, const Program *program, const Counts *counts,
-		    GError **error)
+		      GError **error)
 {
 	const int fds[] = { memfd_create("counts", MFD_CLOEXEC), memfd_create("result", MFD_CLOEXEC) };
 	FILE *input = fdopen(fds[0], "w");

@@ -9,7 +9,7 @@
 #include "daemon/fdo/program.h"
 
 /* In a consumer's arguments. */
-#define CONSUMER_INPUT  "/dev/fd/3"
+#define CONSUMER_INPUT	"/dev/fd/3"
 #define CONSUMER_OUTPUT "/dev/fd/4"
 
 /* What llvm-profgen takes for an address in no code of the binary's. */
@@ -35,4 +35,4 @@ char *consumer_find_tool(const struct consumer *consumer, const char *chosen, GE
 
 /* Runs @tool, and passes on its warnings. */
 GBytes *consumer_make(const struct consumer *consumer, const char *tool, const Program *program, const Counts *counts,
-		    GError **error);
+		      GError **error);

@@ -6,7 +6,9 @@
 static gboolean check(const Program *program, GError **error G_GNUC_UNUSED)
 {
 	if (!program->has_relocations)
-		notice("%s was linked without -Wl,--emit-relocs, so BOLT cannot move its functions, and may take those with jump tables for a mismatch", program->path);
+		notice("%s was linked without -Wl,--emit-relocs, so BOLT cannot move its functions, and may take those "
+		       "with jump tables for a mismatch",
+		       program->path);
 	return TRUE;
 }
 
@@ -28,9 +30,9 @@ static GHashTable *count_returns(const Program *program, const GArray *list)
 		void *address = GSIZE_TO_POINTER(count->stretch.to);
 
 		if (count->stretch.kind == STRETCH_BRANCH && is_return(program, &count->stretch))
-			g_hash_table_insert(
-				returns, address,
-				GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(returns, address)) + count->times));
+			g_hash_table_insert(returns, address,
+					    GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(returns, address)) +
+							     count->times));
 	}
 	return returns;
 }

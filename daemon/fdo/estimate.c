@@ -99,7 +99,8 @@ static void read_stacks(struct estimator *estimator)
 		if (hit.samples > 0)
 			g_array_append_val(activity->hits, hit);
 		if (caller->address)
-			add_call(estimator, (struct call_key){ caller->address, activity_at(estimator, caller), activity },
+			add_call(estimator,
+				 (struct call_key){ caller->address, activity_at(estimator, caller), activity },
 				 below[stack]);
 	}
 }
@@ -227,7 +228,9 @@ static void count_direct_branches(const struct estimator *estimator, const struc
 	for (const struct flow *flow = block->first; flow <= block->last; flow++)
 		if (flow->target && program_find_routine(program, flow->target))
 			count(estimator, activity, STRETCH_BRANCH, flow->address, flow->target,
-			      flow->kind == FLOW_CALL ? block->times : flow == block->last ? block->jumps : 0);
+			      flow->kind == FLOW_CALL ? block->times
+			      : flow == block->last   ? block->jumps
+						      : 0);
 }
 
 /* A call's block says how often it was made, and the stacks how that is shared among its callees. */

@@ -96,8 +96,9 @@ static void survey_series(Evidence *evidence, const Profile *profile, const stru
 		sum_add(&evidence->all_samples, entry->samples);
 		if (address) {
 			sum_add(&evidence->own_samples, entry->samples);
-			g_hash_table_insert(seen, address,
-					    GINT_TO_POINTER(entry->samples == 1 && !g_hash_table_contains(seen, address)));
+			g_hash_table_insert(
+				seen, address,
+				GINT_TO_POINTER(entry->samples == 1 && !g_hash_table_contains(seen, address)));
 		} else if (g_str_has_suffix(profile_string(profile, binary->path), ending) &&
 			   !g_str_equal(id, id_of(identity->build_id, identity->file_id))) {
 			sum_add(&evidence->foreign_samples, entry->samples);
@@ -131,7 +132,8 @@ static void add_all_series(Evidence *evidence, const Profile *profile)
 
 		has_work |= is_of_work(series);
 		has_any_records |= is_of_records(series, EVENT_TAKEN);
-		evidence->has_branch_records |= is_of_records(series, EVENT_TAKEN) && own_amount(evidence, series).samples;
+		evidence->has_branch_records |=
+			is_of_records(series, EVENT_TAKEN) && own_amount(evidence, series).samples;
 	}
 	/* So that another build's records are known for that. */
 	evidence->has_branch_records |= has_any_records && !has_work;

@@ -21,7 +21,7 @@ typedef struct evidence {
 	struct spot *spots; /* by stack id */
 
 	/* By stack id. Each series' weights are scaled to add up to its samples, so that any events can be merged. */
-	double *samples;	 /* or taken branches */
+	double *samples;       /* or taken branches */
 	double *fall_throughs; /* with branch records */
 
 	/* For the user. */

@@ -43,7 +43,8 @@ static void take_callers(struct callers *callers, const struct kstrobe_sample *s
 	guint depth = MIN(sample->user_frames, BRANCHES_MAX_CALLERS + KSTROBE_MAX_BRANCHES);
 
 	callers->count = 0;
-	callers->flags = (sample->flags & SAMPLE_USER_FLAGS) | (depth < sample->user_frames ? KSTROBE_SAMPLE_TRUNCATED : 0);
+	callers->flags =
+		(sample->flags & SAMPLE_USER_FLAGS) | (depth < sample->user_frames ? KSTROBE_SAMPLE_TRUNCATED : 0);
 	while (--depth)
 		if (!named || !named[depth])
 			callers->addresses[callers->count++] = frames[depth];

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Drives source_counter.c on a machine with no PMU. Whatever counter is asked for, each NMI is one event, and takes
- * a sample the way that an overflow does. It serves one source at a time. Its branch records are made up: the instruction that
- * was interrupted has jumped to itself four times.
+ * a sample the way that an overflow does. It serves one source at a time. Its branch records are made up: the
+ * instruction that was interrupted has jumped to itself four times.
  */
 #include <linux/module.h>
 #include <asm/nmi.h>

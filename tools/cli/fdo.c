@@ -108,7 +108,7 @@ static Profile *read_samples(const FdoFlags *flags, const Program *program, GErr
 	else if ((paths = presenter_inputs(flags->paths, error)) && presenter_check_output(paths, flags->output, error))
 		profile = selection_read_range(selection, paths, range, error);
 	return profile && selection_apply(selection, profile, &(struct view){}, error) ? g_steal_pointer(&profile)
-											: NULL;
+										       : NULL;
 }
 
 static gboolean report_coverage(const Evidence *evidence, GError **error)
@@ -128,24 +128,29 @@ static gboolean report_coverage(const Evidence *evidence, GError **error)
 				    "build, time or profiler",
 				    program->path, id_of(program));
 
-	notice("%" PRIu64 " %s are of %s, %.1f%% of all; they reach %u of its %u functions, and about %.1f%% of its work",
-	       evidence->own_samples, things, program->path, amount_percent(evidence->own_samples, evidence->all_samples),
-	       evidence->routines, program->routines->len, 100 - unseen_percent);
+	notice("%" PRIu64
+	       " %s are of %s, %.1f%% of all; they reach %u of its %u functions, and about %.1f%% of its work",
+	       evidence->own_samples, things, program->path,
+	       amount_percent(evidence->own_samples, evidence->all_samples), evidence->routines, program->routines->len,
+	       100 - unseen_percent);
 	if (evidence->foreign_samples)
 		notice("%" PRIu64 " %s of other builds, such as %s, are left out", evidence->foreign_samples, things,
 		       evidence->foreign_id);
 	if (evidence->own_samples < MIN_SAMPLES || unseen_percent > MAX_UNSEEN_PERCENT)
-		notice("these are too few %s, so warm code may be taken for cold; record for longer, or with a higher -F",
+		notice("these are too few %s, so warm code may be taken for cold; record for longer, or with a higher "
+		       "-F",
 		       things);
 	return TRUE;
 }
 
 static GBytes *convert(const FdoFlags *flags, const struct consumer *consumer, const Program *program, GError **error)
 {
-	g_autofree char *tool = consumer->check(program, error) ? consumer_find_tool(consumer, flags->tool, error) : NULL;
+	g_autofree char *tool =
+		consumer->check(program, error) ? consumer_find_tool(consumer, flags->tool, error) : NULL;
 	g_autoptr(Profile) profile = tool ? read_samples(flags, program, error) : NULL;
 	g_autoptr(Counts) counts = counts_create();
-	g_autoptr(Evidence) evidence = profile ? evidence_create(profile, program, counts, consumer->wants_contexts) : NULL;
+	g_autoptr(Evidence) evidence =
+		profile ? evidence_create(profile, program, counts, consumer->wants_contexts) : NULL;
 
 	if (!evidence || !report_coverage(evidence, error))
 		return NULL;
@@ -159,7 +164,8 @@ static GBytes *convert(const FdoFlags *flags, const struct consumer *consumer, c
 int command_fdo(int argc, char **argv, GError **error)
 {
 	g_auto(FdoFlags) flags = { 0 };
-	const struct consumer *consumer = parse(&flags, argc, argv, error) ? consumer_find(flags.format ?: "llvm", error) : NULL;
+	const struct consumer *consumer =
+		parse(&flags, argc, argv, error) ? consumer_find(flags.format ?: "llvm", error) : NULL;
 	g_autoptr(Program) program = consumer ? program_open(flags.binary, error) : NULL;
 	g_autoptr(Output) output = program ? output_open(flags.output, error) : NULL;
 	g_autoptr(GBytes) result = output ? convert(&flags, consumer, program, error) : NULL;
