@@ -37,14 +37,15 @@ char *consumer_find_tool(const struct consumer *consumer, const char *chosen, GE
 	return path;
 }
 
-static void pass_on_complaints(const char *tool, GBytes *said)
+static void pass_on_complaints(const struct consumer *consumer, GBytes *said)
 {
 	g_autofree char *text = g_strndup(g_bytes_get_data(said, NULL) ?: "", g_bytes_get_size(said));
 	g_auto(GStrv) lines = g_strsplit(text, "\n", 0);
 
 	for (char **line = lines; *line; line++)
-		if (g_regex_match_simple("warning|error", *line, G_REGEX_CASELESS, 0))
-			notice("%s: %s", tool, *line);
+		if (g_regex_match_simple("warning|error", *line, G_REGEX_CASELESS, 0) &&
+		    !(consumer->idle_warning && strstr(*line, consumer->idle_warning)))
+			notice("%s: %s", consumer->tool, *line);
 }
 
 static gboolean run_tool(const struct consumer *consumer, const char *tool, const Program *program, const int fds[2],
@@ -67,7 +68,7 @@ static gboolean run_tool(const struct consumer *consumer, const char *tool, cons
 	child = g_subprocess_launcher_spawnv(launcher, command, error);
 	if (!child || !g_subprocess_communicate(child, NULL, NULL, &said, NULL, error))
 		return FALSE;
-	pass_on_complaints(consumer->tool, said);
+	pass_on_complaints(consumer, said);
 	return g_subprocess_get_successful(child) || error_failed(error, "%s has failed on %s", tool, program->path);
 }
 

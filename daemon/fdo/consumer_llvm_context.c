@@ -119,6 +119,7 @@ const struct consumer llvm_context_consumer = {
 	.tool = "llvm-profgen",
 	.package = "llvm-19",
 	.arguments = { "--perfscript", CONSUMER_INPUT, "--format=text", "--output", CONSUMER_OUTPUT, "--binary" },
+	.idle_warning = "have leaf external frame",
 	.wants_contexts = TRUE,
 	.check = check,
 	.write_input = write_input,

@@ -35,7 +35,7 @@ def instructions_of(binary, pid):
     """By the address in the process."""
     first = next(line for line in Path(f"/proc/{pid}/maps").read_text().splitlines() if line.endswith(str(binary)))
     bias = int(first.split("-")[0], 16) if "DYN" in run("readelf", "-h", binary) else 0
-    listing = re.findall(r"^ +(\w+):\t([\w ]+?) *\t(\S+)", run("objdump", "-d", "--insn-width=15", binary), re.MULTILINE)
+    listing = re.findall(r"(?m)^ +(\w+):\t([\w ]+?) *\t(\S+)", run("objdump", "-d", "--insn-width=15", binary))
     return {bias + int(address, 16): Instruction(binary, int(address, 16), name, len(code.split()))
             for address, code, name in listing}
 
@@ -68,8 +68,8 @@ class Trace:
 
     def record(self, weight, frames, section=b""):
         pid = self.process.pid
-        body = struct.pack(f"QII16sQIIHHIII{len(frames)}Q", weight, pid, pid, b"branchy", 0, 1, 0, 0, len(frames), 0, 0, 0,
-                           *frames) + section
+        body = struct.pack(f"QII16sQIIHHIII{len(frames)}Q", weight, pid, pid, b"branchy", 0, 1, 0, 0, len(frames),
+                           0, 0, 0, *frames) + section
         return struct.pack("IHHQ", 16 + len(body), 1, 0, 1) + body
 
     def feed(self, path, records, *flags):

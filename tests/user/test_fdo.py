@@ -49,7 +49,7 @@ def probed(tmp_path_factory):
 def fdo(kstrobe):
     def convert(binary, *arguments):
         result = kstrobe("fdo", "--binary", binary, *arguments)
-        assert not re.search("mismatch|match|invalid|truncated", result.stderr), result.stderr
+        assert not re.search("match|invalid|truncated|external", result.stderr), result.stderr
         return result.stdout
     return convert
 

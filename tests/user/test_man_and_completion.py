@@ -39,7 +39,8 @@ def test_every_command_has_a_page_with_all_its_options(kstrobe):
 @pytest.mark.parametrize("page, source", [("kstrobed.yaml", "config"), ("kstrobed", "daemon"),
                                           ("kstrobe-report", "report"), ("kstrobe-web", "web"),
                                           ("kstrobe-record", "calls"), ("kstrobe-record", "gpu"),
-                                          ("kstrobe-record", "heap"), ("kstrobe-collector", "fleet")])
+                                          ("kstrobe-record", "heap"), ("kstrobe-collector", "fleet"),
+                                          ("kstrobe-fdo", "fdo")])
 def test_page_holds_the_manuals_examples_and_no_markup(page, source):
     text = shown(page)
     examples = re.findall(r"^```\w*\n(.*?)^```", (TOP / f"docs/{source}.md").read_text(), re.MULTILINE | re.DOTALL)
@@ -63,6 +64,7 @@ def test_page_holds_the_manuals_examples_and_no_markup(page, source):
     ("kstrobe nonsense --", "--", []),
     ("kstrobed --vers", "--vers", ["--version"]),
     ("kstrobe script -f j", "j", ["json"]),
+    ("kstrobe fdo --format llvm", "llvm", ["llvm", "llvm-context"]),
     ("kstrobe we", "we", ["web"]),
     ("kstrobe web --li", "--li", ["--listen"]),
     ("kstrobe web ''", "", []),

@@ -272,6 +272,7 @@ gboolean dwarf_units_read(IndexWriter *writer, const GArray *code, Dwarf *dwarf)
 
 	if (sound && status > 0)
 		return whole;
-	index_writer_complain(writer, "its DWARF is damaged, so lines and inlined frames may be missing");
+	index_writer_complain(writer,
+			      "its DWARF is damaged or new to libdw, so lines and inlined frames may be missing");
 	return FALSE;
 }
