@@ -21,8 +21,8 @@ GUIDED = (UNGUIDED | _at("grind", "inlining call to grind") |
           _at("generic", "inlining call to sift[go.shape.uint64]") |
           _at("pointer", "PGO devirtualizing interface call byPointer.stir to (*spoon).stir",
               "inlining call to (*spoon).stir"))
-WITHOUT_WRAPPERS = GUIDED | _at("value", "PGO devirtualizing interface call byValue.stir to paddle.stir",
-                                "inlining call to paddle.stir")
+# With the wrapper in the stacks, these come only by the chance of a sample in the wrapper itself.
+BY_VALUE = _at("value", "PGO devirtualizing interface call byValue.stir to paddle.stir", "inlining call to paddle.stir")
 
 
 class Go:

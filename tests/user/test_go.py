@@ -4,7 +4,7 @@
 import pytest
 
 from binaries import Profile
-from guided import GUIDED, WITHOUT_WRAPPERS, Go
+from guided import BY_VALUE, GUIDED, Go
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ def test_method_of_a_value_is_devirtualised_once_its_wrapper_is_hidden(kstrobe, 
 
     kstrobe("report", recording, "--schema", "hide-go-wrappers", "-f", "pprof", "-o", tmp_path / "default.pgo")
 
-    assert go.decisions_by(tmp_path / "default.pgo") == WITHOUT_WRAPPERS
+    assert go.decisions_by(tmp_path / "default.pgo") == GUIDED | BY_VALUE
 
 
 @pytest.mark.parametrize("flags", [(), ("--raw",)], ids=["named by the host", "named by the collector"])
@@ -42,4 +42,4 @@ def test_profile_from_a_collector_guides_the_compiler(kstrobe, go, start_collect
 
     kstrobe("query", "--server", collector.url, "--since", "1h", "-f", "pprof", "-o", tmp_path / "default.pgo")
 
-    assert go.decisions_by(tmp_path / "default.pgo") == GUIDED
+    assert go.decisions_by(tmp_path / "default.pgo") - BY_VALUE == GUIDED

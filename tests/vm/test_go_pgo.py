@@ -3,7 +3,7 @@
 
 import pytest
 
-from guided import GUIDED, UNGUIDED, Go
+from guided import BY_VALUE, GUIDED, UNGUIDED, Go
 from recording import RECORD, Recording
 
 
@@ -19,11 +19,11 @@ def test_go_build_inlines_and_devirtualises_hot_calls(guest, tmp_path_factory):
 
     profile = record(guest, go, "timer")
 
-    assert go.build(guest.folder / "faster", f"-pgo={profile}") == GUIDED
+    assert go.build(guest.folder / "faster", f"-pgo={profile}") - BY_VALUE == GUIDED
 
 
 @pytest.mark.guests("arm64")
 def test_cycles_of_a_pmu_guide_it_too(guest, tmp_path_factory):
     go = Go(tmp_path_factory.getbasetemp(), "arm64")
 
-    assert go.decisions_by(record(guest, go, "cycles")) == GUIDED
+    assert go.decisions_by(record(guest, go, "cycles")) - BY_VALUE == GUIDED
