@@ -8,6 +8,7 @@
 
 #include "daemon/capture/backend.h"
 #include "daemon/capture/device.h"
+#include "daemon/capture/handshake.h"
 #include "daemon/capture/module_ring.h"
 #include "daemon/capture/side_band.h"
 #include "lib/error.h"
@@ -31,6 +32,20 @@ static guint find_probe_source(const GArray *events)
 	while (index < events->len && g_array_index(events, struct event, index).source.type != KSTROBE_SOURCE_PROBE)
 		index++;
 	return index;
+}
+
+/* An upgrade leaves the old module loaded, which serves for all that it knows. */
+static gboolean check_features(const Capture *capture, const struct kstrobe_hello *hello, GError **error)
+{
+	for (guint i = 0; i < capture->events->len; i++) {
+		const struct event *event = &g_array_index(capture->events, struct event, i);
+
+		if (event_features(event) & ~hello->features)
+			return error_failed(error,
+					    "the loaded module, %s, is too old for the profiler %s; run " DEVICE_RELOAD,
+					    hello->version, event->profiler);
+	}
+	return TRUE;
 }
 
 static gboolean configure(Capture *capture, GError **error)
@@ -192,10 +207,8 @@ static gboolean module_start(Capture *capture, GError **error)
 	module->cpu_count = hello.cpu_count;
 	module->cpus = g_new0(struct module_cpu, hello.cpu_count);
 
-	if (capture->probes && capture->probes->len && !(hello.features & KSTROBE_FEATURE_PROBES))
-		return error_failed(error,
-				    "the loaded module has no probes; run `modprobe -r kstrobe && modprobe kstrobe`");
-	if (!configure(capture, error) || !add_filters(capture, error) || !add_probes(capture, error))
+	if (!check_features(capture, &hello, error) || !configure(capture, error) || !add_filters(capture, error) ||
+	    !add_probes(capture, error))
 		return FALSE;
 	if (ioctl(module->fd, KSTROBE_IOC_START))
 		return start_refused(error);

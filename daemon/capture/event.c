@@ -198,6 +198,18 @@ gboolean event_has_branches(const struct event *event)
 	return (event->source.flags & KSTROBE_SOURCE_BRANCHES) != 0;
 }
 
+guint64 event_features(const struct event *event)
+{
+	static const guint64 by_type[] = {
+		[KSTROBE_SOURCE_TIMER] = KSTROBE_FEATURE_TIMER,	  [KSTROBE_SOURCE_COUNTER] = KSTROBE_FEATURE_COUNTER,
+		[KSTROBE_SOURCE_SWITCH] = KSTROBE_FEATURE_SWITCH, [KSTROBE_SOURCE_WAIT] = KSTROBE_FEATURE_WAITS,
+		[KSTROBE_SOURCE_WAKEUP] = KSTROBE_FEATURE_WAITS,  [KSTROBE_SOURCE_CONTENTION] = KSTROBE_FEATURE_WAITS,
+		[KSTROBE_SOURCE_COUNT] = KSTROBE_FEATURE_COUNT,	  [KSTROBE_SOURCE_PROBE] = KSTROBE_FEATURE_PROBES,
+	};
+
+	return by_type[event->source.type] | (event_has_branches(event) ? KSTROBE_FEATURE_BRANCHES : 0);
+}
+
 gboolean event_is_wait(const struct event *event)
 {
 	return event->source.type >= KSTROBE_SOURCE_WAIT && event->source.type <= KSTROBE_SOURCE_CONTENTION;

@@ -34,6 +34,9 @@ gboolean event_make_counted(struct event *event, GError **error);
 /* Makes an event of the PMU's one of the profiler `lbr`: in user mode, with branch records. */
 gboolean event_add_branches(struct event *event, GError **error);
 
+/* The KSTROBE_FEATURE_ bits that a module must have for it. */
+guint64 event_features(const struct event *event);
+
 gboolean event_has_branches(const struct event *event);
 gboolean event_is_wait(const struct event *event);
 gboolean event_needs_module(const struct event *event);

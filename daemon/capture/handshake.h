@@ -6,6 +6,8 @@
 
 #include "uapi/kstrobe.h"
 
+#define DEVICE_RELOAD "`modprobe -r kstrobe && modprobe kstrobe`"
+
 struct handshake {
 	gboolean agreed;
 	int open_errno;

@@ -4,8 +4,6 @@
 
 #include "daemon/doctor/checks.h"
 
-#define RELOAD "`modprobe -r kstrobe && modprobe kstrobe`"
-
 struct finding *check_loaded(const Host *host)
 {
 	if (host->loaded || !host->installed)
@@ -25,7 +23,7 @@ static struct finding *refuse_api(const Host *host)
 					     "program, " KSTROBE_VERSION ", needs API %u.%u and record version %u",
 					     hello->version, hello->api_major, hello->api_minor, hello->record_version,
 					     KSTROBE_API_MAJOR, KSTROBE_API_MINOR, KSTROBE_RECORD_VERSION),
-			      "%srun " RELOAD,
+			      "%srun " DEVICE_RELOAD,
 			      ready ? ""
 				    : "install the module of kstrobe " KSTROBE_VERSION " with `make install`, then ");
 }
@@ -47,20 +45,21 @@ struct finding *check_versions(const Host *host)
 			finding_create(VERDICT_WARNING,
 				       "the old module is still loaded: version %s, while %s is installed", version,
 				       file->version),
-			"run " RELOAD);
+			"run " DEVICE_RELOAD);
 
 	if (file && g_strcmp0(srcversion, file->srcversion))
 		return finding_remedy(finding_create(VERDICT_WARNING,
 						     "the old module is still loaded: another build of %s is installed",
 						     version),
-				      "run " RELOAD);
+				      "run " DEVICE_RELOAD);
 
 	if (!g_str_equal(version, KSTROBE_VERSION))
 		return finding_remedy(
 			finding_create(VERDICT_WARNING,
 				       "the loaded module is version %s, and this program is " KSTROBE_VERSION,
 				       version),
-			"install the module of kstrobe " KSTROBE_VERSION " with `make install`, then run " RELOAD);
+			"install the module of kstrobe " KSTROBE_VERSION
+			" with `make install`, then run " DEVICE_RELOAD);
 
 	return finding_create(VERDICT_OK, "the loaded module is %s, like this program", version);
 }
@@ -129,7 +128,7 @@ struct finding *check_access(const Host *host)
 	if (device->hello_errno)
 		return finding_remedy(finding_create(VERDICT_OBSTACLE, KSTROBE_DEVICE " does not answer: %s",
 						     g_strerror(device->hello_errno)),
-				      "run `rm " KSTROBE_DEVICE "`, then " RELOAD);
+				      "run `rm " KSTROBE_DEVICE "`, then " DEVICE_RELOAD);
 
 	if (!device->open_errno)
 		return NULL;
