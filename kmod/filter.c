@@ -111,3 +111,16 @@ bool filter_selects(const struct filter *filter, struct task_struct *task)
 			return true;
 	return false;
 }
+
+bool filter_may_pass_sibling(const struct filter *filter, struct task_struct *task)
+{
+	const struct cgroup *domain;
+	bool may_pass = false;
+
+	rcu_read_lock();
+	domain = task_dfl_cgroup(task)->dom_cgrp;
+	for (unsigned int i = 0; i < filter->cgroup_count; i++)
+		may_pass |= filter->cgroups[i] != domain && filter->cgroups[i]->dom_cgrp == domain;
+	rcu_read_unlock();
+	return may_pass;
+}

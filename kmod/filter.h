@@ -29,6 +29,9 @@ void filter_deinit(struct filter *filter);
 
 bool filter_selects(const struct filter *filter, struct task_struct *task);
 
+/* Whether another thread of its process may pass where it does not, as in a threaded cgroup. */
+bool filter_may_pass_sibling(const struct filter *filter, struct task_struct *task);
+
 /* Any context, with preemption off. */
 static inline bool filter_passes(const struct filter *filter, struct task_struct *task)
 {

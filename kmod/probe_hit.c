@@ -40,7 +40,7 @@ static noinline void give_up(struct probe *probe)
 
 static __always_inline void watch_rate(struct probe *probe, struct probe_cpu *cpu)
 {
-	if (!probe->request.max_rate_hz)
+	if (!probe->request.max_rate_hz || current->tgid == probe->ignored_tgid)
 		return;
 	if (unlikely(jiffies - cpu->second_jiffies >= HZ)) {
 		cpu->second_jiffies = jiffies;
@@ -253,6 +253,8 @@ void hit_in_vain(struct probe *probe)
 {
 	unsigned long flags;
 
+	if (READ_ONCE(probe->is_detached))
+		return;
 	local_irq_save(flags);
 	watch_rate(probe, this_cpu_ptr(probe->cpus));
 	local_irq_restore(flags);

@@ -107,23 +107,16 @@ static bool is_filtered_out(const struct user_site *user)
 }
 
 /* Another task that passes the filter may have the same memory. */
-static bool may_share_breakpoint(void)
+static bool may_share_breakpoint(const struct user_site *user)
 {
-	const struct cgroup *cgroup;
-	bool is_threaded;
-
-	rcu_read_lock();
-	cgroup = task_dfl_cgroup(current);
-	is_threaded = cgroup->dom_cgrp != cgroup || cgroup->nr_threaded_children;
-	rcu_read_unlock();
-	return is_threaded || current->vfork_done;
+	return current->vfork_done || filter_may_pass_sibling(&user->site.set->source->capture->filter, current);
 }
 
 /* What a handler returns. Asking for removal also keeps the kernel from replacing the call's return address. */
 static int verdict(const struct user_site *user, bool was_ours)
 {
 	if (is_filtered_out(user))
-		return UPROBE_REMOVAL_ASKS_FILTER || !may_share_breakpoint() ? UPROBE_HANDLER_REMOVE : 0;
+		return UPROBE_REMOVAL_ASKS_FILTER || !may_share_breakpoint(user) ? UPROBE_HANDLER_REMOVE : 0;
 	if (was_ours)
 		return 0;
 	return UPROBE_REMOVAL_ASKS_FILTER || !wants_breakpoint(user, current->mm) ? UPROBE_HANDLER_REMOVE : 0;

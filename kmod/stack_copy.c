@@ -130,7 +130,7 @@ void stack_copy_write(const struct stack_copy *copy, void *to)
 	*registers = (struct kstrobe_registers){ { registers_bytes(copy->regs), KSTROBE_SECTION_REGISTERS } };
 	registers->machine = arch_save_user_registers(copy->regs, (u64 *)(registers + 1));
 	if (ARCH_LINK_REGISTER && unlikely(stack_needs_repair(copy->task)))
-		((u64 *)(registers + 1))[ARCH_LINK_REGISTER] = stack_repair_caller(copy->task, copy->regs);
+		((u64 *)(registers + 1))[ARCH_LINK_REGISTER] = stack_repair_link_register(copy->task, copy->regs);
 
 	to = write_range(copy, to + registers_bytes(copy->regs), KSTROBE_SECTION_STACK, copy->own);
 	write_range(copy, to, KSTROBE_SECTION_INTERRUPTED_STACK, copy->interrupted);

@@ -123,10 +123,22 @@ unsigned long stack_read_caller(struct pt_regs *regs)
 	return arch_copy_from_user(&caller, user_stack_pointer(regs), word_bytes) ? caller : 0;
 }
 
-unsigned long stack_repair_caller(struct task_struct *task, struct pt_regs *regs)
+static unsigned long repair_caller(struct task_struct *task, struct pt_regs *regs, bool may_have_frame)
 {
 	unsigned long caller = stack_read_caller(regs);
 	struct cursor cursor = cursor_begin(task, regs);
 
-	return stack_may_be_trampoline(caller) && next_call(&cursor) ? cursor.return_address : caller;
+	if (stack_may_be_trampoline(caller) && next_call(&cursor) && (may_have_frame || cursor.entry_sp == cursor.sp))
+		return cursor.return_address;
+	return caller;
+}
+
+unsigned long stack_repair_caller(struct task_struct *task, struct pt_regs *regs)
+{
+	return repair_caller(task, regs, false);
+}
+
+unsigned long stack_repair_link_register(struct task_struct *task, struct pt_regs *regs)
+{
+	return repair_caller(task, regs, true);
 }

@@ -36,4 +36,7 @@ void stack_repair_copy(struct task_struct *task, struct pt_regs *regs, unsigned 
 unsigned long stack_read_caller(struct pt_regs *regs);
 unsigned long stack_repair_caller(struct task_struct *task, struct pt_regs *regs);
 
+/* At any instruction. */
+unsigned long stack_repair_link_register(struct task_struct *task, struct pt_regs *regs);
+
 #endif

@@ -13,12 +13,12 @@
 #define MAX_FAULTS (KSTROBE_MAX_STRINGS + 1)
 
 /* Returns whether the hit must be repeated. */
-static bool read_in_page(struct hit *hit, unsigned int *faults)
+static bool read_in_page(struct hit *hit, unsigned int *faults, unsigned int *pauses)
 {
 	if (likely(!hit->faulted))
 		return false;
 	/* A number may straddle two pages. */
-	if (!user_page_read_in(hit->absent) || !user_page_read_in(hit->absent_last))
+	if (!user_page_read_in(hit->absent, pauses) || !user_page_read_in(hit->absent_last, pauses))
 		hit->may_fault &= ~hit->faulted;
 	if (++*faults == MAX_FAULTS)
 		hit->may_fault = 0;
@@ -26,14 +26,24 @@ static bool read_in_page(struct hit *hit, unsigned int *faults)
 	return true;
 }
 
-static void run_probe(struct probe *probe, struct hit *hit)
+static void run_probe(struct probe *probe, struct hit *hit, unsigned int *pauses)
 {
 	unsigned int faults = 0;
 
 	hit->may_fault = U16_MAX;
 	do
 		hit_probe(probe, hit);
-	while (read_in_page(hit, &faults));
+	while (read_in_page(hit, &faults, pauses));
+}
+
+/* The stack's page may have gone while the function waited. Returns 0 if it cannot be had. */
+static unsigned long read_caller(struct pt_regs *regs, unsigned int *pauses)
+{
+	unsigned long caller = stack_repair_caller(current, regs);
+
+	if (unlikely(!caller) && !ARCH_LINK_REGISTER && user_page_read_in(user_stack_pointer(regs), pauses))
+		return stack_repair_caller(current, regs);
+	return caller;
 }
 
 static struct open_calls *claim_open_calls(struct thread_table *table)
@@ -53,7 +63,7 @@ static struct open_calls *claim_open_calls(struct thread_table *table)
 	return row->open;
 }
 
-static void note_entry(struct probe *probe, struct pt_regs *regs)
+static void note_entry(struct probe *probe, struct pt_regs *regs, unsigned int *pauses)
 {
 	struct hit hit = { .regs = regs, .address = instruction_pointer(regs), .may_fault = U16_MAX };
 	struct open_call call = { .probe = probe->index, .sp = user_stack_pointer(regs) };
@@ -64,7 +74,7 @@ static void note_entry(struct probe *probe, struct pt_regs *regs)
 
 	do
 		is_wanted = hit_entry(probe, &hit, &call.call);
-	while (read_in_page(&hit, &faults));
+	while (read_in_page(&hit, &faults, pauses));
 	if (!is_wanted)
 		return;
 
@@ -78,7 +88,7 @@ static void note_entry(struct probe *probe, struct pt_regs *regs)
 
 	open = claim_open_calls(&probe->site->set->threads);
 	if (by_exits)
-		call.caller = stack_repair_caller(current, regs);
+		call.caller = read_caller(regs, pauses);
 	else
 		is_chained =
 			open && open_calls_reach(open, call.sp) && stack_may_be_trampoline(stack_read_caller(regs));
@@ -105,14 +115,16 @@ static struct open_calls *find_entry(const struct probe *probe, struct pt_regs *
  * An exit may lie in another function, which this one jumps to and others call. The entry at its depth may then be one
  * that an exception has left behind. @regs are those after the return.
  */
-static void take_exit(const struct probe_exit *exit, unsigned long address, struct pt_regs *regs)
+static void take_exit(const struct probe_exit *exit, unsigned long address, struct pt_regs *regs, unsigned int *pauses)
 {
 	struct open_call call;
 	struct hit hit = { .regs = regs, .address = address, .call = &call.call };
 	struct open_calls *open = find_entry(exit->probe, regs, &call);
 
-	if (!open || call.caller != (u32)instruction_pointer(regs) ||
-	    (exit->type == KSTROBE_EXIT_ARRIVAL && !call.is_jumping)) {
+	if (unlikely(open && !(call.caller && instruction_pointer(regs)))) {
+		hit_miss(exit->probe);
+	} else if (!open || call.caller != (u32)instruction_pointer(regs) ||
+		   (exit->type == KSTROBE_EXIT_ARRIVAL && !call.is_jumping)) {
 		hit_in_vain(exit->probe);
 	} else if (exit->type == KSTROBE_EXIT_JUMP || exit->type == KSTROBE_EXIT_ARRIVAL) {
 		/* A loop may pass here without end. */
@@ -123,42 +135,44 @@ static void take_exit(const struct probe_exit *exit, unsigned long address, stru
 	} else if (exit->type == KSTROBE_EXIT_MISSED) {
 		hit_miss(exit->probe);
 	} else {
-		run_probe(exit->probe, &hit);
+		run_probe(exit->probe, &hit, pauses);
 	}
 }
 
 /* The thread's own registers stay as they are. */
-static noinline void take_exits_as_if_returned(const struct site *site, struct pt_regs *regs)
+static noinline void take_exits_as_if_returned(const struct site *site, struct pt_regs *regs, unsigned int *pauses)
 {
 	struct pt_regs returned = *regs;
 	const struct probe_exit *exit;
 
-	instruction_pointer_set(&returned, stack_repair_caller(current, regs));
+	instruction_pointer_set(&returned, read_caller(regs, pauses));
 	returned.sp += popped_bytes(regs);
-	for_each_exit(exit, site) take_exit(exit, instruction_pointer(regs), &returned);
+	for_each_exit(exit, site) take_exit(exit, instruction_pointer(regs), &returned, pauses);
 }
 
 void user_hit_instruction(const struct site *site, struct pt_regs *regs)
 {
 	struct hit hit = { .regs = regs, .address = instruction_pointer(regs), .is_at_entry = true };
+	unsigned int pauses = 0;
 	struct probe *probe;
 
 	for_each_probe(probe, site)
 		if (!probe->is_return)
-			run_probe(probe, &hit);
+			run_probe(probe, &hit, &pauses);
 	for_each_probe(probe, site)
 		if (probe->is_return)
-			note_entry(probe, regs);
+			note_entry(probe, regs, &pauses);
 	if (site->exits)
-		take_exits_as_if_returned(site, regs);
+		take_exits_as_if_returned(site, regs, &pauses);
 }
 
 void user_hit_entry(const struct site *site, struct pt_regs *regs)
 {
+	unsigned int pauses = 0;
 	struct probe *probe;
 
 	for_each_probe(probe, site)
-		note_entry(probe, regs);
+		note_entry(probe, regs, &pauses);
 }
 
 void user_hit_return(const struct site *site, unsigned long function, struct pt_regs *regs)
@@ -166,11 +180,12 @@ void user_hit_return(const struct site *site, unsigned long function, struct pt_
 	struct open_call call;
 	struct hit hit = { .regs = regs, .address = function, .call = &call.call };
 	const struct probe_exit *exit;
+	unsigned int pauses = 0;
 	struct probe *probe;
 
 	for_each_probe(probe, site)
 		if (!(probe->request.flags & KSTROBE_PROBE_PAIR) || find_entry(probe, regs, &call))
-			run_probe(probe, &hit);
-	for_each_exit(exit, site) take_exit(exit, function, regs);
+			run_probe(probe, &hit, &pauses);
+	for_each_exit(exit, site) take_exit(exit, function, regs, &pauses);
 }
 #endif

@@ -14,9 +14,8 @@
 #include "user_page.h"
 
 #define PAUSE_US 500
+/* Only the thread that began a read waits for longer, so a page that is slow to come costs that once. */
 #define ATTEMPTS 20
-/* Only for the thread that began the read, so a page that never comes costs this once. */
-#define ATTEMPTS_FOR_READ 500
 
 static void run_errand(struct work_struct *work);
 static DECLARE_WORK(errand_work, run_errand);
@@ -52,10 +51,12 @@ static vm_fault_t fault(struct vm_area_struct *area, unsigned long address)
 			       NULL);
 }
 
-static vm_fault_t fault_if_cached(struct vm_area_struct *area, unsigned long address, unsigned int *attempts)
+static vm_fault_t fault_if_cached(struct vm_area_struct *area, unsigned long address, bool *began_read)
 {
 	pgoff_t index = area->vm_pgoff + ((address - area->vm_start) >> PAGE_SHIFT);
 	struct address_space *mapping = area->vm_file->f_mapping;
+	/* Before the look-up, since a read that has begun has its folio. Pairs with the release in run_errand(). */
+	bool was_asked = *began_read && !atomic_read_acquire(&errand.is_busy);
 	struct folio *folio;
 	vm_fault_t result;
 
@@ -63,8 +64,10 @@ static vm_fault_t fault_if_cached(struct vm_area_struct *area, unsigned long add
 		return VM_FAULT_SIGBUS;
 	folio = filemap_get_folio(mapping, index);
 	if (IS_ERR_OR_NULL(folio)) {
-		if (*attempts == ATTEMPTS && begin_read(area->vm_file, index))
-			*attempts = ATTEMPTS_FOR_READ;
+		/* A file system with no read-ahead ignores the advice. */
+		if (was_asked)
+			return VM_FAULT_SIGBUS;
+		*began_read = *began_read || begin_read(area->vm_file, index);
 		return VM_FAULT_RETRY;
 	}
 	result = folio_test_uptodate(folio) ? fault(area, address) : VM_FAULT_RETRY;
@@ -72,7 +75,7 @@ static vm_fault_t fault_if_cached(struct vm_area_struct *area, unsigned long add
 	return result;
 }
 
-static vm_fault_t fault_by_kind(struct vm_area_struct *area, unsigned long address, unsigned int *attempts)
+static vm_fault_t fault_by_kind(struct vm_area_struct *area, unsigned long address, bool *began_read)
 {
 	unsigned long magic;
 
@@ -85,32 +88,36 @@ static vm_fault_t fault_by_kind(struct vm_area_struct *area, unsigned long addre
 		return VM_FAULT_SIGSEGV;
 
 	magic = area->vm_file->f_mapping->host->i_sb->s_magic;
-	/* Any user can serve a FUSE file, and even the read-ahead behind a page that is there can wait for that user.
-	 */
+	/* Any user can serve a FUSE file, and even the read-ahead behind a cached page can wait for that user. */
 	if (magic == FUSE_SUPER_MAGIC)
 		return VM_FAULT_SIGSEGV;
-	return magic == TMPFS_MAGIC ? fault(area, address) : fault_if_cached(area, address, attempts);
+	return magic == TMPFS_MAGIC ? fault(area, address) : fault_if_cached(area, address, began_read);
 }
 
-static vm_fault_t try_fault(struct mm_struct *memory, unsigned long address, unsigned int *attempts)
+static vm_fault_t try_fault(struct mm_struct *memory, unsigned long address, bool *began_read)
 {
 	vm_fault_t result;
 
 	if (!mmap_read_trylock(memory))
 		return VM_FAULT_RETRY;
-	result = fault_by_kind(vma_lookup(memory, address), address, attempts);
+	result = fault_by_kind(vma_lookup(memory, address), address, began_read);
 	if (!(result & VM_FAULT_COMPLETED))
 		mmap_read_unlock(memory);
 	return result;
 }
 
-bool user_page_read_in(unsigned long address)
+bool user_page_read_in(unsigned long address, unsigned int *pauses)
 {
-	for (unsigned int i = 0, attempts = ATTEMPTS; i < attempts && !fatal_signal_pending(current); i++) {
-		vm_fault_t result = try_fault(current->mm, untagged_addr(address), &attempts);
+	bool began_read = false;
+
+	for (unsigned int i = 0; (began_read || i < ATTEMPTS) && !fatal_signal_pending(current); i++) {
+		vm_fault_t result = try_fault(current->mm, untagged_addr(address), &began_read);
 
 		if (!(result & VM_FAULT_RETRY))
 			return !(result & VM_FAULT_ERROR);
+		if (*pauses == USER_PAGE_MAX_PAUSES)
+			break;
+		++*pauses;
 		usleep_range(PAUSE_US, 2 * PAUSE_US);
 	}
 	return false;

@@ -31,3 +31,21 @@ def test_string_is_read_from_a_disk_and_a_stalled_one_holds_nothing_up(guest):
         show 524288""", timeout=240)
 
     assert result.stdout.split() == ["<first>", "<>"]
+
+
+@pytest.mark.guests("6.1", "6.12")
+def test_page_that_no_advice_reads_is_given_up_at_once(guest):
+    """A hole in a file of ramfs. Each of the 200 hits would else wait for a quarter of a second or more."""
+    call = POINT_AT_PAGE.splitlines()[-1]
+    (guest.folder / "point.py").write_text(POINT_AT_PAGE.replace(call, f"""import resource
+before = resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw
+for _ in range(200): {call}
+print(resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw - before)"""))
+    sleeps, *counted = guest.run("""
+        mkdir /tmp/ram; mount -t ramfs none /tmp/ram; trap 'umount /tmp/ram; rmdir /tmp/ram' EXIT
+        truncate -s 1M /tmp/ram/hole
+        kstrobe script -q -e 'uprobe:libc:labs /arg1 == 4711/ { @[str(arg0)] = count(); }' \\
+            -c "/usr/bin/python3 -IS point.py 0" </tmp/ram/hole""").stdout.split()
+
+    assert counted == ["@[]:", "200"]
+    assert int(sleeps) < 200 * 100

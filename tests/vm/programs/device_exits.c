@@ -3,6 +3,7 @@
 #include "device_probe_client.h"
 
 #include <cmocka.h>
+#include <ucontext.h>
 
 #define TIMED(function, ...)                                                                             \
 	ARGUMENT(probe, .type = KSTROBE_PROBE_USER_RETURN, .fd = program, .offset = offset_of(function), \
@@ -19,6 +20,26 @@ __asm__(".text; invoke: push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; invoke_
 #else
 __asm__(".text; .balign 4; invoke: stp x29, x30, [sp, -16]!; mov x29, sp; blr x0; ldp x29, x30, [sp], 16\n"
 	"invoke_end: ret; relay: b invoke");
+#endif
+
+/* It is madvise() with MADV_DONTNEED, and touches no stack. */
+void page_out(void *start, size_t size), page_out_end(void);
+__asm__(".globl page_out, page_out_end");
+#ifdef __x86_64__
+__asm__(".text; page_out: mov $4, %edx; mov $28, %eax; syscall; nop; page_out_end: ret");
+#else
+__asm__(".text; .balign 4; page_out: mov x2, 4; mov x8, 233; svc 0; nop; page_out_end: ret");
+#endif
+
+/* Its call of invoke() returns to the start of a page, as one to the kernel's trampoline does. */
+long invoke_at_page_end(function *inner);
+__asm__(".globl invoke_at_page_end");
+#ifdef __x86_64__
+__asm__(".text; .balign 4096; .skip 4096 - 6; invoke_at_page_end: push %rbp; .byte 0xe8; .long invoke - 1f\n"
+	"1: pop %rbp; ret");
+#else
+__asm__(".text; .balign 4096; .skip 4096 - 8; invoke_at_page_end: stp x29, x30, [sp, -16]!; bl invoke\n"
+	"ldp x29, x30, [sp], 16; ret");
 #endif
 
 static int program, depth;
@@ -110,6 +131,51 @@ static void calls_that_never_return_count_towards_the_rate(void **)
 	assert_int_equal(stats_of(0).flags, KSTROBE_PROBE_DETACHED);
 }
 
+static void call_ends_though_its_stack_was_paged_out(void **)
+{
+	const size_t size = 1 << 18;
+	void *stack = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	ucontext_t inner, outer;
+
+	add(TIMED(page_out));
+	assert_done(try_exit(EXIT(page_out_end, HERE)));
+	start();
+	getcontext(&inner);
+	inner.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = size };
+	inner.uc_link = &outer;
+	makecontext(&inner, (void (*)(void))page_out, 2, stack, size);
+	assert_done(swapcontext(&outer, &inner));
+	munmap(stack, size);
+
+	assert_int_equal(stats_of(0).hits, 1);
+}
+
+static void caller_at_the_start_of_a_page_is_no_trampoline(void **)
+{
+	add(TIMED(invoke));
+	assert_done(try_exit(EXIT(invoke_end, HERE)));
+	add(ARGUMENT(probe, .type = KSTROBE_PROBE_USER_RETURN, .fd = program, .offset = offset_of(attempt),
+		     .flags = KSTROBE_PROBE_UNRECORDED));
+	start();
+	attempt(invoke_at_page_end, succeed);
+	collect();
+
+	assert_int_equal(seen_count, 1);
+	assert_int_equal(seen[0].user[0] % 4096, 0);
+}
+
+static void own_calls_do_not_count_towards_the_rate(void **)
+{
+	add(ARGUMENT(probe, .type = KSTROBE_PROBE_USER, .fd = program, .offset = offset_of(invoke), .max_rate_hz = 2,
+		     .flags = KSTROBE_PROBE_NOT_OWN));
+	start();
+	for (int i = 0; i < 100; i++)
+		invoke(succeed);
+
+	assert_int_equal(stats_of(0).hits, 0);
+	assert_int_equal(stats_of(0).flags, 0);
+}
+
 static void bad_exits_are_refused(void **)
 {
 	assert_refused(try_exit(EXIT(invoke_end, HERE)), EINVAL);
@@ -133,8 +199,13 @@ static void bad_exits_are_refused(void **)
 int main(void)
 {
 	const struct CMUnitTest cases[] = {
-		CASE(hit_is_as_after_the_return),     CASE(abandoned_call_is_not_ended_by_another),
-		CASE(calls_past_the_room_are_missed), CASE(calls_that_never_return_count_towards_the_rate),
+		CASE(hit_is_as_after_the_return),
+		CASE(abandoned_call_is_not_ended_by_another),
+		CASE(calls_past_the_room_are_missed),
+		CASE(calls_that_never_return_count_towards_the_rate),
+		CASE(call_ends_though_its_stack_was_paged_out),
+		CASE(caller_at_the_start_of_a_page_is_no_trampoline),
+		CASE(own_calls_do_not_count_towards_the_rate),
 		CASE(bad_exits_are_refused),
 	};
 
