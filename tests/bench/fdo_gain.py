@@ -50,8 +50,9 @@ class Workshop:
 
     def record_with_perf(self, binary: Path) -> Path:
         """As a batch. perf takes no stacks here, as in the usual recipes."""
-        self.run("perf", "record", "-q", "-e", "cpu-clock:u", "-F", FREQUENCY_HZ, "--", binary, *TRAINING)
-        text = self.run("perf", "script", "-F", "ip", "--show-mmap-events")
+        self.run("perf", "record", "-q", "-e", "cpu-clock:u", "-F", FREQUENCY_HZ, "-o", "perf.data", "--", binary,
+                 *TRAINING)
+        text = self.run("perf", "script", "-i", "perf.data", "-F", "ip", "--show-mmap-events")
         [mapping] = re.findall(rf"\[(\w+)\((\w+)\) @ (\w+) .* r-xp {re.escape(str(binary))}$", text, re.MULTILINE)
         start, size, offset = (int(number, 16) for number in mapping)
         [build_id] = re.findall(r"Build ID: (\w+)", self.run("readelf", "-n", binary))
