@@ -35,6 +35,12 @@ static gboolean goes_on(const struct flow *flow)
 	return !is_indirect(flow) && flow->kind != FLOW_JUMP && flow->kind != FLOW_RETURN && flow->kind != FLOW_TRAP;
 }
 
+/* llvm-profgen warns of a run that ends at any other. */
+static gboolean may_leave(const struct flow *flow)
+{
+	return flow->kind == FLOW_CALL || flow->kind == FLOW_BRANCH || !goes_on(flow);
+}
+
 GArray *blocks_create(const GArray *flows)
 {
 	const struct flow *first = (const struct flow *)flows->data, *end = first + flows->len;
@@ -101,7 +107,7 @@ static void add_own_arcs(GArray *arcs, const GArray *blocks, guint index)
 static void add_unseen_arcs(GArray *arcs, const GArray *blocks)
 {
 	g_autofree gboolean *is_led_to = g_new0(gboolean, IN(blocks->len));
-	gboolean has_table = FALSE;
+	gboolean has_table = FALSE, needs_way_out = FALSE;
 
 	for (guint i = 0; i < arcs->len; i++)
 		is_led_to[g_array_index(arcs, struct arc, i).to] = TRUE;
@@ -113,13 +119,17 @@ static void add_unseen_arcs(GArray *arcs, const GArray *blocks)
 	}
 
 	for (guint i = 0; i < blocks->len; i++) {
-		gboolean has_samples = g_array_index(blocks, struct block, i).samples > 0;
+		const struct block *block = &g_array_index(blocks, struct block, i);
 
-		if (has_table && (has_samples || !is_led_to[IN(i)]))
+		if (has_table && (block->samples > 0 || !is_led_to[IN(i)]))
 			add_arc(arcs, JUMP_TABLE, IN(i), is_led_to[IN(i)] ? GUESSED_TARGET_LENGTH : TAKEN_LENGTH);
-		if (has_samples) {
+		if (block->samples > 0) {
 			add_arc(arcs, CALLERS, IN(i), HIDDEN_WAY_LENGTH);
+			needs_way_out = TRUE;
+		}
+		if (needs_way_out && (may_leave(block->last) || i + 1 == blocks->len)) {
 			add_arc(arcs, OUT(i), CALLERS, HIDDEN_WAY_LENGTH);
+			needs_way_out = FALSE;
 		}
 	}
 }

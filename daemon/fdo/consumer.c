@@ -44,7 +44,7 @@ static void pass_on_complaints(const struct consumer *consumer, GBytes *said)
 
 	for (char **line = lines; *line; line++)
 		if (g_regex_match_simple("warning|error", *line, G_REGEX_CASELESS, 0) &&
-		    !(consumer->idle_warning && strstr(*line, consumer->idle_warning)))
+		    !(consumer->idle_warnings && g_regex_match_simple(consumer->idle_warnings, *line, 0, 0)))
 			notice("%s: %s", consumer->tool, *line);
 }
 

@@ -19,7 +19,7 @@ struct consumer {
 	const char *name;
 	const char *tool, *package; /* the second is Debian's */
 	const char *arguments[8];   /* the binary's path comes after the last */
-	const char *idle_warning;   /* a part of one that our input always brings, and that means nothing; or NULL */
+	const char *idle_warnings;  /* a pattern for those that come only of how we write its input; or NULL */
 	gboolean wants_contexts;
 
 	/* Fails if the program was built without what is needed, and gives notice of what would help. */

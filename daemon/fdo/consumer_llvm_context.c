@@ -78,9 +78,13 @@ static gboolean ends_in(const struct stretch *run, const struct stretch *branch)
 	return run->context == branch->context && run->to == (branch->kind == STRETCH_RUN ? branch->to : branch->from);
 }
 
-/* Takes its times from the branches that follow it in the list. */
+/* Takes its times from the branches that follow it in the list. No branch could end a run at a trap. */
 static void write_run(const struct writer *writer, struct count *run, const struct count *end)
 {
+	const struct flow *last = program_find_instruction(writer->program, run->stretch.to);
+
+	if (last && last->kind == FLOW_TRAP)
+		return;
 	for (struct count *branch = run + 1; run->times && branch < end && ends_in(&run->stretch, &branch->stretch);
 	     branch++) {
 		guint64 times = MIN(run->times, branch->times);
@@ -119,7 +123,7 @@ const struct consumer llvm_context_consumer = {
 	.tool = "llvm-profgen",
 	.package = "llvm-19",
 	.arguments = { "--perfscript", CONSUMER_INPUT, "--format=text", "--output", CONSUMER_OUTPUT, "--binary" },
-	.idle_warning = "have leaf external frame",
+	.idle_warnings = "leaf external frame|contexts are truncated",
 	.wants_contexts = TRUE,
 	.check = check,
 	.write_input = write_input,

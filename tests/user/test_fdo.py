@@ -49,7 +49,7 @@ def probed(tmp_path_factory):
 def fdo(kstrobe):
     def convert(binary, *arguments):
         result = kstrobe("fdo", "--binary", binary, *arguments)
-        assert not re.search("match|invalid|truncated|external", result.stderr), result.stderr
+        assert not re.search("match|invalid|truncated|external|boundary", result.stderr), result.stderr
         return result.stdout
     return convert
 
@@ -174,6 +174,16 @@ def test_context_profile_tells_the_callers_of_one_function_apart(probed, fdo, tm
     assert kind == "samples" or arms == [(0, 40), (ROUNDS, 0)]
     assert "branch_weights" in run(*CLANG, *PROBES, f"-fprofile-sample-use={tmp_path}/profile", "-S", "-emit-llvm",
                                    "-o", "-")
+
+
+def test_lone_sample_before_a_long_block_gives_whole_runs(fdo, tmp_path):
+    source, program = tmp_path / "long.c", tmp_path / "long"
+    source.write_text(f"volatile int x; int main(int n, char **v) {{ if (n) x = 4711; {'x++;' * 300} }}")
+    run("clang-19", "-O2", "-g", *PROBES, source, "-o", program)
+    address = int(re.search(r"(\w+):.*\$0x1267,", run("objdump", "-d", program))[1], 16)
+    frame = Frame(binary=str(program), offset=address, build_id=build_id(program))
+
+    assert "main" in fdo(program, Builder().series().add([frame], 1).save(tmp_path / "out"), "-f", "llvm-context")
 
 
 @pytest.mark.parametrize("kind", ["records", "samples"])
