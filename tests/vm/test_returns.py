@@ -146,3 +146,12 @@ def test_function_in_doubt_is_refused_alone_and_left_out_among_others(guest):
     assert alone.status and "lands within an instruction" in alone.stderr
     assert "4 of 7 probes were left out, since their exits are in doubt" in among.stderr
     assert list(Recording(guest.folder / "kstrobe.out").weights("call")) == ["odd_leaf"]
+
+
+def test_calls_of_kstrobes_own_are_no_hits(guest):
+    own, output = guest.run("""echo $BASHPID; exec kstrobe script -c 'ls /' -e '
+        uprobe:libc:malloc, uretprobe:libc:malloc { @[pid] = count(); } END { printf("child %d\\n", cpid); }'
+        """).stdout.split("\n", 1)
+
+    pids = read_map(output, "")
+    assert re.search(r"child (\d+)", output)[1] in pids and own not in pids
