@@ -118,7 +118,7 @@ static gboolean add_probes(Capture *capture, GError **error)
 	for (guint i = 0; capture->probes && i < capture->probes->len; i++) {
 		Probe *probe = capture->probes->pdata[i];
 		gboolean is_last_hope = i + 1 == capture->probes->len && !capture->attached->len;
-		struct kstrobe_probe request = probe->request;
+		struct kstrobe_probe request = probe_request(probe);
 
 		request.source = module->probe_source;
 		errno = EOPNOTSUPP;

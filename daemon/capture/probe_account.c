@@ -43,6 +43,12 @@ static void note_shortcomings(const GPtrArray *probes, GPtrArray *notices)
 			notices,
 			g_strdup_printf("%u of %u probes were left out, since their exits are in doubt, such as %s: %s",
 					count, probes->len, probe->name, probe_doubt(probe)));
+	if ((probe = count_probes(probes, probe_risks_trampoline, &count)))
+		g_ptr_array_add(
+			notices,
+			g_strdup_printf("%u of %u probes need the kernel's trampoline for their retval, such as %s; "
+					"an exception that passes through one ends its program",
+					count, probes->len, probe->name));
 	if ((probe = count_probes(probes, is_inexact, &count)))
 		g_ptr_array_add(notices, g_strdup_printf("%u of %u probes may be inexact: %s %s", count, probes->len,
 							 probe->site->name, probe_caveat(probe)));

@@ -138,6 +138,8 @@ static void take_exit_row(Site *site, const struct site_row *row, const char *te
 	} else if (row->kind == ROW_EXITS && !site->exits) {
 		site->exits = g_array_new(FALSE, FALSE, sizeof(struct site_exit));
 		site->caveat = *text ? g_strdup(text) : NULL;
+	} else if (row->kind == ROW_DEPARTS_FROM_C) {
+		site->departs_from_c = TRUE;
 	} else if (row->kind >= ROW_ARRIVAL && row->kind <= ROW_DEPARTURE && site->exits) {
 		g_array_append_vals(site->exits, &(struct site_exit){ row->offset, row->kind - ROW_ARRIVAL }, 1);
 	}

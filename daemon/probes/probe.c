@@ -76,9 +76,33 @@ guint probe_add_fetch(Probe *probe, struct kstrobe_fetch fetch)
 	return probe->request.fetch_count++;
 }
 
+static gboolean reads_result(const struct kstrobe_probe *request)
+{
+	for (guint i = 0; i < request->fetch_count; i++)
+		if (request->fetches[i].base == KSTROBE_BASE_REGISTER &&
+		    !(request->fetches[i].flags & KSTROBE_FETCH_AT_ENTRY))
+			return TRUE;
+	return FALSE;
+}
+
+gboolean probe_risks_trampoline(const Probe *probe)
+{
+	return probe->request.flags & KSTROBE_PROBE_BY_EXITS && probe->site->departs_from_c &&
+	       reads_result(&probe->request);
+}
+
+struct kstrobe_probe probe_request(const Probe *probe)
+{
+	struct kstrobe_probe request = probe->request;
+
+	if (probe_risks_trampoline(probe))
+		request.flags &= ~KSTROBE_PROBE_BY_EXITS;
+	return request;
+}
+
 static gboolean has_exits(const Probe *probe)
 {
-	return !!(probe->request.flags & KSTROBE_PROBE_BY_EXITS);
+	return probe->request.flags & KSTROBE_PROBE_BY_EXITS && !probe_risks_trampoline(probe);
 }
 
 const char *probe_doubt(const Probe *probe)
@@ -89,15 +113,6 @@ const char *probe_doubt(const Probe *probe)
 const char *probe_caveat(const Probe *probe)
 {
 	return has_exits(probe) ? probe->site->caveat : NULL;
-}
-
-static gboolean reads_result(const struct kstrobe_probe *request)
-{
-	for (guint i = 0; i < request->fetch_count; i++)
-		if (request->fetches[i].base == KSTROBE_BASE_REGISTER &&
-		    !(request->fetches[i].flags & KSTROBE_FETCH_AT_ENTRY))
-			return TRUE;
-	return FALSE;
 }
 
 gboolean probe_exit_at(const Probe *probe, guint index, struct kstrobe_exit *request)

@@ -33,6 +33,12 @@ guint probe_add_fetch(Probe *probe, struct kstrobe_fetch fetch);
 const char *probe_doubt(const Probe *probe);
 const char *probe_caveat(const Probe *probe);
 
+/* Whether it forgoes its site's exits, since a function in C may jump out of sight before it has the result. */
+gboolean probe_risks_trampoline(const Probe *probe);
+
+/* What ADD_PROBE takes, once all fetches are added. */
+struct kstrobe_probe probe_request(const Probe *probe);
+
 /* For ADD_EXIT, once the probe has been added. FALSE past the last. */
 gboolean probe_exit_at(const Probe *probe, guint index, struct kstrobe_exit *request);
 

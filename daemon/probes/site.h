@@ -47,6 +47,7 @@ typedef struct site {
 	GArray *exits;
 	char *refusal; /* why its exits are in doubt */
 	char *caveat;  /* what stays inexact, to follow its name */
+	gboolean departs_from_c;
 } Site;
 
 /* Takes @fd. */

@@ -118,6 +118,19 @@ def test_known_delays_land_on_their_paths_while_exceptions_pass(guest):
     assert "destroyed 60" in result.stdout and "inexact" not in result.stderr
 
 
+@pytest.mark.guests(*EVERYWHERE)
+def test_c_that_jumps_through_a_pointer_has_its_result(guest):
+    (guest.folder / "relay.c").write_text("""long twice(long n) { return 2 * n; } long (*volatile pointer)(long) = twice;
+        long relay(long n) { return pointer(n); } int main(void) { return relay(21) != 42; }""")
+    compile_for(guest, "relay", f"-foptimize-sibling-calls {guest.folder}/relay.c")
+
+    with_result = guest.run("kstrobe script -c ./relay -e 'uretprobe:./relay:relay { @[func] = sum(retval); }'")
+    without = guest.run("kstrobe script -c ./relay -e 'uretprobe:./relay:relay { @[func] = count(); }'")
+
+    assert read_map(with_result.stdout, "") == {"relay": 42} and "trampoline for their retval" in with_result.stderr
+    assert read_map(without.stdout, "") == {"relay": 1} and "trampoline" not in without.stderr
+
+
 def test_program_of_32_bits_has_its_exits(guest):
     compile_for(guest, "narrow", "-m32 -idirafter /usr/include/x86_64-linux-gnu ../programs/traced.c")
 

@@ -8,6 +8,12 @@ struct symbol {
 	const char *name; /* empty for a cold part */
 };
 
+/* As by C++ or Rust. */
+static gboolean is_mangled(const char *name)
+{
+	return g_str_has_prefix(name, "_Z") || g_str_has_prefix(name, "_R");
+}
+
 static void read_dynamic_symbols(CodeMap *map)
 {
 	GElf_Shdr header;
@@ -19,6 +25,7 @@ static void read_dynamic_symbols(CodeMap *map)
 
 		if (!name)
 			continue;
+		map->has_mangled_names |= is_mangled(name);
 		if (entry.st_shndx == SHN_UNDEF)
 			map->cancels_threads |= g_str_equal(name, "pthread_cancel");
 		else if (entry.st_info == GELF_ST_INFO(STB_GLOBAL, STT_FUNC))
@@ -63,6 +70,7 @@ void code_map_add_symbol(CodeMap *map, const GElf_Sym *entry, const char *name)
 	struct symbol symbol = { { entry->st_value, entry->st_value + entry->st_size }, NULL };
 	char *whole = g_string_chunk_insert_len(map->names, name, suffix ? suffix - name : -1);
 
+	map->has_mangled_names |= is_mangled(name);
 	symbol.name = suffix ? "" : whole;
 	if (entry->st_size)
 		g_array_append_val(map->symbols, symbol);

@@ -18,6 +18,7 @@ typedef struct code_map {
 	EhFrame *frames; /* or NULL */
 	struct plt_targets plt;
 	gboolean has_handlers; /* of exceptions */
+	gboolean has_mangled_names;
 	gboolean cancels_threads;
 
 	GArray *symbols;

@@ -67,9 +67,10 @@ enum row_kind {
 	ROW_GO,	    /* the file has Go's runtime */
 
 	/* Of the site before them. */
-	ROW_REFUSAL, /* its name says why the exits are in doubt */
-	ROW_EXITS,   /* the rest are all its exits; its name says what stays inexact, or is empty */
-	ROW_ARRIVAL, /* this and the rest are as in enum exit_kind */
+	ROW_REFUSAL,	    /* its name says why the exits are in doubt */
+	ROW_EXITS,	    /* the rest are all its exits; its name says what stays inexact, or is empty */
+	ROW_DEPARTS_FROM_C, /* it has a departure, and its file no sign of exceptions */
+	ROW_ARRIVAL,	    /* this and the rest are as in enum exit_kind */
 	ROW_JUMP,
 	ROW_RETURN,
 	ROW_CALLEE,

@@ -30,7 +30,7 @@ struct walk {
 	GArray *jumps;	      /* of struct flow, each with its true target */
 	GHashTable *arrivals; /* the offsets of those starts */
 	GHashTable *exits;    /* offset -> enum row_kind */
-	gboolean calls;
+	gboolean calls, departs;
 	char *refusal, *caveat;
 };
 
@@ -67,6 +67,7 @@ static void lose_sight(struct walk *walk, const struct flow *flow, const char *s
 	g_autofree char *name = symbol ? demangle(symbol) : NULL;
 
 	exit_at(walk, flow, ROW_DEPARTURE);
+	walk->departs = TRUE;
 	say_once(&walk->caveat, "may end in a jump %s%s, and such a call is timed only up to there, and has no retval",
 		 symbol ? "to " : "through a pointer", name ?: symbol ?: "");
 }
@@ -276,6 +277,8 @@ static void add_rows(GByteArray *list, const struct walk *walk)
 	void *offset, *kind;
 
 	add_text(list, ROW_EXITS, walk->caveat);
+	if (walk->departs && !walk->map->has_handlers && !walk->map->has_mangled_names)
+		add_text(list, ROW_DEPARTS_FROM_C, NULL);
 	for (g_hash_table_iter_init(&each, walk->arrivals); g_hash_table_iter_next(&each, &offset, NULL);)
 		site_list_add(list, (struct site_row){ ROW_ARRIVAL, GPOINTER_TO_UINT(offset), 0 },
 			      (const char *[SITE_TEXTS]){});
