@@ -53,14 +53,17 @@ class Outcome:
         return self.count is not None and self.least <= self.count <= self.most
 
 
-# bpftrace shows an address for a function whose process has ended.
+# bpftrace may abort on a function whose process has ended, and may drop the last hits before it is stopped.
 LIBRARIES = Round({
     "bashreadline": (lines(r" true traced$"), 2),
     "gethostlatency": (lines(r" traced +\d+ 127\.0\.0\.1$"), 3),
     "ssllatency": (total(r"^@statF?\[\w+\]: count (\d+)"), 13),
-    "sslsnoop": (lines(r" tls_talk +\d+ +-?\d+ (SSL_|0x)\w+$"), 13),
+    "sslsnoop": (lines(r" tls_talk +\d+ +-?\d+ SSL_\w+$"), 13),
     "threadsnoop": (lines(r" traced +idle_thread$"), 3),
-}, r"traced tools; ./tls_talk; HISTFILE= bash --norc -i <<<$'true traced\ntrue traced' &>/dev/null")
+}, r"""
+    HISTFILE= bash --norc -i <<<$'true traced\ntrue traced' &>/dev/null; traced tools
+    coproc ./tls_talk; read -ru ${COPROC[0]}; pause; pause; stop_tools
+""")
 
 SYSTEM_CALLS = Round({
     "capable": (lines(r" traced +7 +CAP_SETUID "), 2),

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Both ends of a TLS connection in memory: 5 steps of a handshake, and then 4 writes and 4 reads. */
+/*
+ * Both ends of a TLS connection in memory: 5 steps of a handshake, and then 4 writes and 4 reads. It then
+ * prints a line, and lasts until its input ends.
+ */
 #include <openssl/ssl.h>
 
 int main(void)
@@ -25,5 +28,8 @@ int main(void)
 	for (int i = 0; i < 4; i++)
 		if (SSL_write(client, "x", 1) != 1 || SSL_read(server, &byte, 1) != 1)
 			return 1;
-	return 0;
+
+	puts("done");
+	fflush(stdout);
+	return getchar() != EOF;
 }
