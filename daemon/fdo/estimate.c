@@ -196,7 +196,7 @@ static void end_runs(const struct estimator *estimator, const struct activity *a
 /* As in branch records, a call ends a run, and its return begins one. */
 static void count_runs(const struct estimator *estimator, const struct activity *activity, const GArray *blocks)
 {
-	g_autofree struct hit *runs = g_new(struct hit, blocks->len + 1);
+	g_autofree struct hit *runs = g_new0(struct hit, blocks->len + 1);
 	struct open_runs open = { runs, 0 };
 	double fallen = 0;
 

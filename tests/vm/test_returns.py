@@ -120,7 +120,8 @@ def test_known_delays_land_on_their_paths_while_exceptions_pass(guest):
 
 @pytest.mark.guests(*EVERYWHERE)
 def test_c_that_jumps_through_a_pointer_has_its_result(guest):
-    (guest.folder / "relay.c").write_text("""long twice(long n) { return 2 * n; } long (*volatile pointer)(long) = twice;
+    (guest.folder / "relay.c").write_text("""
+        long twice(long n) { return 2 * n; } long (*volatile pointer)(long) = twice;
         long relay(long n) { return pointer(n); } int main(void) { return relay(21) != 42; }""")
     compile_for(guest, "relay", f"-foptimize-sibling-calls {guest.folder}/relay.c")
 
