@@ -40,3 +40,21 @@ debian_unpack() {
 	done
 	rm -r "$downloads"
 }
+
+# debian_unpack_headers ARCH ROOT PACKAGE: a kernel's headers, ready to build against in ROOT/usr/src/PACKAGE.
+debian_unpack_headers() {
+	local arch=$1 root=$2 needs link
+
+	needs=$(debian_depends "$arch" "$3")
+	mkdir -p "$root/usr/lib"
+	ln -s usr/lib "$root/lib"
+	debian_unpack "$arch" "$root" "$3" "$(grep '^linux-headers-.*common' <<<"$needs")"
+	# kbuild's programs run here, whichever machine the kernel is for.
+	debian_unpack "$(dpkg --print-architecture)" "$root" "$(grep '^linux-kbuild' <<<"$needs")"
+
+	# The headers name /usr/src and /usr/lib absolutely.
+	find "$root/usr/src" -maxdepth 2 -type l -lname '/*' | while read -r link; do
+		ln -sfn "$root$(readlink "$link")" "$link"
+	done
+	sed -i "s| /usr/src/| $root/usr/src/|" "$root"/usr/src/linux-headers-*/Makefile
+}

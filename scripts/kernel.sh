@@ -13,35 +13,19 @@ set -euo pipefail
 # shellcheck source=scripts/debian.sh
 . "$top/scripts/debian.sh"
 
-# Debian's headers name /usr/src and /usr/lib absolutely; point them into the unpacked tree.
-relocate_headers() {
-	local root=$1 link
-
-	find "$root/usr/src" -maxdepth 2 -type l -lname '/*' | while read -r link; do
-		ln -sfn "$root$(readlink "$link")" "$link"
-	done
-	sed -i "s| /usr/src/| $root/usr/src/|" "$root"/usr/src/linux-headers-*/Makefile
-}
-
 # unpack_stock ARCH SUFFIX: the kernel behind the meta-packages linux-{image,headers}-SUFFIX.
 unpack_stock() {
-	local arch=$1 root=$folder/root image headers release needs
+	local arch=$1 root=$folder/root image headers release
 
 	say "Unpacking Debian's linux-image-$2 and its headers into $folder"
 	debian_update "$arch"
+	[[ $arch == "$host_arch" ]] || debian_update "$host_arch"
 	image=$(debian_depends "$arch" "linux-image-$2")
 	headers=$(debian_depends "$arch" "linux-headers-$2")
-	needs=$(debian_depends "$arch" "$headers")
 	release=${headers#linux-headers-}
 
-	mkdir -p "$root/usr/lib"
-	ln -s usr/lib "$root/lib"
-	debian_unpack "$arch" "$root" "$image" "$headers" "$(grep '^linux-headers-.*common' <<<"$needs")"
-	# kbuild's programs run here, whichever machine the kernel is for.
-	debian_update "$host_arch"
-	debian_unpack "$host_arch" "$root" "$(grep '^linux-kbuild' <<<"$needs")"
-
-	relocate_headers "$root"
+	debian_unpack_headers "$arch" "$root" "$headers"
+	debian_unpack "$arch" "$root" "$image"
 	depmod -b "$root" "$release"
 	ln -s "root/boot/vmlinuz-$release" "$folder/vmlinuz"
 	ln -s "root/usr/src/$headers" "$folder/build"

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # What the tests run, and `make test`. docs/testing.md explains both.
 
-.PHONY: test test-chdb guest-programs arm64
+.PHONY: test test-chdb every-kernel guest-programs arm64
 
 # The tests build what they use as they come to it. T holds arguments for pytest.
 test:
@@ -13,6 +13,10 @@ test:
 test-chdb:
 	$(Q)scripts/deps.sh test
 	$(Q)$(PYTHON) -m pytest tests/user --chdb -k chdb $(T)
+
+every-kernel:
+	$(Q)scripts/deps.sh module cross
+	+$(Q)$(kbuild_environment) scripts/every-kernel.sh
 
 cmocka_programs := $(patsubst tests/user/%.c,$(O)/tests/%,$(wildcard tests/user/test_*.c))
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
