@@ -19,11 +19,18 @@ struct intake {
 	Image *launcher;    /* of our own child before its exec, or NULL */
 };
 
+/* Only an event that asked for branches has series for them. A span's sample has no event, and no such section. */
+static gboolean has_branches(const Intake *intake, const struct kstrobe_sample *sample)
+{
+	return sample_section(sample, KSTROBE_SECTION_BRANCHES, 0) &&
+	       event_has_branches(&g_array_index(intake->setting->events, struct event, sample->record.source));
+}
+
 static void after_requests(void *data, const Observation *observation)
 {
 	const Intake *intake = data;
 
-	if (sample_section(observation->sample, KSTROBE_SECTION_BRANCHES, 0))
+	if (has_branches(intake, observation->sample))
 		branches_observe(observation, intake->next);
 	else
 		hits_observe(intake->hits, observation, intake->next);

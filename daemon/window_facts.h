@@ -5,7 +5,7 @@
 #include "daemon/window.h"
 
 /* A section of a key. */
-#define SECTION_FACTS (SECTION_RUNTIME_FRAMES + 1)
+#define SECTION_FACTS (SECTION_FIRST_OWN + 1)
 
 enum wait_state {
 	WAIT_NONE,

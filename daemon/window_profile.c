@@ -259,7 +259,7 @@ static void add_samples(struct builder *builder, struct moment moment, guint64 s
 
 	entry.stack = stack_of(builder, moment.entry, entry.label_set, moment.time_ns + moment.duration_ns);
 	if (builder->setting->keeps_times) {
-		entry.time_unix_ns = window->start_unix_ns + (gint64)(moment.time_ns - window->start_ns);
+		entry.time_unix_ns = (gint64)(window->start_unix_ns + (moment.time_ns - window->start_ns));
 		entry.duration_ns = moment.duration_ns;
 	}
 	series_add_entry(builder->series[window_key(window, moment.entry)->record.source], entry);

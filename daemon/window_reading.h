@@ -5,7 +5,7 @@
 #include "daemon/capture/runtime_frame.h"
 #include "daemon/observation.h"
 
-#define SECTION_READING (SECTION_RUNTIME_FRAMES + 2)
+#define SECTION_READING (SECTION_FIRST_OWN + 2)
 
 gsize window_reading_bytes(const struct reading *reading);
 

@@ -1,13 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "daemon/capture/module_ring.h"
 
+static gboolean has_own_section(const struct kstrobe_sample *sample)
+{
+	for (const struct kstrobe_section *section = NULL; (section = sample_next_section(sample, section));)
+		if (section->type >= SECTION_FIRST_OWN)
+			return TRUE;
+	return FALSE;
+}
+
 static gboolean is_sample(const struct module_ring *ring, const struct kstrobe_record *record)
 {
 	const struct kstrobe_sample *sample = (const struct kstrobe_sample *)record;
 
 	return record->type == KSTROBE_RECORD_SAMPLE && record->source < ring->source_count &&
 	       record->size >= sizeof(*sample) &&
-	       record->size >= sizeof(*sample) + (sample->kernel_frames + sample->user_frames) * sizeof(guint64);
+	       record->size >= sizeof(*sample) + (sample->kernel_frames + sample->user_frames) * sizeof(guint64) &&
+	       !has_own_section(sample);
 }
 
 guint64 module_ring_drain(struct feed *feed, guint64 limit_ns)

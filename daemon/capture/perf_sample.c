@@ -44,13 +44,16 @@ void perf_sample_ask(struct perf_event_attr *attributes, gboolean copy_stack)
 	attributes->sample_stack_user = STACK_BYTES;
 }
 
-/* @chain is a count, and then addresses among marks that say whose they are. */
+/*
+ * @chain is a count, and then addresses among marks that say whose they are. The user's come last, and are whatever the
+ * program has put on its stack, so none of them is a mark.
+ */
 static void add_frames(struct kstrobe_sample *sample, const guint64 *chain, guint64 max_frames)
 {
 	guint64 *frames = (guint64 *)(sample + 1), context = 0, count = 0;
 
 	for (guint64 i = 1; i <= chain[0]; i++) {
-		if (chain[i] >= (guint64)PERF_CONTEXT_MAX) {
+		if (chain[i] >= (guint64)PERF_CONTEXT_MAX && context != (guint64)PERF_CONTEXT_USER) {
 			context = chain[i];
 		} else if (context == (guint64)PERF_CONTEXT_KERNEL) {
 			frames[count++] = chain[i];

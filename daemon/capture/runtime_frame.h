@@ -17,8 +17,7 @@ RuntimeFrame *runtime_frame_create(const char *binary, const char *name, const c
 RuntimeFrame *runtime_frame_ref(RuntimeFrame *frame);
 void runtime_frame_unref(RuntimeFrame *frame);
 
-/* A section that the pipeline adds to its own copies of samples. Neither the module nor perf can make one. */
-#define SECTION_RUNTIME_FRAMES (1U << 31)
+#define SECTION_RUNTIME_FRAMES SECTION_FIRST_OWN
 
 struct runtime_frames {
 	struct kstrobe_section section;

@@ -10,6 +10,9 @@
 #define SAMPLE_END_UNKNOWN (1U << 31)
 #define SAMPLE_USER_FLAGS  (KSTROBE_SAMPLE_TRUNCATED | KSTROBE_SAMPLE_INCOMPLETE | SAMPLE_END_UNKNOWN)
 
+/* From this type up, sections are those that the pipeline adds to its own copies of samples. Some hold pointers. */
+#define SECTION_FIRST_OWN (1U << 31)
+
 static inline const guint64 *sample_kernel_frames(const struct kstrobe_sample *sample)
 {
 	return (const guint64 *)(sample + 1);

@@ -356,7 +356,7 @@ struct kstrobe_sample {
 
 struct kstrobe_section {
 	__u32 size; /* a multiple of 8, this header included */
-	__u32 type;
+	__u32 type; /* below 1 << 31 */
 };
 
 /* Why the outgoing task left the CPU */

@@ -99,6 +99,18 @@ static void snapshot_keeps_what_it_lists_again(void **state G_GNUC_UNUSED)
 	assert_string_equal(name_at(table, 200, 25), "new");
 }
 
+static void snapshot_keeps_its_order_where_code_overlaps(void **state G_GNUC_UNUSED)
+{
+	g_autoptr(CodeTable) table = code_table_create();
+
+	for (guint64 time_ns = 10; time_ns <= 30; time_ns += 10) {
+		code_table_retire(table, time_ns);
+		add(table, 150, 10, time_ns - 10, time_ns, "earlier");
+		add(table, 100, 100, time_ns - 10, time_ns, "later");
+		assert_string_equal(name_at(table, 150, 99), "later");
+	}
+}
+
 static void old_history_is_dropped_before_any_live_code(void **state G_GNUC_UNUSED)
 {
 	g_autofree char *long_name = g_strnfill(4000, 'x');
@@ -211,6 +223,7 @@ int main(void)
 		cmocka_unit_test(table_agrees_with_a_plain_search),
 		cmocka_unit_test(code_of_uncertain_time_is_in_doubt_only_meanwhile),
 		cmocka_unit_test(snapshot_keeps_what_it_lists_again),
+		cmocka_unit_test(snapshot_keeps_its_order_where_code_overlaps),
 		cmocka_unit_test(old_history_is_dropped_before_any_live_code),
 		cmocka_unit_test(jitdump_read_a_byte_at_a_time),
 		cmocka_unit_test(damaged_jitdumps_are_read_or_refused),

@@ -26,6 +26,7 @@ struct code {
 	guint64 gone_ns;
 	gsize bytes;
 	const char *name;
+	gboolean is_overlaid; /* while it was retired, so it cannot come back in its old place in the order */
 	guint line_count;
 	struct code_line lines[]; /* and then the texts */
 };
@@ -209,20 +210,32 @@ static void add_code(CodeTable *table, const struct code_report *report)
 	make_room(table);
 }
 
+/* Brings back retired code that @report repeats. Any other that it begins in must lie above it, if that comes again. */
+static gboolean revive(CodeTable *table, const struct code_report *report)
+{
+	struct search search = search_begin(table, report->start);
+	struct code *code = search_next(&search);
+	gboolean is_same = code && code->gone_ns == table->retired_ns && !code->is_overlaid &&
+			   code->start == report->start && code->size == report->size &&
+			   !strncmp(code->name, report->name, CODE_MAX_NAME_BYTES);
+
+	if (is_same)
+		code->gone_ns = FOR_EVER;
+	for (; code; code = search_next(&search))
+		code->is_overlaid |= code->gone_ns == table->retired_ns;
+	return is_same;
+}
+
 gboolean code_table_add(CodeTable *table, const struct code_report *report)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&table->lock);
-	struct code *same = table->retired_ns ? newest_at(table, report->start) : NULL;
 
 	if (!report->size)
 		return TRUE;
 	if (report->size > CODE_MAX_SIZE || report->size > G_MAXUINT64 - report->start || !*report->name)
 		return FALSE;
 
-	if (same && same->gone_ns == table->retired_ns && same->start == report->start && same->size == report->size &&
-	    !strncmp(same->name, report->name, CODE_MAX_NAME_BYTES))
-		same->gone_ns = FOR_EVER;
-	else
+	if (!table->retired_ns || !revive(table, report))
 		add_code(table, report);
 	return TRUE;
 }

@@ -202,7 +202,8 @@ static void read_header(Jitdump *dump, struct reading *reading)
 		return;
 	if (dump->header.magic != MAGIC || dump->header.version != VERSION || dump->header.size < sizeof(dump->header))
 		give_up(dump, "is not in version 1 of that format, in this machine's byte order");
-	dump->offset = dump->header.size;
+	else if (dump->header.size <= reading->end)
+		dump->offset = dump->header.size;
 }
 
 static gboolean read_record(Jitdump *dump, struct reading *reading)
