@@ -2,6 +2,7 @@
 /*
  * A ring has one reader, in userspace, and its writers are all on one CPU with preemption off. They may interrupt
  * each other (task, IRQ, NMI), so they reserve with a CPU-local compare-and-swap, and only the outermost publishes.
+ * tests/model/ring.pml follows this protocol step by step, and must change with it.
  */
 #ifndef KSTROBE_RING_H
 #define KSTROBE_RING_H
