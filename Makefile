@@ -6,7 +6,7 @@
 #   make install         see scripts/install.mk
 #   make deb             the Debian packages, in build/deb/
 #   make deps            installs what the programs and the module are built with
-#   make demo | test | lint | bench      each installs what it needs first
+#   make demo | test | lint | bench | fuzz      each installs what it needs first
 #
 # O=FOLDER builds elsewhere than in build/. V=1 shows the commands.
 
@@ -151,5 +151,5 @@ export KSTROBE_BUILD := $(abspath $(O))
 demo bench: export PYTHONPATH := $(CURDIR)/tests:$(CURDIR)/tests/vm:$(CURDIR)/tests/user
 
 include tools/sdk/sdk.mk tools/heap/heap.mk scripts/test.mk scripts/lint.mk scripts/install.mk scripts/deb.mk \
-	tools/web/web.mk
+	tools/web/web.mk tests/fuzz/fuzz.mk
 -include $(shell find $(wildcard $(O)/obj $(O)/gen $(O)/programs) /dev/null -name '*.d')

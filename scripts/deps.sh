@@ -32,7 +32,9 @@ declare -A needs=(
 	[bench]="@demo @test-libraries linux-perf @scripts llvm:llvm-symbolizer python3.11-dbg libc6-dbg time
 		@servers @web chromium:chromium fonts-dejavu-core clickhouse-server @fdo libclang-rt-19-dev golang-go"
 	[scripts]="bpftrace xfsprogs libssl-dev dmsetup"
-	[test]="@scripts @fdo libclang-rt-dev
+	[fuzz]="@build @cross @toolchains libclang-rt-dev llvm:llvm-symbolizer python3-pytest python3-protobuf
+		protobuf-compiler:protoc zstd"
+	[test]="@scripts @fdo @fuzz spin:spin
 		@demo @test-libraries @cross @debug-kernel qemu-system-arm:qemu-system-aarch64 python3-pytest
 		python3-protobuf protobuf-compiler:protoc zstd dkms openssl @deb systemd man-db
 		libpython3.11 libjemalloc2 @web chromium:chromium fonts-dejavu-core @toolchains @runtimes clickhouse-server"

@@ -28,12 +28,6 @@ $(cmocka_programs) $(O)/tests/store_driver $(O)/tests/sites_driver $(O)/tests/ri
 $(O)/bench/%: $(O)/obj/tests/bench/%.o $(O)/libkstrobe.a
 	$(link)
 
-$(O)/fuzz/script: tests/user/fuzz_script.c $(wildcard lib/script/*.[ch]) $(O)/libkstrobe.a \
-		$(O)/gen/lib/script/grammar.c $(O)/gen/lib/script/lexer.c
-	$(call step,CLANG)
-	$(Q)clang -g -D_GNU_SOURCE -I. -I$(O)/gen $(LIBRARY_CFLAGS) -fsanitize=fuzzer $(SANITIZERS) -o $@ \
-		$(filter %.c,$^) $(filter %.a,$^) $(LIBS)
-
 ifeq ($(filter %/sanitized,$(O)),)
 $(O)/sanitized/%: FORCE
 	$(Q)$(MAKE) O=$(O)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' $@

@@ -3,15 +3,11 @@
 
 import ctypes
 import json
-import os
 import random
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
-
-from checkout import BUILD, make
 
 BAR = "@" * 52
 
@@ -195,15 +191,3 @@ def test_script_ends_with_its_command_its_time_or_a_signal(kstrobe):
         assert process.stdout.readline() == "begun\n"
         process.send_signal(signal.SIGINT)
         assert (process.stdout.read(), process.wait()) == ("ended\n\n\n", 0)
-
-
-def test_fuzzer_finds_nothing(tmp_path):
-    make(BUILD / "fuzz/script")
-    seeds = [f"BEGIN {{ {action} }}" for action, _ in ACTIONS] + [script[:200] for script, _ in REFUSALS]
-    for index, seed in enumerate(seeds + [tool.read_text() for tool in sorted(Path("/usr/sbin").glob("*.bt"))]):
-        (tmp_path / str(index)).write_text(seed)
-
-    result = subprocess.run([BUILD / "fuzz/script", "-seed=8", "-runs=20000", "-max_len=4096", tmp_path], text=True,
-                            cwd=tmp_path, errors="replace", capture_output=True,
-                            env=os.environ | {"G_SLICE": "always-malloc"})
-    assert result.returncode == 0 and "Done 20000 runs" in result.stderr, result.stderr[-4000:]

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* libFuzzer's target for scripts: it parses, checks and, with made-up inputs, runs any bytes. */
-#include <stdint.h>
+/* A script's text. It is parsed, checked and, with made-up inputs, run. */
 #include <string.h>
 
 #include "lib/script/check.h"
 #include "lib/script/effects.h"
 #include "lib/script/interpreter.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+#include "tests/fuzz/shared/harness.h"
 
 static gboolean find_type(void *data G_GNUC_UNUSED, const ScriptAction *action G_GNUC_UNUSED, const char *name,
 			  struct script_type *type, GError **error G_GNUC_UNUSED)
@@ -53,7 +51,7 @@ static void run(ScriptInterpreter *interpreter, const ScriptAction *action)
 	script_interpreter_run(interpreter, action, &(struct script_hit){ .inputs = inputs, .times = 1 });
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+void fuzz_one(const guint8 *bytes, gsize size)
 {
 	static const char *const parameters[] = { "3", "word", NULL };
 	const struct script_host host = { describe_stack, name_address, to_unix_ns, discard, NULL };
@@ -65,7 +63,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 
 	if (!script || !script_check(script, (struct script_fields){ find_type, NULL }, &error)) {
 		g_assert(error && g_str_has_prefix(error->message, "fuzz"));
-		return 0;
+		return;
 	}
 
 	interpreter = script_interpreter_create(script, size % 2 ? &script_json_style : &script_text_style, host, room);
@@ -79,5 +77,4 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	for (guint i = 0; i < script->maps->len; i++)
 		script_table_clear(&interpreter->tables[i]);
 	g_assert(interpreter->room.bytes == room.bytes);
-	return 0;
 }

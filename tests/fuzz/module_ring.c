@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A byte of fuzz_window_flags, one that picks a report, and then what one of the module's rings holds. */
+#include "daemon/capture/module_ring.h"
+#include "tests/fuzz/shared/harness.h"
+#include "tests/fuzz/shared/profiles.h"
+#include "tests/fuzz/shared/window.h"
+
+#define FRONT_BYTES 2
+
+static const struct event all_events[] = {
+	{ "timer", UNIT_NANOSECONDS, PROFILER_CPU, .source.type = KSTROBE_SOURCE_TIMER },
+	{ "wall", UNIT_NANOSECONDS, PROFILER_WALL, .source.type = KSTROBE_SOURCE_WAIT },
+	{ "wakeup", UNIT_NANOSECONDS, PROFILER_WAKEUP, .source.type = KSTROBE_SOURCE_WAKEUP },
+	{ "contention", UNIT_NANOSECONDS, PROFILER_LOCK, .source.type = KSTROBE_SOURCE_CONTENTION },
+	{ "task-clock", UNIT_NANOSECONDS, PROFILER_COUNT, .source.type = KSTROBE_SOURCE_COUNT },
+	{ "cycles", UNIT_COUNT, PROFILER_LBR,
+	  .source = { .type = KSTROBE_SOURCE_COUNTER, .flags = KSTROBE_SOURCE_BRANCHES } },
+};
+
+/* Both pass on a copy of the record, so that ASan sees a read past its end. */
+
+static void on_sample(void *data, const struct kstrobe_sample *sample, guint cpu)
+{
+	const struct capture_handlers *intake = data;
+	g_autofree struct kstrobe_sample *copy = g_memdup2(sample, sample->record.size);
+
+	copy->task.pid = fuzz_pid(sample->task.pid);
+	copy->task.tid = fuzz_pid(sample->task.tid);
+	copy->cgroup_id = 0;
+	intake->sample(intake->data, copy, cpu);
+}
+
+static void on_record(void *data, const struct kstrobe_record *record)
+{
+	const struct capture_handlers *intake = data;
+	g_autofree struct kstrobe_record *copy = g_memdup2(record, record->size);
+
+	intake->record(intake->data, copy);
+}
+
+static void drain(const guint8 *bytes, gsize size, guint source_count, struct capture_handlers intake)
+{
+	g_autofree guint8 *data = g_memdup2(bytes, size);
+	struct kstrobe_ring_control control = { .head = size };
+	struct module_ring ring = { .control = &control,
+				    .data = data,
+				    .bytes = 1U << g_bit_storage(size),
+				    .source_count = source_count,
+				    .handlers = { on_sample, on_record, &intake } };
+
+	module_ring_drain(&ring.feed, FEED_EMPTY - 1);
+	g_assert_true(control.tail <= size && control.tail % 8 == 0);
+}
+
+void fuzz_one(const guint8 *bytes, gsize size)
+{
+	g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(struct event));
+	g_autoptr(Profile) profile = NULL;
+
+	if (size <= FRONT_BYTES)
+		return;
+	g_array_append_vals(events, all_events, G_N_ELEMENTS(all_events) - (bytes[0] >> 7));
+	drain(bytes + FRONT_BYTES, size - FRONT_BYTES, events->len, fuzz_window_begin(events, bytes[0]));
+	profile = fuzz_window_end();
+	fuzz_check_profile(profile, bytes[1]);
+}

@@ -1,0 +1,67 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Records as include/uapi/kstrobe.h lays them out, with a section of each type. The sources are module_ring.c's."""
+
+from struct import pack
+
+TIMER, WAIT, WAKEUP, CONTENTION, COUNT, CYCLES = range(6)
+TIME_NS = 100_500_000_000
+STACK = 0x7f0000
+
+
+def padded(body):
+    return body + bytes(-len(body) % 8)
+
+
+def record(kind, source, body):
+    return pack("<IHHQ", 16 + len(padded(body)), kind, source, TIME_NS) + padded(body)
+
+
+def section(kind, body):
+    return pack("<II", 8 + len(padded(body)), kind) + padded(body)
+
+
+def words(*values):
+    return pack(f"<{len(values)}Q", *values)
+
+
+def sample(source, *sections, kernel=(), user=(0x1010, 0x2020, 0x3030), weight=1000):
+    front = pack("<QII16sQIIHH12x", weight, 1, 1, b"thread", 0, 1, 0, len(kernel), len(user))
+    return record(1, source, front + words(*kernel, *user) + b"".join(sections))
+
+
+def wait(wakeup_id=0, lock_kind=0, lock_name=b""):
+    return section(6, pack("<3QIHHQ48s", 5000, 1000, wakeup_id, 2, 2, lock_kind, 0x1234, lock_name))
+
+
+def label(kind, key, value):
+    return pack("<BBH", kind, len(key), len(value)) + key + value
+
+
+def copy(machine, registers):
+    chain = words(STACK + 16, 0x2020, STACK + 32, 0x3030, 0, 0x1111)
+    return section(2, pack("<II", machine, 0) + words(*[STACK] * registers)) + section(3, words(STACK) + chain)
+
+
+CODE = record(2, 0, pack("<QiHHHBB4x", 9, 10, 4, 4, 6, 1, 1) + b"worka.py" + bytes([0xd8, 0, 4, 0xf0, 3, 1]))
+PYTHON = section(5, bytes(8) + pack("<QII", 9, 2, 1) + pack("<QII", STACK + 20, 0, 2) + pack("<QII", 8, 0, 1))
+SPAN = pack("<QII3Q62sBB", 0, 1, 0, 1, 7, TIME_NS - 1000, b"/path", 5, 1)
+LABELS = section(9, label(1, b"pid", b"text") + label(2, b"n", words(5)) + label(3, b"", SPAN) +
+                 label(4, b"", bytes(range(1, 25)) + pack("<BBH", 1, 0, 4) + b"\0\2ab"))
+BRANCHES = section(11, b"".join(pack("<QQII", start, end, kind, 0) for start, end, kind in
+                                ((0x201b, 0x1000, 2), (0x1100, 0x2000, 3), (0x1080, 0x10f0, 1), (0, 0x1070, 4))))
+
+STORIES = [
+    sample(TIMER, kernel=(2**63 + 16, 2**63 + 32)) + sample(TIMER, user=()) + sample(TIMER, section(99, b"new")),
+    sample(TIMER, section(1, pack("<II16sII", 2, 2, b"next", 1, 0))) + sample(COUNT, section(8, words(900)), user=()),
+    sample(WAKEUP, section(7, words(5, 0)), weight=0) + sample(WAKEUP, wait(5)) + sample(WAKEUP, wait(6)),
+    sample(WAIT, wait()) + sample(CONTENTION, wait(lock_kind=4, lock_name=b"lock")) + sample(WAIT, wait(lock_kind=1)),
+    sample(TIMER, copy(1, 16)) + sample(TIMER, copy(2, 8)) + sample(TIMER, copy(3, 32)),
+    CODE + sample(TIMER, copy(1, 16), PYTHON),
+    sample(TIMER, LABELS),
+    sample(CYCLES, BRANCHES),
+
+    # What no module writes: a time that has yet to come, branches unasked, and the daemon's own sections.
+    sample(COUNT, section(8, words(2**63 + 2**40))),
+    sample(TIMER, BRANCHES),
+    b"".join(sample(TIMER, section(2**31 + own, b"A" * 96)) for own in range(3)),
+]

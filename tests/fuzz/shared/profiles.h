@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "lib/profile.h"
+
+/* Of all entries of all series. */
+struct amount fuzz_total(const Profile *profile);
+
+/*
+ * What must hold for any profile that a reader has accepted: it survives as a batch, and the format that @choice picks
+ * writes something that can be read again. It changes @profile.
+ */
+void fuzz_check_profile(Profile *profile, gsize choice);
+
+/* A few stacks and labels, with the names that the tests of queries and schemas ask for. */
+Profile *fuzz_example_profile(void);
