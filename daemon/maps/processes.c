@@ -10,15 +10,21 @@
 /* Nothing reports munmap, so a space is read afresh once it has doubled and grown by this many more. */
 #define MAPPING_SLACK	   4096
 #define REREAD_INTERVAL_NS (NS_PER_SECOND / 4)
-/* A process still runs for a moment after its exit record, so this many of those are kept. */
-#define KEPT_EXITS 256
+/* A process still runs for a moment after its exit record, so the latest are kept, within both of these. */
+#define KEPT_EXITS    256
+#define KEPT_MAPPINGS (1U << 17)
+
+struct kept_exit {
+	pid_t pid;
+	guint mappings;
+};
 
 struct processes {
 	GHashTable *by_pid;
-	struct process *last;	  /* the last one sampled, or NULL */
-	guint32 trust;		  /* rises with each gap in the side band */
-	pid_t exited[KEPT_EXITS]; /* by exit number */
-	guint exit_count;
+	struct process *last;		    /* the last one sampled, or NULL */
+	guint32 trust;			    /* rises with each gap in the side band */
+	struct kept_exit exits[KEPT_EXITS]; /* by exit number */
+	guint exit_count, kept_exits, kept_mappings;
 };
 
 static void destroy_process(void *data)
@@ -179,17 +185,30 @@ void processes_exec(Processes *processes, pid_t pid, guint64 time_ns)
 	process->exit_number = 0;
 }
 
+/* Its pid may be another process's by now. */
+static void drop_oldest_exit(Processes *processes)
+{
+	guint number = processes->exit_count - processes->kept_exits;
+	const struct kept_exit *oldest = &processes->exits[number % KEPT_EXITS];
+	const struct process *process = lookup(processes, oldest->pid);
+
+	if (process && process->exit_number == number)
+		forget(processes, oldest->pid);
+	processes->kept_exits--;
+	processes->kept_mappings -= oldest->mappings;
+}
+
 void processes_exit(Processes *processes, pid_t pid)
 {
 	struct process *process = obtain(processes, pid);
-	guint number = ++processes->exit_count;
-	pid_t *slot = &processes->exited[number % KEPT_EXITS];
-	const struct process *oldest = lookup(processes, *slot);
+	struct kept_exit latest = { pid, MIN(process->space->mappings->len, KEPT_MAPPINGS) };
 
-	process->exit_number = number;
-	if (oldest && oldest->exit_number && number - oldest->exit_number >= KEPT_EXITS)
-		forget(processes, *slot);
-	*slot = pid;
+	process->exit_number = ++processes->exit_count;
+	while (processes->kept_exits == KEPT_EXITS || processes->kept_mappings + latest.mappings > KEPT_MAPPINGS)
+		drop_oldest_exit(processes);
+	processes->exits[processes->exit_count % KEPT_EXITS] = latest;
+	processes->kept_exits++;
+	processes->kept_mappings += latest.mappings;
 }
 
 void processes_map(Processes *processes, pid_t pid, const struct mapping_report *report)

@@ -86,6 +86,29 @@ static void fork_exec_and_a_missed_exec(void **state G_GNUC_UNUSED)
 	processes_destroy(processes);
 }
 
+static void ended_processes_with_many_mappings_do_not_pile_up(void **state G_GNUC_UNUSED)
+{
+	Processes *processes = processes_create();
+	struct kstrobe_sample sample[2] = { { .task = { .pid = PID, .tid = PID }, .image_id = 1, .user_frames = 1 } };
+	struct process *parent = processes_find(processes, sample);
+
+	for (guint64 page = 60000; page > 0; page--) {
+		struct mapping_report report = report_of("/a", page, page + 1, 0);
+
+		address_space_map(&parent->space, &report);
+	}
+	for (pid_t child = PID + 1; child <= PID + 10; child++) {
+		processes_fork(processes, PID, child, 1);
+		processes_exit(processes, child);
+	}
+
+	assert_string_equal(path_seen(processes, PID + 10, 1), "/a");
+	assert_string_equal(path_seen(processes, PID + 9, 1), "/a");
+	assert_string_equal(path_seen(processes, PID + 8, 1), "none");
+	assert_string_equal(path_seen(processes, PID, 1), "/a");
+	processes_destroy(processes);
+}
+
 #define RING_BYTES 4096
 #define RINGS	   7
 
@@ -219,6 +242,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(later_mappings_cover_earlier_ones),
 		cmocka_unit_test(fork_exec_and_a_missed_exec),
+		cmocka_unit_test(ended_processes_with_many_mappings_do_not_pile_up),
 		cmocka_unit_test(rings_are_read_in_order_of_time),
 		cmocka_unit_test(strange_records_and_a_scribbled_page_lose_no_sample),
 		cmocka_unit_test(events_have_perfs_names_and_numbers),
