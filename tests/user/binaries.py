@@ -2,6 +2,7 @@
 """Binaries for the tests of symbols: building them, what binutils says of them, and what kstrobe says."""
 
 import ctypes
+import os
 import re
 import subprocess
 from collections import Counter
@@ -29,6 +30,12 @@ def build(folder, *flags, source="layers.c", compiler="gcc", name="app"):
     return folder / name
 
 
+def build_go(folder, cache_parent, linker_flags):
+    environment = os.environ | {"GOCACHE": str(cache_parent / "go-cache"), "GOPROXY": "off"}
+    run("go", "build", f"-ldflags={linker_flags}", SOURCES / "methods.go", cwd=folder, env=environment)
+    return folder / "methods"
+
+
 def tool(name, binary):
     return f"aarch64-linux-gnu-{name}" if "AArch64" in run("readelf", "-h", binary) else name
 
@@ -38,6 +45,13 @@ def split_off(binary, debug_file, *flags, link=False):
     run(tool("objcopy", binary), "--only-keep-debug", *flags, binary, debug_file)
     run(tool("objcopy", binary), "--strip-all", *([f"--add-gnu-debuglink={debug_file}"] if link else []), binary)
     return debug_file
+
+
+def keep_symbols_in_gnu_debugdata(binary):
+    mini = split_off(binary, binary.with_suffix(".mini"))
+    run("strip", "--strip-debug", mini)
+    run("xz", mini)
+    run("objcopy", f"--add-section=.gnu_debugdata={mini}.xz", binary)
 
 
 def line_of(mark, source="layers.c"):

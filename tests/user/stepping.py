@@ -10,9 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from binaries import run
-from checkout import BUILD, make
+from ring_records import feed, sample_record
 
-DRIVER = BUILD / "tests" / "ring_driver"
 LIBC = ctypes.CDLL(None)
 LIBC.ptrace.restype = ctypes.c_long
 TRACEME, PEEKUSER, SINGLESTEP, CONT, RIP = 0, 3, 9, 7, 16 * 8
@@ -66,17 +65,8 @@ class Trace:
         os.waitpid(self.process.pid, 0)
         return ptrace(PEEKUSER, self.process.pid, RIP)
 
-    def record(self, weight, frames, section=b""):
-        pid = self.process.pid
-        body = struct.pack(f"QII16sQIIHHIII{len(frames)}Q", weight, pid, pid, b"branchy", 0, 1, 0, 0, len(frames),
-                           0, 0, 0, *frames) + section
-        return struct.pack("IHHQ", 16 + len(body), 1, 0, 1) + body
-
-    def feed(self, path, records, *flags):
-        make(DRIVER)
-        path.write_bytes(b"".join(records))
-        path.write_bytes(subprocess.check_output([DRIVER, path, "--unwind=fp", *flags]))
-        return path
+    def record(self, *arguments):
+        return sample_record(self.process.pid, b"branchy", *arguments)
 
     def save_branch_records(self, path, depth=32, has_kinds=True, skid=0):
         """Each sample's oldest record is the newest of the one before, so each branch but the first counts once."""
@@ -88,11 +78,11 @@ class Trace:
                 _, target, _, callers = self.branches[min(first + len(chunk) - 1 + skid, len(self.branches) - 1)]
                 yield self.record(len(chunk) - 1, (target, *callers), struct.pack("II", 8 + len(entries), 11) + entries)
 
-        return self.feed(path, records(), "--profiler=lbr")
+        return feed(path, records(), "--profiler=lbr")
 
     def save_samples(self, path, every=1, weight=1000, event="timer"):
         records = (self.record(weight, (at, *callers)) for at, callers in self.steps[::every])
-        return self.feed(path, records, f"--event={event}")
+        return feed(path, records, f"--event={event}")
 
     def __enter__(self):
         return self

@@ -18,7 +18,7 @@ import pytest
 
 from batches import KERNEL, Frame
 from binaries import (BARE, INLINED, SOURCES, Profile, addresses, build, build_id, by_build_id, disassemble, file_id,
-                      frames_at, name_frames, run, split_off)
+                      frames_at, keep_symbols_in_gnu_debugdata, name_frames, run, split_off)
 
 
 @pytest.fixture(autouse=True)
@@ -67,10 +67,7 @@ def test_debug_file_of_another_build_is_refused(kstrobe, tmp_path, identity):
 
 
 def test_symbols_in_gnu_debugdata(kstrobe, tmp_path, app):
-    mini = split_off(app, tmp_path / "mini")
-    run("strip", "--strip-debug", mini)
-    run("xz", mini)
-    run("objcopy", f"--add-section=.gnu_debugdata={mini}.xz", app)
+    keep_symbols_in_gnu_debugdata(app)
 
     assert Profile(kstrobe, tmp_path, app).hottest() == BARE
 

@@ -2,13 +2,12 @@
 """From address to name, however a program was compiled and linked."""
 
 import json
-import os
 import re
 
 import pytest
 
-from binaries import (ARM, BARE, INLINED, SOURCES, Profile, addresses, build, disassemble, frames_at, line_of,
-                      name_frames, run)
+from binaries import (ARM, BARE, INLINED, SOURCES, Profile, addresses, build, build_go, disassemble, frames_at,
+                      line_of, name_frames, run)
 
 
 @pytest.mark.parametrize("command", [
@@ -149,10 +148,9 @@ def test_rust(kstrobe, tmp_path, mangling, grind):
 
 @pytest.mark.parametrize("stripped", [False, True])
 def test_go(kstrobe, tmp_path, tmp_path_factory, stripped):
-    environment = os.environ | {"GOCACHE": str(tmp_path_factory.getbasetemp() / "go-cache"), "GOPROXY": "off"}
-    run("go", "build", f"-ldflags={'-s -w' * stripped}", SOURCES / "methods.go", cwd=tmp_path, env=environment)
+    binary = build_go(tmp_path, tmp_path_factory.getbasetemp(), "-s -w" * stripped)
 
-    frames = Profile(kstrobe, tmp_path, tmp_path / "methods").hottest("--lines")
+    frames = Profile(kstrobe, tmp_path, binary).hottest("--lines")
 
     assert "main.cold" in [frame.split(" (")[0] for frame in frames]
     if stripped:

@@ -1,10 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
 """The CPU profile on the timer: shares, weights and stacks."""
 
+import json
+
 import pytest
 from pytest import approx
 
+from exports import read_pprof
 from recording import RECORD, STOCK, Recording
+from traces import check_form
 
 
 def record(guest, arguments):
@@ -137,14 +141,26 @@ def test_hidden_kernel_addresses_give_no_wrong_name(guest):
 
 @pytest.mark.guests("6.12")
 def test_any_thread_name_is_kept_as_text(guest):
-    recording, _ = record(guest, r"""-e timer:u -F 499 -- named 0.15 '[net 0]' 'a;b 12' $'two\nlines' '' $'\xff' \
-                                     'aaaaaaaaaaaaaaé' $'\e[31m<b>'""")
+    recording, _ = record(guest, r"""-e timer:u -F 499 --timeline -- named 0.15 '[net 0]' 'a;b 12' $'two\nlines' '' \
+                                     $'\xff' 'aaaaaaaaaaaaaaé' $'\e[31m<b>'""")
 
     weights = recording.weights("thread")
-    for name in "[net 0]", "a;b 12", "two\nlines", "", "\ufffd", "aaaaaaaaaaaaaa\ufffd", "\x1b[31m<b>":
+    names = {"[net 0]", "a;b 12", "two\nlines", "", "\ufffd", "aaaaaaaaaaaaaa\ufffd", "\x1b[31m<b>"}
+    for name in names:
         assert weights[name] > 0.05e9
     assert sum(stack.weight for stack in recording.stacks()) == sum(weights.values())
     assert "\x1b" not in recording.report("--by", "thread") + recording.report("--format", "tree")
+
+    page = recording.report("--format", "html", "--by", "thread")
+    assert "net 0" in page and "[31m<b>" not in page
+    events = json.loads(recording.report("--format", "trace"))["traceEvents"]
+    check_form(events)
+    assert {event["args"]["name"] for event in events if event["ph"] == "M"} >= names - {""}
+
+    recording.report("--format", "pprof", "-o", str(guest.folder / "pprof"))
+    profile = read_pprof((guest.folder / "pprof").read_bytes())
+    assert set(profile.string_table) >= names
+    assert Recording(guest.folder / "pprof").summary()["weight"] == sum(weights.values())
 
 
 @pytest.mark.guests("6.12")

@@ -5,7 +5,8 @@ import re
 
 import pytest
 
-from binaries import ARM, BARE, INLINED, build, by_build_id, line_of, split_off
+from binaries import (ARM, BARE, INLINED, SOURCES, addresses, build, build_go, by_build_id,
+                      keep_symbols_in_gnu_debugdata, line_of, run, split_off)
 from recording import RECORD, Recording
 
 SAMPLE = f"{RECORD} -e timer:u -F 999 --budget 50%"
@@ -38,13 +39,52 @@ def test_lines_inlined_frames_stubs_and_annotation(guest):
 
 
 def test_32_bit_program_and_other_linkers(guest):
-    kinds = {"narrow": "-m32", "lld": "-fuse-ld=lld", "mold": "-fuse-ld=mold", "static": "-static"}
+    kinds = {"gnu": "-fuse-ld=bfd", "lld": "-fuse-ld=lld", "mold": "-fuse-ld=mold", "static": "-static",
+             "fixed": "-no-pie", "narrow": "-m32"}
     for name, flag in kinds.items():
         build_for(guest, flag, name=name)
 
     guest.run(f"{SAMPLE} -- sh -c 'for name in {' '.join(kinds)}; do ./$name 200; done'")
 
     assert {name: hottest(guest, name)[-5:] for name in kinds} == dict.fromkeys(kinds, INLINED)
+    assert {hottest(guest, name)[0] for name in kinds} == {"_start"}
+    assert hottest(guest, "gnu") == hottest(guest, "lld") == hottest(guest, "mold") == hottest(guest, "fixed")
+
+
+def test_debug_data_of_each_kind_or_none(guest):
+    build(guest.folder, compiler="clang", name="clang")
+    shrunk = build_for(guest, name="dwz")
+    run("dwz", "-m", guest.folder / "shared", "-M", guest.guest_folder / "shared", shrunk, build_for(guest, "-DHOT=b"))
+    keep_symbols_in_gnu_debugdata(build_for(guest, name="mini"))
+    split_off(build_for(guest, "-DHOT=hot_b", "-O0"),
+              split_off(build_for(guest, name="misled"), guest.folder / "misled.debug", link=True))
+    stripped = build_for(guest, "-g0", "-rdynamic", "-fno-toplevel-reorder", name="stripped")
+    places = addresses(stripped)
+    run("strip", stripped)
+
+    guest.run(f"{SAMPLE} -- sh -c 'for name in clang dwz mini misled stripped; do ./$name 200; done'")
+
+    for name in "clang", "dwz":
+        assert hottest(guest, name)[-5:] == INLINED
+        assert hottest(guest, name, "--lines")[-3].endswith(f"layers.c:{line_of('hot')})")
+    assert hottest(guest, "mini")[-3:] == BARE
+    assert all(frame.startswith("misled+0x") for frame in hottest(guest, "misled")[-3:])
+    assert "misled.debug is from another build" in str(Recording(guest.folder / "kstrobe.out").summary()["notices"])
+    leaf = int(hottest(guest, "stripped")[-1].removeprefix("stripped+0x"), 16)
+    assert places["exported"] < places["hot"] <= leaf < places["mid"]
+
+
+def test_cpp_rust_and_go_have_readable_names(guest, tmp_path_factory):
+    build(guest.folder, source="templates.cpp", compiler="g++", name="templates")
+    run("rustc", "-O", "-Clink-arg=-Wl,--strip-debug", SOURCES / "generics.rs", cwd=guest.folder)
+    build_go(guest.folder, tmp_path_factory.getbasetemp(), "-w")
+
+    guest.run(f"""cp templates generics methods /tmp; {SAMPLE} -F 199 -- sh -c '
+        for name in templates generics methods; do (ulimit -t 1; exec /tmp/$name); rm /tmp/$name; done'""")
+
+    functions = Recording(guest.folder / "kstrobe.out").weights("function").keys()
+    assert functions >= {"shop::Mill<long>::grind(long const&, int) &", "generics::shop::Mill<T>::grind",
+                         "main.(*mill).grind"}
 
 
 def test_debug_files_inside_a_containers_root(guest):

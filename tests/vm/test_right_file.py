@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Each sample is named from the file that its process had mapped at that moment, and from no other."""
 
+import re
+
 import pytest
 from pytest import approx
 
@@ -108,7 +110,10 @@ def test_runs_of_3_ms_whose_binaries_are_deleted(guest):
     """The bench does 2,000. At fixed addresses, an emulator need not translate the loader anew for each."""
     guest.run(f"{RECORD} -e timer:u -- setarch -R fresh_binaries 150 /tmp 3")
 
-    assert named_share(Recording(guest.folder / "kstrobe.out")) >= 0.95
+    recording = Recording(guest.folder / "kstrobe.out")
+    rows = [row for row in recording.summary("thread", "binary")["rows"] if re.fullmatch(r"fresh\d+", row["thread"])]
+    in_files = sum(row["self"] for row in rows if row["binary"].startswith(("/", "[vdso]")))
+    assert named_share(recording) * in_files / sum(row["self"] for row in rows) >= 0.95
 
 
 @pytest.mark.guests("6.1", "arm64")

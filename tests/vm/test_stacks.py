@@ -45,6 +45,8 @@ def check_scenes(guest, flags):
         # The rest goes to the scene's own loop and its clock, in a share that depends on the emulator.
         assert right > 0.1 * sum(weight for _, weight in under) > 0, under
 
+    orphans = [(stack, weight) for stack, weight in ours if re.search(";main;(?!scene_|argument|run_thread)", stack)]
+    assert sum(weight for _, weight in orphans) < 0.01 * sum(weight for _, weight in ours), orphans
     for stack, _ in ours:
         assert "frameless_leaf" not in stack or stack.endswith("scene_calls;brief_caller;frameless_leaf")
         assert "handler" not in stack.split(";") or re.search("interrupted_leaf;[^;]+;handler", stack)

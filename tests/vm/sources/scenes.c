@@ -136,10 +136,16 @@ void *scene_thread(void *unused)
 	return unused;
 }
 
-int main(int argc, char **argv)
+int run_thread(void)
 {
 	pthread_t thread;
 
+	return pthread_create(&thread, NULL, scene_thread, NULL) || pthread_join(thread, NULL);
+}
+
+/* It calls nothing of the C library's, so a frame of that right after it has lost its caller. */
+int main(int argc, char **argv)
+{
 	seconds = argument(argc, argv, 1);
 	scene_calls();
 	scene_memcpy();
@@ -149,5 +155,5 @@ int main(int argc, char **argv)
 	scene_alternate_stack();
 	scene_mixed();
 	scene_large_frame();
-	return pthread_create(&thread, NULL, scene_thread, NULL) || pthread_join(thread, NULL);
+	return run_thread();
 }
