@@ -16,7 +16,7 @@ project_files = $(or $(wildcard $(shell git ls-files --cached --others --exclude
 # JSON and three of Debian's formats have no comments, and the manual is covered by COPYING.
 lint-spdx:
 	$(Q)! grep -L -E 'SPDX-License-Identifier: (GPL-2\.0|MIT)' \
-		$(call project_files,':!*.json' ':!*.md' ':!*.png' ':!COPYING' ':!VERSION' \
+		$(call project_files,':!*.json' ':!*.md' ':!*.png' ':!*.tar.xz' ':!COPYING' ':!VERSION' \
 		':!debian/changelog' ':!debian/copyright' ':!debian/source/format') | sed 's/$$/: no SPDX line/' | grep .
 
 lint-format:

@@ -9,7 +9,10 @@
 #include <glib.h>
 
 #define INDEX_MAGIC "KSTRBIDX"
-/* Raise it when the layout changes, and when the same binary would give other names. */
+/*
+ * Raise it when the layout changes, and when the same binary would give other names. A host then indexes anew, but a
+ * collector keeps no binaries, so it must then learn to read the versions in tests/user/stored/.
+ */
 #define INDEX_VERSION	4
 #define INDEX_MAX_BYTES (512U << 20)
 
