@@ -18,6 +18,7 @@ from guest import Guest
 OLD = "0.0.1"
 RELOAD = "modprobe -r kstrobe && modprobe kstrobe"
 RECORD = "kstrobe record --source module -a -d 0.2"
+SECURE_BOOT = "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 
 unloaded = pytest.mark.guests("6.12", module=False)
 
@@ -194,6 +195,12 @@ def test_built_only_for_another_kernel(guest, upgraded):
     assert_both_say(run, f"for {upgraded.machine.releases['6.1']}, but the running kernel is {guest.release}",
                     f"dkms install kstrobe/{VERSION} -k {guest.release}")
 
+    log = guest.folder / f"machine/var/lib/dkms/kstrobe/{VERSION}/build/make.log"
+    log.parent.mkdir(exist_ok=True)
+    log.write_text(f"DKMS make.log for kstrobe-{VERSION} for kernel {guest.release} (x86_64)\n"
+                   "  You are using:           gcc (Debian 9.3.0-22) 9.3.0\n")
+    assert_both_say(run, "another compiler than the kernel's: gcc-9", "MAKEFLAGS=CC=gcc-")
+
     (guest.folder / f"machine/lib/modules/{guest.release}/build").unlink()
     assert_both_say(run, "headers of the running kernel", f"apt install linux-headers-{guest.release}")
 
@@ -279,9 +286,14 @@ def test_kernel_that_refuses_to_load_it(throwaway_guest, upgraded):
     assert "Key was rejected" in run("modprobe kstrobe", check=False).stderr
     assert_both_say(run, 'module.sig_enforce refuses the module\'s key, "DKMS module signing key"', "mokutil --import")
 
+    # The guest has no EFI, so the variable that tells of Secure Boot is laid over its firmware's folder.
+    run("echo integrity >/sys/kernel/security/lockdown")
+    assert_both_say(run, "Secure Boot refuses the module's key", "run `mokutil --import", prefix=f"""
+        mount -t tmpfs none /sys/firmware; mkdir -p /sys/firmware/efi/efivars
+        printf '\\6\\0\\0\\0\\1' >{SECURE_BOOT};""")
+
     installed, = throwaway_guest.folder.glob(f"machine/lib/modules/{throwaway_guest.release}/updates/dkms/*.ko.xz")
     installed.write_bytes(lzma.compress(throwaway_guest.module.read_bytes(), preset=0))
-    run("echo integrity >/sys/kernel/security/lockdown")
     assert "Key was rejected" in run("modprobe kstrobe", check=False).stderr
     assert_both_say(run, "lockdown refuses the module, which is not signed")
 
