@@ -8,7 +8,7 @@ import runpy
 import struct
 from pathlib import Path
 
-import ring_records
+import ring_seeds
 from batches import Builder, named, typical, zstd
 from binaries import ARM, SOURCES, build, frames_at, name_frames, run
 from checkout import TOP
@@ -141,7 +141,7 @@ def jitdump(kstrobe, folder):
 
 
 def module_ring(kstrobe, folder):
-    return [bytes([flags, report]) + records for records in ring_records.STORIES
+    return [bytes([flags, report]) + records for records in ring_seeds.STORIES
             for flags, report in ((0, 0), (1, 4), (3, 8), (7, 11), (11, 7), (0x81, 5))]
 
 
