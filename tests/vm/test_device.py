@@ -12,7 +12,7 @@ from guest import KERNELS, EmulatorFault
 pytestmark = pytest.mark.guests(*KERNELS)
 
 PROGRAMS = ("device_control", "device_rings", "device_programs", "device_user_probes", "device_exits",
-            "device_kernel_probes")
+            "device_kernel_probes", "device_kills")
 CASES = [
     (program, name)
     for program in PROGRAMS
