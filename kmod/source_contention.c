@@ -69,6 +69,12 @@ static void end_wait(struct source *source, const struct lock_wait *wait)
 	local_irq_restore(flags);
 }
 
+/* With PREEMPT_RT a softirq can, as a part of the task that serves it. */
+static bool may_have_slept(void)
+{
+	return IS_ENABLED(CONFIG_PREEMPT_RT) ? !in_nmi() && !in_hardirq() : in_task();
+}
+
 static void on_end(void *data, void *lock, int result)
 {
 	struct source *source = data;
@@ -84,7 +90,7 @@ static void on_end(void *data, void *lock, int result)
 		return;
 	}
 
-	waiter = in_task() ? wait_table_find(&source->waits, current) : NULL;
+	waiter = may_have_slept() ? wait_table_find(&source->waits, current) : NULL;
 	if (waiter && waiter->contention.lock == lock) {
 		end_wait(source, &waiter->contention);
 		wait_table_release(&source->waits, current);
