@@ -44,6 +44,14 @@ static bool is_evicted(const struct sampler *sampler)
 	return sampler->counter.event && READ_ONCE(sampler->counter.event->state) == PERF_EVENT_STATE_ERROR;
 }
 
+/* Going offline, or a suspend, ends a CPU's event for good. It is 0 until the CPU has been online. */
+static u32 generation_of(const struct capture *capture, unsigned int cpu)
+{
+	u32 arrivals = READ_ONCE(capture->cpus[cpu].generation);
+
+	return arrivals ? arrivals + READ_ONCE(capture->resumes) : 0;
+}
+
 /* Makes sure that @cpu counts, if it is online. */
 static int arm_cpu(struct source *source, struct counter_kind kind, unsigned int cpu)
 {
@@ -56,8 +64,7 @@ static int arm_cpu(struct source *source, struct counter_kind kind, unsigned int
 	if (!smp_load_acquire(&state->online))
 		return 0;
 
-	/* Going offline, or a suspend, ended the CPU's event for good. */
-	generation = READ_ONCE(state->generation) + READ_ONCE(source->capture->resumes);
+	generation = generation_of(source->capture, cpu);
 	if (sampler->counter.generation != generation)
 		release_event(sampler);
 
@@ -123,7 +130,9 @@ void counters_stop(struct source *source)
 	for_each_possible_cpu(cpu) {
 		struct sampler *sampler = per_cpu_ptr(source->samplers, cpu);
 
-		if (is_evicted(sampler))
+		/* A CPU may have come online, with no repair since. */
+		if (is_evicted(sampler) ||
+		    (sampler->counts && sampler->counter.generation != generation_of(source->capture, cpu)))
 			sample_count(&sampler->lost[KSTROBE_LOSS_NO_PMU], 0);
 		release_event(sampler);
 	}

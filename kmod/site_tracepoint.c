@@ -174,15 +174,30 @@ static int tracepoint_start(struct site *site)
 	return 0;
 }
 
+/* The CPU has run for a while without its event. No handler writes to this tally. */
+static void count_gap(const struct site *site, unsigned int cpu)
+{
+	sample_count(&per_cpu_ptr(site->set->source->samplers, cpu)->lost[KSTROBE_LOSS_NO_PMU], 0);
+}
+
 static void tracepoint_repair(struct site *site)
 {
 	int cpu;
 
 	look_for_bpf(site);
-	/* The CPU has run for a while without it. No handler writes to this tally. */
 	for_each_possible_cpu(cpu)
 		if (arm_cpu(tracepoint_of(site), cpu))
-			sample_count(&per_cpu_ptr(site->set->source->samplers, cpu)->lost[KSTROBE_LOSS_NO_PMU], 0);
+			count_gap(site, cpu);
+}
+
+static void disarm_cpu(struct tracepoint_site *tracepoint, unsigned int cpu)
+{
+	const struct capture_cpu *state = &tracepoint->site.set->source->capture->cpus[cpu];
+
+	/* It has come online, and no repair has found it so. */
+	if (tracepoint->cpus[cpu].generation != READ_ONCE(state->generation))
+		count_gap(&tracepoint->site, cpu);
+	release_event(tracepoint, cpu);
 }
 
 /* The kernel waits for a grace period at each tracepoint's last event, so all fall silent before the first of those. */
@@ -193,7 +208,7 @@ static void tracepoint_detach(struct list_head *sites)
 
 	list_for_each_entry(tracepoint, sites, site.node)
 		for_each_possible_cpu(cpu)
-			release_event(tracepoint, cpu);
+			disarm_cpu(tracepoint, cpu);
 	list_for_each_entry(tracepoint, sites, site.node)
 		perf_event_release_kernel(tracepoint->anchor);
 	/* Where others still use the tracepoint, nothing has waited for our handler. It runs with preemption off. */

@@ -263,7 +263,8 @@ static void count_repair(struct source *source)
 static void count_stop(struct source *source)
 {
 	hook_detach(&source->hooks[0]);
-	counters_stop(source);
+	if (needs_counter(source))
+		counters_stop(source);
 }
 
 const struct source_operations count_operations = {
