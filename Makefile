@@ -2,11 +2,11 @@
 #
 #   make                 the programs, in build/bin/, and the SDK, in build/lib/ and build/include/
 #   make module          build/kmod/RELEASE/kstrobe.ko for the running kernel, or for KVER=RELEASE, KDIR=HEADERS
-#                        or KERNEL=NAME (a guest's: 6.1, 6.12, debug, arm64, arm64-6.12)
+#                        or KERNEL=NAME (a guest's: see scripts/kernel.sh)
 #   make install         see scripts/install.mk
 #   make deb             the Debian packages, in build/deb/
 #   make deps            installs what the programs and the module are built with
-#   make demo | test | lint | bench | fuzz      each installs what it needs first
+#   make demo | test | lint | bench | fuzz | soak      each installs what it needs first
 #
 # O=FOLDER builds elsewhere than in build/. V=1 shows the commands.
 

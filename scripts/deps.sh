@@ -37,7 +37,7 @@ declare -A needs=(
 	[test]="@scripts @fdo @fuzz spin:spin
 		@demo @test-libraries @cross @debug-kernel qemu-system-arm:qemu-system-aarch64 python3-pytest
 		python3-protobuf protobuf-compiler:protoc zstd dkms openssl @deb systemd man-db
-		libpython3.11 libjemalloc2 @web chromium:chromium fonts-dejavu-core @toolchains @runtimes clickhouse-server"
+		libpython3.11 libjemalloc2 stress-ng @web chromium:chromium fonts-dejavu-core @toolchains @runtimes clickhouse-server"
 	[lint]="@build @module @test-libraries @cross clang-format clang-tidy sparse shellcheck flake8 mypy
 		python3-pytest git @web"
 )

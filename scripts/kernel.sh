@@ -5,8 +5,8 @@
 #   build/     what a module is built against
 #   release    its `uname -r`
 #   root/      the unpacked packages, with lib/modules/RELEASE
-# NAME is 6.1, 6.12, arm64, arm64-6.12 or debug. Debian's meta-packages decide the release. To move on to their
-# newest, remove the folder.
+# NAME is 6.1, 6.12, 6.1-rt, 6.12-rt, arm64, arm64-6.12 or debug. Debian's meta-packages decide the release. To move
+# on to their newest, remove the folder.
 set -euo pipefail
 # shellcheck source=scripts/common.sh
 . "$(dirname "$0")/common.sh"
@@ -69,10 +69,12 @@ if [[ ! -f $folder/release ]]; then
 	case $name in
 	6.1) unpack_stock amd64 amd64 ;;
 	6.12) unpack_stock amd64 6.12-amd64 ;;
+	6.1-rt) unpack_stock amd64 rt-amd64 ;;
+	6.12-rt) unpack_stock amd64 6.12-rt-amd64 ;;
 	arm64) unpack_stock arm64 arm64 ;;
 	arm64-6.12) unpack_stock arm64 6.12-arm64 ;;
 	debug) build_debug ;;
-	*) die "no kernel is named '$name'; there are 6.1, 6.12, arm64, arm64-6.12 and debug" ;;
+	*) die "no kernel is named '$name'; there are 6.1, 6.12, 6.1-rt, 6.12-rt, arm64, arm64-6.12 and debug" ;;
 	esac
 fi
 echo "$folder"

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # What the tests run, and `make test`. docs/testing.md explains both.
 
-.PHONY: test test-chdb every-kernel guest-programs arm64
+.PHONY: test test-chdb every-kernel soak guest-programs arm64
 
 # The tests build what they use as they come to it. T holds arguments for pytest.
 test:
@@ -17,6 +17,14 @@ test-chdb:
 every-kernel:
 	$(Q)scripts/deps.sh module cross
 	+$(Q)$(kbuild_environment) scripts/every-kernel.sh
+
+MINUTES ?= 20
+SEED ?= 1
+
+soak:
+	$(Q)scripts/deps.sh test
+	$(Q)$(PYTHON) -m pytest tests/vm/test_soak.py tests/vm/test_nothing_left_behind.py -rfEsP --soak $(MINUTES) \
+		--soak-seed $(SEED) --guest debug-soak --guest 6.12-rt --guest 6.1-rt $(T)
 
 cmocka_programs := $(patsubst tests/user/%.c,$(O)/tests/%,$(wildcard tests/user/test_*.c))
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -54,7 +62,7 @@ arm64: web-libraries
 	$(MAKE) O=$(O)/arm64 CC="aarch64-linux-gnu-gcc --sysroot=$$root" AR=aarch64-linux-gnu-ar all guest-programs
 
 # guest-NAME: all that runs in a guest with that kernel.
-x86_guests := guest-6.1 guest-6.12 guest-debug
+x86_guests := guest-6.1 guest-6.12 guest-6.1-rt guest-6.12-rt guest-debug
 arm64_guests := guest-arm64 guest-arm64-6.12
 .PHONY: $(x86_guests) $(arm64_guests) kunit-modules faulty-module busy-modules
 

@@ -13,6 +13,9 @@ REPORT = re.compile(
     r"|INFO: trying to register non-static key|hard LOCKUP|Call [Tt]race:"
 )
 
+# What the kernel says, with a trace, of some allocations that were made to fail.
+FAILED_ALLOCATION = re.compile(r": vmalloc error: |percpu: allocation failed")
+
 # An oops for a breakpoint, where the byte before the marked one is no breakpoint (cc).
 STALE_BREAKPOINT = re.compile(r"\A.*\bint3: 0000 \[#1\](?:(?!Code:)[\s\S])*Code:[ 0-9a-f]* (?!cc)[0-9a-f]{2} <")
 
@@ -22,6 +25,8 @@ class Console:
         self.path = path
         self.lines: list[str] = []
         self.verdicts: dict[int, int] = {}
+        self.expects_failed_allocations = False
+        self._expects_trace = False
         self._offset = 0
         self._first_report: int | None = None
 
@@ -36,7 +41,11 @@ class Console:
             if verdict := VERDICT.search(line):
                 self.verdicts[int(verdict[1])] = int(verdict[2])
                 continue
-            if self._first_report is None and REPORT.search(line):
+            if self.expects_failed_allocations and FAILED_ALLOCATION.search(line):
+                self._expects_trace = True
+            elif self._expects_trace and "Call Trace:" in line:
+                self._expects_trace = False
+            elif self._first_report is None and REPORT.search(line):
                 self._first_report = len(self.lines)
             self.lines.append(line)
 

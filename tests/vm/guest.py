@@ -44,6 +44,10 @@ GUESTS: dict[str, dict[str, Any]] = {
     "arm64": {"kernel": "arm64"},
     "arm64-6.12": {"kernel": "arm64-6.12", "append": FIXED_ADDRESSES},
     "arm64-icount": {"kernel": "arm64", "cpus": 1, "icount": True, "append": FIXED_ADDRESSES},
+    # The soak patches the kernel's code all the time, on several CPUs. They boot on one, which is faster.
+    **{name: {"kernel": kernel, "name": name, "cpus": 4, "take_turns": True, "memory_mb": 1024,
+              "append": f"{FIXED_ADDRESSES} maxcpus=1"}
+       for name, kernel in (("debug-soak", "debug"), ("6.12-rt", "6.12-rt"), ("6.1-rt", "6.1-rt"))},
 }
 NAMES = tuple(GUESTS)
 
@@ -89,9 +93,9 @@ class Guest:
     """
 
     def __init__(self, kernel: str, cpus: int = 2, icount: bool = False, append: str = "", memory_mb: int = 4096,
-                 has_ports: bool = False, state: Path | None = None) -> None:
+                 has_ports: bool = False, take_turns: bool = False, name: str = "", state: Path | None = None) -> None:
         self.kernel = kernel
-        self.name = f"{kernel}-icount" if icount else kernel
+        self.name = name or (f"{kernel}-icount" if icount else kernel)
         self.arch = "arm64" if kernel.startswith("arm64") else "amd64"
         self.cpus = cpus
         self.icount = icount
@@ -108,7 +112,7 @@ class Guest:
             self._jobs.mkdir(parents=True)
             self.new_folder()
             self.console = Console(self._state / "console.log")
-            self._qemu = self._start(append, memory_mb, has_ports)
+            self._qemu = self._start(append, memory_mb, has_ports, take_turns)
             cleanup.callback(self._qemu.kill)
             self._await_verdict(0, BOOT_TIMEOUT_S)
             self._cleanup = cleanup.pop_all()
@@ -166,7 +170,7 @@ class Guest:
             until : 2>/dev/null <>/dev/tcp/{CARD_ADDRESS}/{port}; do kill -0 $!; sleep 0.2; done""")
         return f"http://127.0.0.1:{self._qemu.forward(port)}"
 
-    def _start(self, append: str, memory_mb: int, has_ports: bool) -> Qemu:
+    def _start(self, append: str, memory_mb: int, has_ports: bool, take_turns: bool) -> Qemu:
         root = Path(run_script("arm64-root.sh")).resolve() if self.arch == "arm64" else "/"
         settings = {"root": root, "checkout": TOP, "build": BUILD, "kernel": self._kernel_folder}
         (self._jobs / "settings").write_text(f"{_assignments(settings)}\n")
@@ -183,7 +187,7 @@ class Guest:
         machine = arm64 if self.arch == "arm64" else "console=ttyS0 no_timer_check tsc=reliable"
         command_line = f"{machine} loglevel=5 printk.devkmsg=on panic=-1 oops=panic pty.legacy_count=0 {append}"
         return Qemu([
-            *machine_options(self.arch, self.icount), "-smp", str(self.cpus), "-m", str(memory_mb),
+            *machine_options(self.arch, self.icount, take_turns), "-smp", str(self.cpus), "-m", str(memory_mb),
             "-kernel", str(self._kernel_folder / "vmlinuz"), "-initrd", str(initramfs), "-append", command_line,
             *share_options("host", Path("/"), ",readonly=on"), *share_options("share", self._share),
             *(network_options(CARD_ADDRESS) if has_ports else []),

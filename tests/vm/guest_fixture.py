@@ -9,6 +9,8 @@ from checkout import BuildError, make
 from guest import GUESTS, NAMES, EmulatorFault, Guest, GuestError
 
 DEFAULT_GUESTS = ("6.12",)
+# Their tests run only if --guest names them.
+ONLY_BY_NAME = ("6.1-rt",)
 
 # In the guest, -1 is every process but the agent and the caller. With them gone, nothing may hold the module.
 CLEAN_UP = """
@@ -95,13 +97,24 @@ def guest_name(item):
 def pytest_addoption(parser):
     parser.addoption("--guest", action="append", choices=[*NAMES, "none"],
                      help="run only this guest's tests, or with 'none' those that use no guest; may be repeated")
+    parser.addoption("--soak", type=float, default=0, metavar="MINUTES", help="the length of test_soak.py's long form")
+    parser.addoption("--soak-seed", type=int, default=1, metavar="NUMBER")
+
+
+def is_wanted(config, item):
+    name = guest_name(item)
+    if chosen := config.getoption("guest"):
+        if (name or "none") not in chosen:
+            return False
+    elif name in ONLY_BY_NAME:
+        return False
+    return config.getoption("soak") or not any(name in marker.args for marker in item.iter_markers("soak_only"))
 
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
-    if chosen := config.getoption("guest"):
-        config.hook.pytest_deselected(items=[item for item in items if (guest_name(item) or "none") not in chosen])
-        items[:] = [item for item in items if (guest_name(item) or "none") in chosen]
+    config.hook.pytest_deselected(items=[item for item in items if not is_wanted(config, item)])
+    items[:] = [item for item in items if is_wanted(config, item)]
 
     order = (None, *NAMES)
     items.sort(key=lambda item: (order.index(guest_name(item)),

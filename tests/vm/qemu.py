@@ -21,9 +21,11 @@ def kvm_works() -> bool:
     )
 
 
-def machine_options(arch: str, icount: bool) -> list[str]:
+def machine_options(arch: str, icount: bool, take_turns: bool) -> list[str]:
+    # Emulated CPUs that take turns on one thread never run code that another is patching.
+    threads = "single" if take_turns else "multi"
     # Under icount, one guest nanosecond is one instruction, and idle time is skipped.
-    tcg = ["-accel", "tcg", "-icount", "shift=0,sleep=off"] if icount else ["-accel", "tcg,thread=multi"]
+    tcg = ["-accel", "tcg", "-icount", "shift=0,sleep=off"] if icount else ["-accel", f"tcg,thread={threads}"]
     if arch == "arm64":
         return ["qemu-system-aarch64", "-M", "virt", "-cpu", "cortex-a72,pmu=on", *tcg]
 

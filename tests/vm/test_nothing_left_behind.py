@@ -16,6 +16,7 @@ def test_module_unloads(guest):
     assert "kstrobe" not in guest.run("ls /sys/module /dev").stdout.split()
 
 
-@pytest.mark.guests("debug", module=False)
+@pytest.mark.soak_only("debug-soak")
+@pytest.mark.guests("debug", "debug-soak", module=False)
 def test_no_kernel_memory_leaked(guest):
     assert leaks(guest) == ""

@@ -8,39 +8,9 @@
 
 #include <cmocka.h>
 
-#define TRACEFS "/sys/kernel/tracing"
-
 #define TRACEPOINT(name, ...) ARGUMENT(probe, .type = KSTROBE_PROBE_TRACEPOINT, .tracepoint = id_of(name), __VA_ARGS__)
 #define KERNEL(name, ...)     ARGUMENT(probe, .type = KSTROBE_PROBE_KERNEL, .symbol = { name }, __VA_ARGS__)
 #define RETURN(name, ...)     ARGUMENT(probe, .type = KSTROBE_PROBE_KERNEL_RETURN, .symbol = { name }, __VA_ARGS__)
-
-/* The number that follows @after in a line of a tracepoint's format that has @key. */
-static uint32_t from_format(const char *name, const char *key, const char *after)
-{
-	char line[256];
-	uint32_t number = 0;
-	FILE *format;
-
-	snprintf(line, sizeof(line), TRACEFS "/events/%s/format", name);
-	format = fopen(line, "re");
-	assert_non_null(format);
-	while (!number && fgets(line, sizeof(line), format))
-		if (strstr(line, key) && strstr(line, after))
-			number = strtoul(strstr(line, after) + strlen(after), NULL, 10);
-	fclose(format);
-	assert_int_not_equal(number, 0);
-	return number;
-}
-
-static uint32_t id_of(const char *name)
-{
-	return from_format(name, "ID:", "ID:");
-}
-
-static uint16_t field_of(const char *name, const char *field)
-{
-	return from_format(name, field, "offset:");
-}
 
 static void set_cpu_online(const char *value)
 {

@@ -32,6 +32,8 @@
 #define PROBES(...) ARGUMENT(source, .type = KSTROBE_SOURCE_PROBE, .period = 1, __VA_ARGS__)
 #define CASE(name)  cmocka_unit_test_setup_teardown(name, open_probes, close_probes)
 
+#define TRACEFS "/sys/kernel/tracing"
+
 #define MAX_SEEN 2048
 
 /* A record, as it was read. */
@@ -67,6 +69,34 @@ static inline uint64_t offset_of(const volatile void *address)
 
 	dl_iterate_phdr(find_offset, &place);
 	return place;
+}
+
+/* The number that follows @after in a line of a tracepoint's format that has @key. */
+static inline uint32_t from_format(const char *name, const char *key, const char *after)
+{
+	char line[256];
+	uint32_t number = 0;
+	FILE *format;
+
+	snprintf(line, sizeof(line), TRACEFS "/events/%s/format", name);
+	format = fopen(line, "re");
+	assert_non_null(format);
+	while (!number && fgets(line, sizeof(line), format))
+		if (strstr(line, key) && strstr(line, after))
+			number = strtoul(strstr(line, after) + strlen(after), NULL, 10);
+	fclose(format);
+	assert_int_not_equal(number, 0);
+	return number;
+}
+
+static inline uint32_t id_of(const char *name)
+{
+	return from_format(name, "ID:", "ID:");
+}
+
+static inline uint16_t field_of(const char *name, const char *field)
+{
+	return from_format(name, field, "offset:");
 }
 
 static inline void open_with_source(const struct kstrobe_source *source)
