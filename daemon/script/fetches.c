@@ -279,7 +279,7 @@ static gboolean follow(const struct fetcher *fetcher, const ScriptNode *node, st
 					[NODE_GID] = KSTROBE_BASE_GID,
 					[NODE_CGROUP] = KSTROBE_BASE_CGROUP };
 	const struct script_variable *variable;
-	guint64 constant;
+	guint64 constant = 0;
 
 	if (++route->depth > SCRIPT_MAX_NESTING)
 		return refuse(fetcher, node, error, TOO_FREE);
