@@ -6,8 +6,8 @@
 # The tests build what they use as they come to it. T holds arguments for pytest.
 test:
 	$(Q)scripts/deps.sh test
-	$(Q)$(MAKE) $(JOBS) all
-	$(Q)$(PYTHON) -m pytest $(T)
+	$(Q)$(MAKE) $(JOBS) all guest-programs
+	$(Q)$(if $(T),,scripts/both-lanes.sh) $(PYTHON) -m pytest $(T)
 
 # The tests of the stores, on a current ClickHouse.
 test-chdb:

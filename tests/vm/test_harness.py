@@ -2,6 +2,7 @@
 """The harness keeps its promises, and can fail."""
 
 import os
+import subprocess
 import time
 
 import pytest
@@ -198,3 +199,14 @@ def test_last_line_counts_each_test_once(run_tests, source, status, last_line):
     result = run_tests(source)
 
     assert (result.ret, result.outlines[-1]) == (status, last_line)
+
+
+@pytest.mark.parametrize("failing", [0, 1, 2])
+def test_lanes_are_summed_and_either_fails_the_run(failing):
+    lane = f'echo "lane $2"; echo "1$2 passed, $(($2 == {failing})) failed, $2 skipped"; (($2 != {failing}))'
+
+    result = subprocess.run([TOP / "scripts/both-lanes.sh", "bash", "-c", lane, "pytest"], text=True,
+                            capture_output=True)
+
+    assert result.returncode == bool(failing) and "lane 1" in result.stdout and "lane 2" in result.stdout
+    assert result.stdout.splitlines()[-1] == f"23 passed, {int(bool(failing))} failed, 3 skipped"
