@@ -5,6 +5,7 @@
 #include <uapi/kstrobe.h>
 
 #include "arch/arch.h"
+#include "compat/compat.h"
 
 /* Returns whether it has stopped at an interrupt, which it does only if @cause_only. */
 static __always_inline bool follow(struct unwind_state *state, struct stack *stack, bool cause_only)
@@ -53,10 +54,24 @@ void arch_make_caller_regs(struct pt_regs *regs, const void *function, const voi
 	*regs = (struct pt_regs){ .sp = (unsigned long)local, .cs = __KERNEL_CS };
 }
 
+/* The unwinder will not pass a return probe, whoever's it is, of another task that wants a CPU. Some kernels warn. */
+static bool has_hidden_callers(struct task_struct *task)
+{
+#ifdef CONFIG_RETHOOK
+	return !llist_empty(&task->rethooks) && task_is_runnable(task);
+#else
+	return false;
+#endif
+}
+
 void arch_walk_off_cpu_stack(struct task_struct *task, struct stack *stack)
 {
 	struct unwind_state state;
 
+	if (unlikely(has_hidden_callers(task))) {
+		stack->flags = KSTROBE_SAMPLE_KERNEL_INCOMPLETE;
+		return;
+	}
 	unwind_start(&state, task, NULL, NULL);
 	follow(&state, stack, false);
 }

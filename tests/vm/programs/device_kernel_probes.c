@@ -96,6 +96,19 @@ static void tracepoint_follows_a_cpu_that_comes_back(void **)
 	assert_int_equal(client_stats(&client, 0).lost[KSTROBE_LOSS_NO_PMU].samples, 1);
 }
 
+static void wait_within_a_probed_function_is_sampled(void **)
+{
+	add(RETURN("hrtimer_nanosleep", .flags = KSTROBE_PROBE_UNRECORDED));
+	client_start(&client, ARGUMENT(source, .type = KSTROBE_SOURCE_WAIT, .period = 1));
+	usleep(100000);
+	client_drain(&client, note);
+
+	assert_int_equal(stats_of(0).hits, 1);
+	assert_int_not_equal(seen_count, 0);
+	for (const struct seen *wait = seen; wait < seen + seen_count; wait++)
+		assert_true(wait->sample.kernel_frames || (wait->sample.flags & KSTROBE_SAMPLE_KERNEL_INCOMPLETE));
+}
+
 static void function_has_its_arguments_result_and_callers(void **)
 {
 	char text[] = "written";
@@ -291,6 +304,7 @@ int main(int argc, char **argv)
 		CASE(system_call_has_its_string_and_its_result),
 		CASE(strings_within_a_record_are_read),
 		CASE(tracepoint_follows_a_cpu_that_comes_back),
+		CASE(wait_within_a_probed_function_is_sampled),
 		CASE(function_has_its_arguments_result_and_callers),
 		CASE(string_of_the_kernels_is_read_only_when_asked_for),
 		CASE(sleeping_function_is_timed),
