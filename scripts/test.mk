@@ -3,10 +3,10 @@
 
 .PHONY: test test-chdb every-kernel soak guest-programs arm64
 
-# The tests build what they use as they come to it. T holds arguments for pytest.
+# The tests build what they use as they come to it, but for what both lanes use. T holds arguments for pytest.
 test:
 	$(Q)scripts/deps.sh test
-	$(Q)$(MAKE) $(JOBS) all guest-programs
+	$(Q)$(MAKE) $(JOBS) all guest-programs man
 	$(Q)$(if $(T),,scripts/both-lanes.sh) $(PYTHON) -m pytest $(T)
 
 # The tests of the stores, on a current ClickHouse.

@@ -11,8 +11,6 @@ from guest import GUESTS, NAMES, EmulatorFault, Guest, GuestError
 DEFAULT_GUESTS = ("6.12",)
 # Their tests run only if --guest names them.
 ONLY_BY_NAME = ("6.1-rt",)
-# These take about as long as the other guests and the tests with none.
-FIRST_LANE = ("6.12", "6.12-alone", "6.12-ports", "debug", "debug-soak")
 
 # In the guest, -1 is every process but the agent and the caller. With them gone, nothing may hold the module.
 CLEAN_UP = """
@@ -99,14 +97,24 @@ def guest_name(item):
 def pytest_addoption(parser):
     parser.addoption("--guest", action="append", choices=[*NAMES, "none"],
                      help="run only this guest's tests, or with 'none' those that use no guest; may be repeated")
-    parser.addoption("--lane", type=int, choices=(1, 2), help="run only one half of the tests")
+    parser.addoption("--lane", type=int, choices=(1, 2), help="run only one of the two parts of `make test`")
     parser.addoption("--soak", type=float, default=0, metavar="MINUTES", help="the length of test_soak.py's long form")
     parser.addoption("--soak-seed", type=int, default=1, metavar="NUMBER")
 
 
+def lane_of(item):
+    """The second lasts about as long as tests/user. Guests then have the machine alone, as their figures need."""
+    return 1 if guest_name(item) or item.nodeid.startswith("tests/user/") else 2
+
+
+def pytest_ignore_collect(collection_path, config):
+    """To collect a cmocka program builds it, which two lanes must not do at once."""
+    return (config.getoption("lane") == 2 and collection_path.suffix == ".c") or None
+
+
 def is_wanted(config, item):
     name = guest_name(item)
-    if config.getoption("lane") == (2 if name in FIRST_LANE else 1):
+    if config.getoption("lane") not in (None, lane_of(item)):
         return False
     if chosen := config.getoption("guest"):
         if (name or "none") not in chosen:

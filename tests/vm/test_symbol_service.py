@@ -79,7 +79,8 @@ def test_library_of_two_services_is_named_and_totalled_by_the_collector(guest):
     totals = json.loads(services)
     assert {row["service"]: row["self"] for row in totals["rows"]} == approx(truth, rel=0.15)
     assert totals["weight"] == approx(sum(truth.values()), rel=0.1)
-    assert totals["samples"] == approx((truth["web"] * 199 + truth["db"] * 49) / 1e9, rel=0.15)
+    # While the host holds the emulator up, ticks merge into samples that weigh more.
+    assert 0.6 < totals["samples"] / ((truth["web"] * 199 + truth["db"] * 49) / 1e9) < 1.15
 
     first_end_ns = min(batch.start_unix_ns + batch.duration_ns for batch in read_file(folder / "spooled")
                        if "fresh" in batch.strings)

@@ -43,7 +43,8 @@ async function find(page, name) {
 story("two files are compared as the command compares them", twoFiles, async (page) => {
   await assertChanges(page, facts.old, facts.new);
   const [before, after] = [facts.old, facts.new].map((file) => {
-    const { weight, unfiltered } = web.kstrobeJson("report", file, "--where", "__libc_start_main reaches parse");
+    const whole = "__libc_start_main reaches parse and not kind == marker";
+    const { weight, unfiltered } = web.kstrobeJson("report", file, "--where", whole);
 
     return percent(weight, unfiltered.weight);
   });
