@@ -151,5 +151,5 @@ export KSTROBE_BUILD := $(abspath $(O))
 demo bench: export PYTHONPATH := $(CURDIR)/tests:$(CURDIR)/tests/vm:$(CURDIR)/tests/user
 
 include tools/sdk/sdk.mk tools/heap/heap.mk scripts/test.mk scripts/lint.mk scripts/install.mk scripts/deb.mk \
-	tools/web/web.mk tests/fuzz/fuzz.mk
+	tools/web/web.mk scripts/fuzz.mk
 -include $(shell find $(wildcard $(O)/obj $(O)/gen $(O)/programs) /dev/null -name '*.d')

@@ -4,6 +4,8 @@
 lint_checks := lint-spdx lint-format lint-shell lint-python lint-warnings lint-tidy lint-module lint-web
 .PHONY: lint format $(lint_checks)
 
+fuzz_sources := $(wildcard tests/fuzz/*.c tests/fuzz/shared/*.c)
+
 lint:
 	$(Q)scripts/deps.sh lint
 	$(Q)$(MAKE) $(JOBS) --keep-going --output-sync $(lint_checks)
@@ -37,10 +39,10 @@ lint-python:
 	$(Q)$(mypy) tests/vm/run.py
 
 # The compiler's warnings are errors in every build, so this builds everything, for both architectures.
-lint-warnings: all guest-programs $(call objects,$(wildcard tests/user/*.c) $(call sources_in,tests/fuzz)) arm64
+lint-warnings: all guest-programs $(call objects,$(wildcard tests/user/*.c) $(fuzz_sources)) arm64
 
 # A file is checked again when its object is rebuilt, which follows its headers and the flags.
-tidy_stamps := $(patsubst %.c,$(O)/lint/%.tidy,$(call sources_in,lib daemon tools/cli tools/collector tools/server tests/fuzz) $(wildcard tests/user/*.c tests/bench/*.c))
+tidy_stamps := $(patsubst %.c,$(O)/lint/%.tidy,$(call sources_in,lib daemon tools/cli tools/collector tools/server) $(fuzz_sources) $(wildcard tests/user/*.c tests/bench/*.c))
 sdk_tidy_stamps := $(patsubst %.c,$(O)/lint/%.tidy,$(sdk_sources) $(heap_sources) $(wildcard examples/*.c))
 guest_tidy_stamps := $(guest_programs:$(O)/%=$(O)/lint/%.tidy)
 

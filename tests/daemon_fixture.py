@@ -24,7 +24,8 @@ def start_daemon_alone(daemon_program, tmp_path_factory):
 
 @pytest.fixture
 def busy():
-    with subprocess.Popen(["timeout", "300", "sh", "-c", "echo $$; while :; do :; done"],
+    """Not under timeout, which leaves its child running for good if it is stopped just after the fork."""
+    with subprocess.Popen(["sh", "-c", "ulimit -t 300; echo $$; while :; do :; done"],
                           stdout=subprocess.PIPE) as process:
         yield int(process.stdout.readline())
-        process.terminate()
+        process.kill()
