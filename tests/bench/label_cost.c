@@ -34,6 +34,7 @@ int main(void)
 	printf("number %.1f\n", TIME(kstrobe_set_number(key, round)) - loop_ns);
 	for (size_t length = 0; length < sizeof(text); length++)
 		printf("%zu %.1f\n", length, TIME(kstrobe_set_text(key, text, length)) - loop_ns);
+	printf("cut %.1f\n", TIME(kstrobe_set_text(key, text, sizeof(text))) - loop_ns);
 	printf("by-name %.1f\n", TIME(kstrobe_label("endpoint", "/api/v2/orga")) - loop_ns);
 	printf("span %.1f\n", TIME((kstrobe_span_begin("/api/v2/orga", round), kstrobe_span_end())) - loop_ns);
 	return 0;

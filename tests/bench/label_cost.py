@@ -12,6 +12,7 @@ CALLS = {
     "`kstrobe_set_number`": ["number"],
     **{f"`kstrobe_set_text`, {first} to {last} bytes": [str(length) for length in range(first, last + 1)]
        for first, last in ((0, 3), (4, 32), (33, 62))},
+    "`kstrobe_set_text`, cut to 62 bytes": ["cut"],
     "`kstrobe_label`, with one key": ["by-name"],
     "`kstrobe_span_begin` and `_end`": ["span"],
 }

@@ -34,6 +34,16 @@ def test_program_that_may_write_no_large_file_lives_on(program):
     assert subprocess.check_output(program, text=True, preexec_fn=limit) == SAID
 
 
+def test_label_is_whole_after_each_instruction_and_reads_only_its_text(tmp_path):
+    make("sdk")
+    subprocess.run(["cc", "-O2", "-mno-red-zone", f"-I{TOP}", f"-I{TOP}/include",
+                    TOP / "tests/user/sources/stepped_labels.c", BUILD / "lib/libkstrobe-sdk.a", "-o",
+                    tmp_path / "program"], check=True)
+    old, none, new, wrong = map(int, subprocess.check_output(tmp_path / "program").split())
+
+    assert wrong == 0 and min(old, none, new) > 100
+
+
 def test_library_needs_only_libc_and_exports_only_its_header():
     make("sdk")
     library = BUILD / "lib/libkstrobe-sdk.so"

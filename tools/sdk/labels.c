@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <endian.h>
 #include <errno.h>
 #include <pthread.h>
 #include <string.h>
@@ -90,64 +91,82 @@ int kstrobe_key(const char *name)
 	return key < 0 ? add_key(name, length) : key;
 }
 
-/* Returns it with no value, which lasts until finish_value(). */
-static inline struct kstrobe_sdk_value *begin_value(unsigned int key)
+static inline struct kstrobe_sdk_value *value_of(unsigned int key)
 {
 	/* In 32 bits, it takes one instruction less than an index would. */
 	unsigned int offset = key * (unsigned int)sizeof(struct kstrobe_sdk_value);
-	struct kstrobe_sdk_value *value = (void *)thread_local_address(((char *)kstrobe_thread.values)[offset]);
 
-	value->type = 0;
-	keep_order();
-	return value;
+	return (void *)thread_local_address(((char *)kstrobe_thread.values)[offset]);
 }
 
-static inline void finish_value(struct kstrobe_sdk_value *value, __u8 type, size_t length)
+/* One store sets the length and clears the type behind it. There is then no value until finish_value(). */
+static inline void begin_value(struct kstrobe_sdk_value *value, size_t length)
 {
-	value->length = length;
+	typedef uint16_t __attribute__((may_alias)) length_and_type;
+
+	*(volatile length_and_type *)&value->length = htole16(length);
+	keep_order();
+}
+
+static inline void finish_value(struct kstrobe_sdk_value *value, __u8 type)
+{
 	keep_order();
 	value->type = type;
 }
 
+/* @count bytes from @skip after the start, and as many up to @skip before the end. */
+static inline void copy_ends(__u8 *to, const char *text, size_t length, size_t skip, size_t count)
+{
+	memcpy(to + skip, text + skip, count);
+	memcpy(to + length - skip - count, text + length - skip - count, count);
+}
+
 /* For a length from @part to twice that. */
-static inline void finish_text(struct kstrobe_sdk_value *value, const char *text, size_t length, size_t part)
+static inline void put_text(struct kstrobe_sdk_value *value, const char *text, size_t length, size_t part)
 {
-	memcpy(value->bytes, text, part);
-	memcpy(value->bytes + length - part, text + length - part, part);
-	finish_value(value, KSTROBE_LABEL_TEXT, length);
+	begin_value(value, length);
+	copy_ends(value->bytes, text, length, 0, part > 16 ? 16 : part);
+	if (part > 16)
+		copy_ends(value->bytes, text, length, 16, 16);
+	finish_value(value, KSTROBE_LABEL_TEXT);
 }
 
-static __attribute__((noinline)) void finish_cut_text(struct kstrobe_sdk_value *value, const char *text)
+static __attribute__((noinline)) void put_cut_text(struct kstrobe_sdk_value *value, const char *text)
 {
-	finish_text(value, text, cut_length(text), 32);
+	put_text(value, text, cut_length(text), 32);
 }
 
+/*
+ * A call of memcpy() would cost half as much again. The more moves a length takes, the fewer tests lead to it. The hint
+ * spares the shortest texts, which have the most tests, a jump to the way out.
+ */
 void kstrobe_set_text(int key, const char *text, size_t length)
 {
 	struct kstrobe_sdk_value *value;
 
 	if (__builtin_expect((unsigned int)key >= KSTROBE_SDK_KEYS, 0))
 		return;
-	value = begin_value(key);
+	value = value_of(key);
 
-	/* A call of memcpy() would cost half as much again. */
-	if (length > 16) {
-		if (length <= 32)
-			finish_text(value, text, length, 16);
-		else if (length <= KSTROBE_SDK_TEXT_BYTES)
-			finish_text(value, text, length, 32);
+	if (length > 32) {
+		if (length <= KSTROBE_SDK_TEXT_BYTES)
+			put_text(value, text, length, 32);
 		else
-			finish_cut_text(value, text);
-	} else if (length >= 8) {
-		finish_text(value, text, length, 8);
-	} else if (length >= 4) {
-		finish_text(value, text, length, 4);
+			put_cut_text(value, text);
+	} else if (__builtin_expect(length >= 8, 0)) {
+		if (length > 16)
+			put_text(value, text, length, 16);
+		else
+			put_text(value, text, length, 8);
 	} else if (length >= 2) {
-		finish_text(value, text, length, 2);
+		if (length >= 4)
+			put_text(value, text, length, 4);
+		else
+			put_text(value, text, length, 2);
 	} else if (length) {
-		finish_text(value, text, 1, 1);
+		put_text(value, text, 1, 1);
 	} else {
-		finish_value(value, KSTROBE_LABEL_TEXT, 0);
+		put_text(value, "", 0, 0);
 	}
 }
 
@@ -157,21 +176,22 @@ void kstrobe_set_number(int key, int64_t number)
 
 	if (__builtin_expect((unsigned int)key >= KSTROBE_SDK_KEYS, 0))
 		return;
-	value = begin_value(key);
+	value = value_of(key);
+	begin_value(value, sizeof(number));
 	memcpy(value->bytes, &number, sizeof(number));
-	finish_value(value, KSTROBE_LABEL_NUMBER, sizeof(number));
+	finish_value(value, KSTROBE_LABEL_NUMBER);
 }
 
 void kstrobe_unset(int key)
 {
 	if ((unsigned int)key < KSTROBE_SDK_KEYS)
-		begin_value(key);
+		begin_value(value_of(key), 0);
 }
 
 void kstrobe_unset_all(void)
 {
 	for (int key = __atomic_load_n(&name_count, __ATOMIC_RELAXED); key-- > 0;)
-		begin_value(key);
+		begin_value(value_of(key), 0);
 }
 
 int kstrobe_label(const char *name, const char *text)
