@@ -25,6 +25,7 @@ static void use_period(const char *text)
 	static guint64 seed;
 
 	g_setenv(KSTROBE_HEAP_PERIOD_VARIABLE, text, TRUE);
+	process_period = read_period();
 	begin_anew();
 	begin();
 	thread.random = ++seed * 0x9e3779b97f4a7c15ULL;
@@ -166,6 +167,15 @@ static void period_that_is_no_number_is_the_default(void **state G_GNUC_UNUSED)
 	}
 }
 
+static void child_keeps_the_period_when_the_environment_is_cleared(void **state G_GNUC_UNUSED)
+{
+	use_period(G_STRINGIFY(PERIOD));
+	g_unsetenv(KSTROBE_HEAP_PERIOD_VARIABLE);
+	begin_anew();
+	weigh(1);
+	assert_int_equal(sampler_period(), PERIOD);
+}
+
 static void each_block_that_was_added_is_removed_once(void **state G_GNUC_UNUSED)
 {
 	const gsize count = 600000;
@@ -199,6 +209,7 @@ int main(void)
 		cmocka_unit_test(allocations_that_repeat_with_the_period_get_their_shares),
 		cmocka_unit_test(impossible_size_does_not_stop_the_sampling),
 		cmocka_unit_test(period_that_is_no_number_is_the_default),
+		cmocka_unit_test(child_keeps_the_period_when_the_environment_is_cleared),
 		cmocka_unit_test(each_block_that_was_added_is_removed_once),
 	};
 

@@ -30,6 +30,9 @@ static THREAD_LOCAL struct {
 	struct stream all, by_size[SIZE_STREAMS];
 } thread;
 
+/* Read once: a program may clear its environment before it forks, or change it while a thread begins. */
+static size_t process_period;
+
 /* By hand, since strtoull() may change errno, and needs a locale that the first allocations come before. */
 static size_t read_period(void)
 {
@@ -85,7 +88,7 @@ static void begin(void)
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	thread.random = ((uint64_t)now.tv_nsec << 22 ^ (uintptr_t)&thread) * 0x9e3779b97f4a7c15ULL;
-	thread.period = read_period();
+	thread.period = __atomic_load_n(&process_period, __ATOMIC_RELAXED) ?: read_period();
 }
 
 static size_t weigh_candidate(size_t size)
@@ -119,7 +122,8 @@ static void begin_anew(void)
 	sampler_countdown = 0;
 }
 
-__attribute__((constructor)) static void watch_forks(void)
+__attribute__((constructor)) static void prepare_process(void)
 {
+	__atomic_store_n(&process_period, read_period(), __ATOMIC_RELAXED);
 	pthread_atfork(NULL, NULL, begin_anew);
 }
