@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from batches import TYPICAL_FOLDED, generate, typical
+from batches import TYPICAL_FOLDED, Builder, generate, typical
 from checkout import TOP
 
 
@@ -85,6 +85,7 @@ def test_no_daemon(kstrobe, tmp_path):
 @pytest.mark.parametrize("options, message", [
     (["--format", "html"], "top|tree|callers|folded|json|latency|batch"),
     (["--format", "batch", "--by", "pid"], "passes batches on whole"),
+    (["--format", "batch", "--function", "f"], "passes batches on whole"),
     (["--count", "-1"], "--count takes"),
     (["extra"], "takes no argument"),
 ])
@@ -119,3 +120,14 @@ def test_each_batch_is_filtered_and_may_lack_a_label(stream):
 
     assert (client.returncode, output) == (0, b"app;late 7\n")
     assert messages.count(b"no sample has a label 'endpoint'") == 1
+
+
+@pytest.mark.parametrize("choice", ["--event=timer", "--profiler=cpu"])
+def test_batches_of_other_runs_are_passed_over(stream, choice):
+    faults = Builder().series("page-faults", "count", profiler="faults").add(["f"], 1).plain()
+    with stream("--format", "folded", choice, "-n", "2") as (client, connection):
+        connection.sendall((faults + typical().plain()) * 2)
+        output, messages = client.communicate()
+
+    assert (client.returncode, output.decode()) == (0, TYPICAL_FOLDED * 2)
+    assert messages.count(b"passing over") == 1 and b"it has page-faults" in messages

@@ -10,28 +10,58 @@
 #define DEFAULT_SOCKET RUN_FOLDER "/" STREAM_SOCKET
 #define RAW_FORMAT     "batch"
 
-/* With no @presenter, passes the batch on as it came. */
-static gboolean print_batch(Input *input, const Presenter *presenter, GError **error)
-{
-	g_autoptr(GError) fault = NULL;
-	gsize size, available;
-	g_autoptr(Profile) batch = batches_peek_plain(input, &size, &fault);
+struct streaming {
+	Input *input;
+	const Presenter *presenter; /* NULL to pass batches on as they came */
+	gint64 printed;
+	gboolean has_passed_over;
+};
 
-	if (!batch)
-		return input_check(input, error) &&
-		       error_failed(error, "a batch from %s cannot be read: %s", input_name(input), fault->message);
+/* The daemon's runs share the stream, so many a batch lacks the event or profiler that was asked for. */
+static gboolean is_wanted(struct streaming *streaming, Profile *batch)
+{
+	const Presenter *presenter = streaming->presenter;
+	g_autoptr(GPtrArray) series = NULL;
+	g_autoptr(GError) lack = NULL;
+
+	if (!presenter || (!presenter->event && !presenter->profiler))
+		return TRUE;
+	series = presenter_choose_series(presenter, batch, FALSE, &lack);
+	if (lack && !streaming->has_passed_over)
+		notice("passing over batches like this one: %s", lack->message);
+	streaming->has_passed_over |= lack != NULL;
+	return series != NULL;
+}
+
+static gboolean print_batch(struct streaming *streaming, Profile *batch, gsize size, GError **error)
+{
+	const Presenter *presenter = streaming->presenter;
+	gsize available;
 
 	if (!presenter) {
-		fwrite(input_peek(input, size, &available), 1, size, stdout);
+		fwrite(input_peek(streaming->input, size, &available), 1, size, stdout);
 	} else if (batch->series->len) {
 		selection_mark(presenter->selection, batch);
 		if (!presenter_show(presenter, batch, stdout, error))
 			return FALSE;
 	}
-	input_skip(input, size);
+	streaming->printed++;
+	return (!fflush(stdout) && !ferror(stdout)) || error_errno(error, "cannot write to standard output");
+}
 
-	if (fflush(stdout) || ferror(stdout))
-		return error_errno(error, "cannot write to standard output");
+static gboolean take_batch(struct streaming *streaming, GError **error)
+{
+	g_autoptr(GError) fault = NULL;
+	Input *input = streaming->input;
+	gsize size;
+	g_autoptr(Profile) batch = batches_peek_plain(input, &size, &fault);
+
+	if (!batch)
+		return input_check(input, error) &&
+		       error_failed(error, "a batch from %s cannot be read: %s", input_name(input), fault->message);
+	if (is_wanted(streaming, batch) && !print_batch(streaming, batch, size, error))
+		return FALSE;
+	input_skip(input, size);
 	return TRUE;
 }
 
@@ -39,21 +69,21 @@ static gboolean follow(const char *path, const Presenter *presenter, gint64 coun
 {
 	int fd = unix_socket_connect(path, error);
 	g_autoptr(Input) input = fd < 0 ? NULL : input_from_socket(fd, path);
-	gint64 printed = 0;
+	struct streaming streaming = { .input = input, .presenter = presenter };
 
 	if (!input)
 		return FALSE;
 
-	for (; (!count || printed < count) && !input_at_end(input); printed++)
-		if (!print_batch(input, presenter, error))
+	while ((!count || streaming.printed < count) && !input_at_end(input))
+		if (!take_batch(&streaming, error))
 			return FALSE;
 
 	if (!input_check(input, error))
 		return FALSE;
-	if (printed < count)
+	if (streaming.printed < count)
 		return error_failed(error,
 				    "the daemon closed %s after %" G_GINT64_FORMAT " of %" G_GINT64_FORMAT " batches",
-				    path, printed, count);
+				    path, streaming.printed, count);
 	if (!count)
 		notice("the daemon closed %s", path);
 	return TRUE;
@@ -67,7 +97,8 @@ static gboolean check_usage(Presenter *presenter, gboolean raw, gint64 count, GE
 		return presenter_prepare(presenter, error);
 
 	if (presenter->value || presenter->where || presenter->by || presenter->schemas || presenter->event ||
-	    presenter->profiler || presenter->lines)
+	    presenter->profiler || presenter->function || presenter->lines || presenter->full_names ||
+	    presenter->rows != G_MININT)
 		return error_usage(error,
 				   "--format " RAW_FORMAT " passes batches on whole, and takes no other choices");
 	if (isatty(STDOUT_FILENO))
