@@ -86,3 +86,12 @@ def test_damaged_copy_of_the_schemas_loses_no_sample(run_daemon, query, tmp_path
 
     assert query().stdout == "cpu;db;main;secret;a 1\ncpu;web;main;secret;a 1\n"
     assert "raw batches lack the config's schemas" in query().stderr and "schemas.json" in query().stderr
+
+
+def test_cpu_is_shown_though_another_profile_comes_first(query, tmp_path):
+    (tmp_path / "spool").mkdir()
+    faults = Builder(run="faults").series("page-faults", "count", profiler="faults").add(["f"], 1, service="db")
+    cpu = Builder(run="cpu").series().add(["g"], 2, service="db")
+    (tmp_path / "spool/1.kstrobe").write_bytes(faults.framed() + cpu.framed())
+
+    assert query().stdout == "cpu;db;g 2\n"

@@ -63,6 +63,14 @@ static void add_spool(GPtrArray *paths, const char *folder)
 	g_ptr_array_add(paths, g_build_filename(folder, SPOOL_PENDING, NULL));
 }
 
+/* A format that shows one series takes the first, which must not depend on the run that a range begins with. */
+static int put_cpu_first(const void *a, const void *b)
+{
+	const struct series *first = *(struct series *const *)a, *second = *(struct series *const *)b;
+
+	return g_str_equal(second->profiler, PROFILER_CPU) - g_str_equal(first->profiler, PROFILER_CPU);
+}
+
 static Profile *read_spool(Selection *selection, const char *folder, struct search *search, GError **error)
 {
 	g_autoptr(GPtrArray) folders = g_ptr_array_new_null_terminated(4, g_free, TRUE);
@@ -87,13 +95,16 @@ static Profile *read_spool(Selection *selection, const char *folder, struct sear
 	selection->reading = (struct file_reading){ admits, search, search->since_unix_ns, begin_folder };
 	profile = selection_read_files(selection, (const char *const *)folders->pdata, error);
 	g_clear_pointer(&search->offline, offline_destroy);
-	if (profile && !search->batches) {
+	if (!profile)
+		return NULL;
+	if (!search->batches) {
 		g_set_error(error, KSTROBE_ERROR, KSTROBE_ERROR_NO_BATCH,
 			    "%s has no batch of that time%s; `kstrobe status` shows what runs", folder,
 			    search->run ? " and run" : "");
 		return NULL;
 	}
-	if (profile && schemas)
+	g_ptr_array_sort(profile->series, put_cpu_first);
+	if (schemas)
 		schema_plan_note_unknown_keys(schemas, profile);
 	return g_steal_pointer(&profile);
 }
