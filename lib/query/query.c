@@ -5,10 +5,9 @@
 
 #include "lib/error.h"
 #include "lib/query/parser.h"
+#include "lib/read/text_file.h"
 #include "lib/text.h"
 #include "lib/view.h"
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* The characters shown on either side of a fault. */
 #define EXCERPT_CHARACTERS 60

@@ -74,8 +74,10 @@ void wish_add_schemas(MessagePool *pool, Wish *wish, const GPtrArray *schemas)
 			const struct schema_rule *rule = &g_array_index(rules, struct schema_rule, j);
 
 			add_compared_keys(pool, wish, rule->where);
-			if (rule->action == RULE_TAG)
+			if (rule->key)
 				append(pool, &wish->tagged_keys, &wish->n_tagged_keys, rule->key);
+			if (rule->place_key)
+				append(pool, &wish->tagged_keys, &wish->n_tagged_keys, rule->place_key);
 		}
 	}
 }

@@ -10,8 +10,6 @@
 #include "lib/query/match.h"
 #include "lib/schema/schema.h"
 
-#define PLACE_SUFFIX ".at"
-
 struct step {
 	guint32 place;
 	guint32 node; /* of the stack that it came from; inlined frames share one */
@@ -73,14 +71,12 @@ static gboolean test_rule(struct rewriter *rewriter, struct tested_rule *tested,
 /* The keys are known to queries even where no sample gets them. */
 static void declare_tag(Profile *profile, struct tested_rule *tested)
 {
-	g_autofree char *place_key = g_strconcat(tested->rule->key, PLACE_SUFFIX, NULL);
-
 	tested->tag = (struct label){ profile_add_string(profile, tested->rule->key),
 				      profile_add_string(profile, tested->rule->text), 0 };
 	profile_add_label_set(profile, &tested->tag, 1);
-	if (!tested->rule->frames[ROLE_SELF])
+	if (!tested->rule->place_key)
 		return;
-	tested->place_tag.key = profile_add_string(profile, place_key);
+	tested->place_tag.key = profile_add_string(profile, tested->rule->place_key);
 	profile_add_label_set(profile, &tested->place_tag, 1);
 }
 

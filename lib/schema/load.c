@@ -51,10 +51,7 @@ GStrv schema_list_shipped(void)
 
 gboolean schema_is_shipped(const char *name)
 {
-	for (gsize i = 0; i < G_N_ELEMENTS(shipped); i++)
-		if (!g_ascii_strcasecmp(name, shipped[i].name))
-			return TRUE;
-	return FALSE;
+	return find_shipped(name) != NULL;
 }
 
 Schema *schema_load(const char *name, const char *folder, GError **error)

@@ -4,10 +4,11 @@
 
 #include "lib/error.h"
 #include "lib/schema/schema.h"
-#include "lib/view.h"
 
 #define QUOTED "\"(?:[^\"\\\\]|\\\\.)*+\"|'(?:[^'\\\\]|\\\\.)*+'"
 #define WORD   "[^\\s\"'()=]++"
+
+#define PLACE_SUFFIX ".at"
 
 /* Of a line that is no rule. */
 #define SHOWN_CHARACTERS 40
@@ -95,6 +96,15 @@ static GStrv find_groups(const char *pattern, const char *text)
 	return g_regex_match(regex, text, 0, &match) ? g_match_info_fetch_all(match) : NULL;
 }
 
+/* Whether a query that names @key means the label. */
+static gboolean is_label_key(const char *key)
+{
+	g_autoptr(Query) query = query_create();
+
+	return query_add_keys(query, "", key, NULL) &&
+	       g_array_index(query->keys, struct query_key, 0).field == FIELD_LABEL;
+}
+
 static gboolean read_tag(const struct rule_text *text, struct schema_rule *rule, GError **error)
 {
 	g_auto(GStrv) parts = find_groups("^([\\w.-]+)\\s*=\\s*(" QUOTED "|" WORD ")$", text->clauses[CLAUSE_HEAD]);
@@ -102,10 +112,11 @@ static gboolean read_tag(const struct rule_text *text, struct schema_rule *rule,
 	if (!parts || (!text->clauses[ROLE_SELF] && !text->clauses[CLAUSE_WHERE]))
 		return error_usage(error, "%s: write `tag KEY = VALUE where CONDITION` or `tag KEY = VALUE at FRAME`",
 				   text->place);
-	if (!view_key_is_label(parts[1]) || g_str_equal(parts[1], KEY_TIME))
-		return error_usage(error, "%s: %s is a key of the query language; give the tag another", text->place,
-				   parts[1]);
+	if (!is_label_key(parts[1]))
+		return error_usage(error, "%s: %s is a word of the query language; give the tag another key",
+				   text->place, parts[1]);
 	rule->key = g_strdup(parts[1]);
+	rule->place_key = text->clauses[ROLE_SELF] ? g_strconcat(rule->key, PLACE_SUFFIX, NULL) : NULL;
 	rule->text = unquote(parts[2]);
 	return TRUE;
 }
@@ -185,6 +196,7 @@ static void clear_rule(void *data)
 		g_clear_pointer(&rule->frames[role], query_destroy);
 	g_clear_pointer(&rule->where, query_destroy);
 	g_free(rule->key);
+	g_free(rule->place_key);
 	g_free(rule->text);
 }
 

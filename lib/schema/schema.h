@@ -27,6 +27,7 @@ enum rule_role {
 struct schema_rule {
 	enum rule_action action;
 	char *key;		   /* of a tag */
+	char *place_key;	   /* KEY.at, if the tag is of a frame */
 	char *text;		   /* a tag's value, or the new name */
 	Query *frames[ROLE_COUNT]; /* each a frame(), or NULL; none at all where a whole stack is tagged */
 	Query *where;		   /* or NULL */

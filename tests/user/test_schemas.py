@@ -55,6 +55,13 @@ def test_tags_are_labels_and_the_first_rule_counts(report):
     assert report(schema, "--where", "path == other").stdout == "t;main;other;leaf 10\n"
 
 
+def test_collector_keeps_the_samples_that_only_a_tags_place_matches(collector):
+    assert collector.ask("/v1/batches", Builder().series().add(["main", "f"], 5).add(["g"], 1).framed()).status == 204
+    answer = collector.ask("/v1/query", since="@0", schema="tag spot = yes at f", where="spot.at == f")
+
+    assert answer.json()["weight"] == 5
+
+
 def test_markers_stay_and_a_fold_spares_the_waker(report):
     stack = [named("[incomplete]", "", MARKER), "a", "b", named("[woken by]", "", MARKER), "c", "d"]
 
@@ -91,7 +98,8 @@ def test_rules_do_what_a_plain_reading_says(report, seed):
     ("\ndrop x", "my.schema:2: a rule begins with tag, remove, fold or rename"),
     ("x" + "é" * 50, f"not 'x{'é' * 39}'"),
     ("tag a = b", "my.schema:1: write `tag KEY = VALUE where CONDITION`"),
-    ("tag function = b at x", "function is a key of the query language"),
+    *((f"tag {key} = b at x", f"{key} is a word of the query language")
+      for key in ("function", "File", "TIME", "leaf", "leaf.line", "not", "calls")),
     ("tag a = b under x where y == 1", "'under' needs a frame"),
     ("rename x", "write `rename FRAME to NAME`"),
     ("remove x under y under z", "'under' comes twice"),
@@ -100,6 +108,8 @@ def test_rules_do_what_a_plain_reading_says(report, seed):
     ("remove pid == 1", "my.schema:1, column"),
     ("remove x where time > 1s", "cannot test time"),
     ("remove x\n" * 257, "at most 256 rules"),
+    ("remove x" + "\n or x" * 4000, "at most 16384 bytes"),
+    ("#" * (1 << 20) + "\n", "the limit of 1 MiB"),
 ], ids=lambda value: value[:30])
 def test_mistake_is_named(report, schema, message):
     result = report(schema, check=False)
