@@ -70,5 +70,5 @@ void notice(const char *format, ...)
 
 		g_string_append_printf(safe, "%s%s", line == lines ? "" : "\n  ", text);
 	}
-	fprintf(stderr, "%s: %s\n", g_get_prgname(), safe->str);
+	fprintf(stderr, "%s: %s\n", g_get_application_name(), safe->str);
 }

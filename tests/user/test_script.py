@@ -182,6 +182,19 @@ def test_endless_loop_is_ended(kstrobe, padding, turns):
     assert "-e:2:2: this loop was ended" in result.stderr
 
 
+def test_commands_output_stays_out_of_json(kstrobe):
+    result = kstrobe("script", "-qe", "BEGIN { print(1) }", "-f", "json", "-c", "echo said")
+
+    assert [json.loads(line)["data"] for line in result.stdout.splitlines() if line] == [1] and "said" in result.stderr
+
+
+@pytest.mark.parametrize("pid", ["0", "", "-1", "1,2"])
+def test_what_is_no_pid_does_not_mean_every_process(kstrobe, pid):
+    result = kstrobe("script", "-e", "BEGIN { exit() }", f"--pid={pid}", check=False)
+
+    assert result.returncode == 2 and "-p takes one process id" in result.stderr
+
+
 def test_script_ends_with_its_command_its_time_or_a_signal(kstrobe):
     script = 'BEGIN { print("begun") } END { print("ended") }'
     assert kstrobe("script", "-qe", script, "-c", "echo 'a b'").stdout == "begun\na b\nended\n\n\n"

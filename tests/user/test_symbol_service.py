@@ -95,7 +95,7 @@ def test_late_debug_file_names_old_samples_and_schemas_then_apply(start_collecto
 
     before = query("-f", "folded")
     assert before.stdout == app.unnamed and f"no symbols for frames of {app.binary}" in before.stderr
-    assert [(row["name"], row["lacks"]) for row in json.loads(listing("--json"))["missing"]] == [
+    assert [(row["name"], row["lacks"]) for row in json.loads(listing("-f", "json"))["missing"]] == [
         (str(app.binary), "symbols")]
 
     assert f"indexed  {app.debug}: all" in upload(collector, app.debug.parent).stdout

@@ -139,7 +139,7 @@ def test_names_stay_text_and_the_status_is_the_commands(guest):
     script = r"""printf '=1+1,"a"\033[2J' >/proc/self/comm; echo said; exit 7"""
     (guest.folder / "script").write_text(script)
     table, sheet, lines = (guest.run(f"{COUNT} -f {form} -- bash script", check=False)
-                           for form in ("table", "CSV", "json"))
+                           for form in ("text", "CSV", "json"))
 
     assert table.status == sheet.status == lines.status == 7
     assert "said" in table.stdout and "said" in sheet.stderr

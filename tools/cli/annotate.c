@@ -112,7 +112,7 @@ static void name_frames(const struct annotating *annotating)
 
 int command_annotate(int argc, char **argv, GError **error)
 {
-	g_autoptr(GOptionContext) context = g_option_context_new("annotate FUNCTION [FILE...]");
+	g_autoptr(GOptionContext) context = g_option_context_new("FUNCTION [FILE...]");
 	g_auto(GStrv) arguments = NULL, symbols = NULL, sources = NULL;
 	g_auto(Presenter) presenter = { 0 };
 	g_autoptr(Profile) profile = NULL;

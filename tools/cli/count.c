@@ -103,7 +103,7 @@ static int count(SamplingFlags *flags, struct recorder_plan plan, struct counter
 
 int command_count(int argc G_GNUC_UNUSED, char **argv, GError **error)
 {
-	g_autoptr(GOptionContext) context = g_option_context_new("count [-- COMMAND...]");
+	g_autoptr(GOptionContext) context = g_option_context_new("[-- COMMAND...]");
 	g_autofree char *duration = NULL, *interval = NULL, *format = NULL, *output = NULL;
 	g_auto(SamplingFlags) flags;
 	g_auto(GStrv) command = NULL;
@@ -115,7 +115,7 @@ int command_count(int argc G_GNUC_UNUSED, char **argv, GError **error)
 		  "List the threads this often, and not only at the end", "DURATION" },
 		{ "duration", 'd', 0, G_OPTION_ARG_STRING, &duration, "Stop after this long, and end the command",
 		  "DURATION" },
-		{ "format", 'f', 0, G_OPTION_ARG_STRING, &format, "The default is table", COUNT_FORMATS },
+		{ "format", 'f', 0, G_OPTION_ARG_STRING, &format, "The default is text", COUNT_FORMATS },
 		{ "csw", 0, 0, G_OPTION_ARG_NONE, &logs_switches,
 		  "Log each thread's counts at every context switch into the batch file", NULL },
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
@@ -132,7 +132,7 @@ int command_count(int argc G_GNUC_UNUSED, char **argv, GError **error)
 	    (interval && !parse_interval(interval, &counter.interval_ns, error)))
 		return COMMAND_ERROR;
 
-	counter.format = count_format_find(format ?: "table");
+	counter.format = count_format_find(format ?: "text");
 	if (!counter.format)
 		error_usage(error, "--format takes " COUNT_FORMATS ", not '%s'", format);
 	else if (!g_strcmp0(output, "-"))

@@ -130,7 +130,7 @@ static void print_json(const CountTable *table, guint64 offset_ns G_GNUC_UNUSED)
 const struct count_format *count_format_find(const char *name)
 {
 	static const struct count_format formats[] = {
-		{ "table", print_table, FALSE },
+		{ "text", print_table, FALSE },
 		{ "csv", print_csv, TRUE },
 		{ "json", print_json, TRUE },
 	};

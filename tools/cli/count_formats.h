@@ -4,7 +4,7 @@
 
 #include "tools/cli/count_table.h"
 
-#define COUNT_FORMATS "table|csv|json"
+#define COUNT_FORMATS "text|csv|json"
 
 struct count_format {
 	const char *name;

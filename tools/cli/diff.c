@@ -47,7 +47,7 @@ static void add_side_options(Sides *sides, Origin *origin, GOptionContext *conte
 		{ "run", 0, 0, G_OPTION_ARG_STRING, &sides->run, "One profile or trigger, as in `kstrobe query`",
 		  "NAME" },
 		{ "dir", 0, 0, G_OPTION_ARG_FILENAME, &origin->folder, "The spool; the default is the daemon's",
-		  "FOLDER" },
+		  "DIR" },
 		{ "socket", 0, 0, G_OPTION_ARG_FILENAME, &origin->socket, "The default is " DEFAULT_CONTROL_SOCKET,
 		  "PATH" },
 		{ G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &origin->paths, NULL, NULL },
@@ -156,7 +156,7 @@ static int compare(const Origin *origin, Differ *differ, GError **error)
 
 int command_diff(int argc, char **argv, GError **error)
 {
-	g_autoptr(GOptionContext) context = g_option_context_new("diff [BEFORE [AFTER]]");
+	g_autoptr(GOptionContext) context = g_option_context_new("[BEFORE [AFTER]]");
 	g_auto(Differ) differ = { 0 };
 	g_auto(Origin) origin = { 0 };
 

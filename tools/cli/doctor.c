@@ -45,7 +45,7 @@ int command_doctor(int argc, char **argv, GError **error)
 	};
 	gboolean usable;
 
-	g_option_context_set_summary(context, "doctor says whether the module can be used and, if not, what mends it.\n"
+	g_option_context_set_summary(context, "Says whether the module can be used and, if not, what mends it.\n"
 					      "It changes nothing. The exit status is 0 if the module is usable.");
 	g_option_context_add_main_entries(context, options, NULL);
 	if (!g_option_context_parse(context, &argc, &argv, error))

@@ -36,7 +36,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FdoFlags, fdo_flags_deinit)
 
 static gboolean parse(FdoFlags *flags, int argc, char **argv, GError **error)
 {
-	g_autoptr(GOptionContext) context = g_option_context_new("fdo --binary BIN [FILE...]");
+	g_autoptr(GOptionContext) context = g_option_context_new("--binary BIN [FILE...]");
 	const GOptionEntry options[] = {
 		{ "binary", 0, 0, G_OPTION_ARG_FILENAME, &flags->binary,
 		  "The program or library that was sampled, before it was stripped", "BIN" },

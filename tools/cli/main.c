@@ -37,6 +37,15 @@ static void print_help(FILE *out)
 	fputs("\n`kstrobe COMMAND --help` lists a command's options.\n", out);
 }
 
+/* GLib's help puts the options right after the program's name, and they belong after the command's. */
+static int run_command(const struct command *command, int argc, char **argv, GError **error)
+{
+	g_autofree char *name = g_strconcat("kstrobe ", command->name, NULL);
+
+	g_set_prgname(name);
+	return command->run(argc, argv, error);
+}
+
 static int dispatch(int argc, char **argv, GError **error)
 {
 	if (argc < 2) {
@@ -54,7 +63,7 @@ static int dispatch(int argc, char **argv, GError **error)
 
 	for (gsize i = 0; i < G_N_ELEMENTS(commands); i++)
 		if (g_str_equal(argv[1], commands[i].name))
-			return commands[i].run(argc - 1, argv + 1, error);
+			return run_command(&commands[i], argc - 1, argv + 1, error);
 
 	error_usage(error, "'%s' is not a command; `kstrobe --help` lists them", argv[1]);
 	return COMMAND_ERROR;
@@ -67,7 +76,7 @@ int main(int argc, char **argv)
 
 	indexer_main(argc, argv);
 	setlocale(LC_CTYPE, "");
-	g_set_prgname("kstrobe");
+	g_set_application_name("kstrobe");
 
 	status = dispatch(argc, argv, &error);
 	if (!error && (fflush(stdout) || ferror(stdout)))

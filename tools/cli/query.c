@@ -25,7 +25,7 @@ static Profile *ask_collector(const ServerFlags *server, Presenter *presenter, s
 
 int command_query(int argc, char **argv, GError **error)
 {
-	g_autoptr(GOptionContext) context = g_option_context_new("query");
+	g_autoptr(GOptionContext) context = g_option_context_new(NULL);
 	g_autofree char *since = NULL, *until = NULL, *run = NULL, *folder = NULL, *socket = NULL;
 	g_auto(Presenter) presenter = { 0 };
 	g_auto(ServerFlags) server = { 0 };
@@ -38,7 +38,7 @@ int command_query(int argc, char **argv, GError **error)
 		{ "run", 0, 0, G_OPTION_ARG_STRING, &run,
 		  "One profile or trigger, or all runs by `request` or by `trigger`; the default is all profiles",
 		  "NAME" },
-		{ "dir", 0, 0, G_OPTION_ARG_FILENAME, &folder, "The spool; the default is the daemon's", "FOLDER" },
+		{ "dir", 0, 0, G_OPTION_ARG_FILENAME, &folder, "The spool; the default is the daemon's", "DIR" },
 		{ "socket", 0, 0, G_OPTION_ARG_FILENAME, &socket, "The default is " DEFAULT_CONTROL_SOCKET, "PATH" },
 		{ 0 },
 	};

@@ -8,7 +8,7 @@
 
 int command_record(int argc G_GNUC_UNUSED, char **argv, GError **error)
 {
-	g_autoptr(GOptionContext) context = g_option_context_new("record [-- COMMAND...]");
+	g_autoptr(GOptionContext) context = g_option_context_new("[-- COMMAND...]");
 	g_autofree char *duration = NULL, *output = NULL;
 	g_auto(SamplingFlags) flags;
 	g_auto(GStrv) command = NULL;

@@ -3,7 +3,6 @@
 
 #include <signal.h>
 #include <stdio.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "daemon/maps/procfs.h"
@@ -14,6 +13,7 @@
 #include "tools/cli/child.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/interrupts.h"
+#include "tools/cli/own_process.h"
 
 #define TICK_NS	   (500 * NS_PER_MS)
 #define CLEAR_LINE "\r\033[K"
@@ -159,19 +159,6 @@ static int run(struct recording *recording, const char *activity, GError **error
 	return recording->child ? await_child(recording, ending) : 0;
 }
 
-/* Only now, so that the command inherits none of it. */
-static void prepare_process(void)
-{
-	struct rlimit files;
-
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
-	if (!getrlimit(RLIMIT_NOFILE, &files)) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
-}
-
 int recorder_run(SamplingFlags *flags, const struct recorder_plan *plan, GError **error)
 {
 	struct capture_options *capture = &flags->options.capture;
@@ -199,7 +186,8 @@ int recorder_run(SamplingFlags *flags, const struct recorder_plan *plan, GError 
 			g_array_append_val(capture->pids, child.pid);
 	}
 
-	prepare_process();
+	own_process_raise_file_limit();
+	own_process_survive_failed_writes();
 	recording.shows_progress = !plan->live && isatty(STDERR_FILENO);
 	recording.interrupts = interrupts_open(SIGCHLD, error);
 	if (recording.interrupts < 0)

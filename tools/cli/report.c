@@ -6,7 +6,7 @@
 
 int command_report(int argc, char **argv, GError **error)
 {
-	g_autoptr(GOptionContext) context = g_option_context_new("report [FILE...]");
+	g_autoptr(GOptionContext) context = g_option_context_new("[FILE...]");
 	g_auto(Presenter) presenter = { 0 };
 	g_autoptr(Profile) profile = NULL;
 	g_auto(GStrv) paths = NULL;

@@ -119,7 +119,7 @@ static gboolean find_collector(ServerFlags *server, const char *config_path, GEr
 
 int command_run(int argc G_GNUC_UNUSED, char **argv, GError **error)
 {
-	g_autoptr(GOptionContext) context = g_option_context_new("run");
+	g_autoptr(GOptionContext) context = g_option_context_new(NULL);
 	g_autofree char *duration = NULL, *output = NULL, *service = NULL, *socket = NULL, *config = NULL;
 	g_auto(ServerFlags) server = { 0 };
 	Kstrobe__V1__RunRequest run = KSTROBE__V1__RUN_REQUEST__INIT;

@@ -112,11 +112,11 @@ static void tell_progress(const json_t *run, const json_t *before)
 
 	FOR_EACH_HOST(run, host)
 	{
-		g_autofree char *new = remark_on(host);
-		g_autofree char *old = remark_on(json_array_get(json_object_get(before, "hosts"), host_index));
+		g_autofree char *now = remark_on(host);
+		g_autofree char *earlier = remark_on(json_array_get(json_object_get(before, "hosts"), host_index));
 
-		if (new &&g_strcmp0(new, old))
-			add_remark(remarks, new, host);
+		if (now && g_strcmp0(now, earlier))
+			add_remark(remarks, now, host);
 	}
 	json_object_foreach(remarks, remark, names)
 		notice("%s: %s", json_string_value(names), remark);

@@ -2,7 +2,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "daemon/capture/clock.h"
@@ -18,6 +17,7 @@
 #include "tools/cli/child.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/interrupts.h"
+#include "tools/cli/own_process.h"
 
 #define WINDOW_NS (10 * NS_PER_SECOND)
 
@@ -28,7 +28,7 @@ struct recording {
 };
 
 struct script_flags {
-	char *program, *command, *format, *duration, *output;
+	char *program, *process, *command, *format, *duration, *output;
 	int pid, map_keys, string_bytes;
 	gboolean lists, is_verbose, is_quiet;
 };
@@ -36,6 +36,7 @@ struct script_flags {
 static void script_flags_deinit(struct script_flags *flags)
 {
 	g_free(flags->program);
+	g_free(flags->process);
 	g_free(flags->command);
 	g_free(flags->format);
 	g_free(flags->duration);
@@ -74,26 +75,14 @@ static void write_output(void *data G_GNUC_UNUSED, const char *text, gsize lengt
 	fflush(stdout);
 }
 
-static gboolean fork_command(const char *line, Child *child, char ***command, GError **error)
+/* As for count, the command's output stays out of what programs read. */
+static gboolean fork_command(const struct script_flags *flags, Child *child, char ***command, GError **error)
 {
 	g_autoptr(GError) fault = NULL;
 
-	if (!g_shell_parse_argv(line, NULL, command, &fault))
+	if (!g_shell_parse_argv(flags->command, NULL, command, &fault))
 		return error_usage(error, "-c takes a command: %s", fault->message);
-	return child_fork(child, *command, FALSE, error);
-}
-
-/* Only after the fork, so that the command inherits none of it. */
-static int prepare_process(GError **error)
-{
-	struct rlimit files;
-
-	signal(SIGPIPE, SIG_IGN);
-	if (!getrlimit(RLIMIT_NOFILE, &files)) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
-	return interrupts_open(SIGCHLD, error);
+	return child_fork(child, *command, flags->format && g_ascii_strcasecmp(flags->format, "text"), error);
 }
 
 static void record_batch(ScriptRun *run, struct recording recording)
@@ -144,11 +133,13 @@ static int run_script(const struct script_flags *flags, char **operands, GError 
 	int interrupts;
 
 	if (!script || (flags->duration && !quantity_parse_duration("-d", flags->duration, &duration_ns, error)) ||
-	    (flags->command && !fork_command(flags->command, &child, &command, error)))
+	    (flags->command && !fork_command(flags, &child, &command, error)))
 		return COMMAND_ERROR;
 
 	options.plan.child = child.pid;
-	interrupts = prepare_process(error);
+	own_process_raise_file_limit();
+	own_process_survive_failed_writes();
+	interrupts = interrupts_open(SIGCHLD, error);
 	if (flags->output) {
 		options.batch_name = "";
 		options.knowledge = knowledge = knowledge_create(TRUE);
@@ -169,6 +160,18 @@ static int run_script(const struct script_flags *flags, char **operands, GError 
 	return (!file || file_sink_finish(file, is_good ? error : NULL)) && is_good ? 0 : COMMAND_ERROR;
 }
 
+static gboolean find_process(struct script_flags *flags, GError **error)
+{
+	guint64 pid;
+
+	if (flags->command)
+		return error_usage(error, "give -p or -c, and not both");
+	if (!g_ascii_string_to_unsigned(flags->process, 10, 1, G_MAXINT32, &pid, NULL))
+		return error_usage(error, "-p takes one process id, not '%s'", flags->process);
+	flags->pid = (int)pid;
+	return !procfs_has_ended(flags->pid) || error_failed(error, "there is no process %d", flags->pid);
+}
+
 static gboolean check_flags(const struct script_flags *flags, char **operands, GError **error)
 {
 	if (flags->format && !script_style_find(flags->format))
@@ -179,10 +182,6 @@ static gboolean check_flags(const struct script_flags *flags, char **operands, G
 		return error_usage(error, "--string-bytes is from 2 to %d", KSTROBE_MAX_STRING_BYTES);
 	if (!g_strcmp0(flags->output, "-"))
 		return error_usage(error, "-o takes a file, since the script prints to standard output");
-	if (flags->pid && flags->command)
-		return error_usage(error, "give -p or -c, and not both");
-	if (flags->pid && (flags->pid < 0 || procfs_has_ended(flags->pid)))
-		return error_failed(error, "there is no process %d", flags->pid);
 	if (flags->lists && (flags->program || g_strv_length(operands) > 1))
 		return error_usage(error, "-l takes one pattern, and no script");
 	return TRUE;
@@ -190,7 +189,7 @@ static gboolean check_flags(const struct script_flags *flags, char **operands, G
 
 int command_script(int argc G_GNUC_UNUSED, char **argv, GError **error)
 {
-	g_autoptr(GOptionContext) context = g_option_context_new("script [FILE] [PARAMETER...]");
+	g_autoptr(GOptionContext) context = g_option_context_new("[FILE] [PARAMETER...]");
 	__attribute__((cleanup(script_flags_deinit))) struct script_flags flags = { .map_keys = SCRIPT_DEFAULT_KEYS,
 										    .string_bytes =
 											    SCRIPT_STRING_BYTES };
@@ -198,7 +197,7 @@ int command_script(int argc G_GNUC_UNUSED, char **argv, GError **error)
 	const GOptionEntry entries[] = {
 		{ "program", 'e', 0, G_OPTION_ARG_FILENAME, &flags.program, "The script's text, in place of a file",
 		  "PROGRAM" },
-		{ "pid", 'p', 0, G_OPTION_ARG_INT, &flags.pid,
+		{ "pid", 'p', 0, G_OPTION_ARG_STRING, &flags.process,
 		  "Put uprobes and USDTs in this process alone, and end with it", "PID" },
 		{ "command", 'c', 0, G_OPTION_ARG_FILENAME, &flags.command,
 		  "Run this once the probes are attached, and end with it", "COMMAND" },
@@ -233,7 +232,7 @@ int command_script(int argc G_GNUC_UNUSED, char **argv, GError **error)
 			break;
 		}
 	}
-	if (!check_flags(&flags, operands, error))
+	if (!check_flags(&flags, operands, error) || (flags.process && !find_process(&flags, error)))
 		return COMMAND_ERROR;
 	return flags.lists ? list(&flags, *operands, error) : run_script(&flags, operands, error);
 }

@@ -181,7 +181,7 @@ static int show_metrics(const char *path, MessagePool *pool, GError **error)
 
 int command_status(int argc, char **argv, GError **error)
 {
-	g_autoptr(GOptionContext) context = g_option_context_new("status");
+	g_autoptr(GOptionContext) context = g_option_context_new(NULL);
 	g_autoptr(MessagePool) pool = message_pool_create();
 	g_autoptr(GError) silence = NULL;
 	g_autofree char *path = NULL, *format = NULL;

@@ -109,7 +109,7 @@ static gboolean check_usage(Presenter *presenter, gboolean raw, gint64 count, GE
 
 int command_stream(int argc, char **argv, GError **error)
 {
-	g_autoptr(GOptionContext) context = g_option_context_new("stream");
+	g_autoptr(GOptionContext) context = g_option_context_new(NULL);
 	g_auto(Presenter) presenter = { .is_stream = TRUE, .own_format = RAW_FORMAT };
 	g_autofree char *path = NULL;
 	gint64 count = 0;

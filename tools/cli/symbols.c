@@ -211,17 +211,19 @@ static gboolean list(const struct http_peer *peer, gboolean as_json, GError **er
 
 int command_symbols(int argc, char **argv, GError **error)
 {
-	g_autoptr(GOptionContext) context = g_option_context_new("symbols upload PATH... | list");
+	g_autoptr(GOptionContext) context = g_option_context_new("upload PATH... | list");
 	g_auto(ServerFlags) server = { 0 };
 	struct upload upload = { .peer = &server.peer };
 	g_auto(GStrv) words = NULL, sources = NULL;
-	gboolean as_json = FALSE;
+	g_autofree char *format = NULL;
+	gboolean as_json;
 	const GOptionEntry options[] = {
 		{ "again", 0, 0, G_OPTION_ARG_NONE, &upload.again, "Upload also the files that the collector has",
 		  NULL },
 		{ "source-dir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &sources,
 		  "Upload each file's sources too, from this folder; may be repeated", "DIR" },
-		{ "json", 0, 0, G_OPTION_ARG_NONE, &as_json, "List as JSON, with whole ids", NULL },
+		{ "format", 'f', 0, G_OPTION_ARG_STRING, &format,
+		  "Of the list; the default is text, and json has whole ids", "text|json" },
 		{ G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &words, NULL, NULL },
 		{ 0 },
 	};
@@ -236,12 +238,15 @@ int command_symbols(int argc, char **argv, GError **error)
 		return COMMAND_ERROR;
 
 	upload.sources = sources;
+	as_json = format && !g_ascii_strcasecmp(format, "json");
 	if (!words || !g_str_equal(words[0], words[1] ? "upload" : "list"))
 		error_usage(error, "symbols takes `upload` with files or folders, or `list` alone");
 	else if (!server.url)
 		error_usage(error, "symbols needs --server, with a collector's URL");
-	else if (words[1] ? as_json : upload.again || sources)
-		error_usage(error, "--again and --source-dir go with upload, and --json with list");
+	else if (words[1] ? format != NULL : upload.again || sources)
+		error_usage(error, "--again and --source-dir go with upload, and --format with list");
+	else if (format && !as_json && g_ascii_strcasecmp(format, "text") != 0)
+		error_usage(error, "--format takes text|json, not '%s'", format);
 	else if (!words[1])
 		list(&server.peer, as_json, error);
 	else if (source_file_check_folders("--source-dir", sources, error))

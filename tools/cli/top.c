@@ -18,6 +18,7 @@
 #include "lib/text.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/interrupts.h"
+#include "tools/cli/own_process.h"
 
 #define DEFAULT_FREQUENCY_HZ 99
 #define SHOWN_WINDOWS	     5
@@ -195,6 +196,7 @@ static gboolean run(const struct pipeline_options *options, Selection *selection
 	int interrupts = interrupts_open(SIGWINCH, error);
 	struct termios terminal;
 
+	own_process_raise_file_limit();
 	top.pipeline = interrupts < 0 ? NULL : pipeline_create(options, error);
 	if (!top.pipeline)
 		return FALSE;
@@ -227,7 +229,7 @@ static gboolean run(const struct pipeline_options *options, Selection *selection
 
 int command_top(int argc G_GNUC_UNUSED, char **argv, GError **error)
 {
-	g_autoptr(GOptionContext) context = g_option_context_new("top");
+	g_autoptr(GOptionContext) context = g_option_context_new(NULL);
 	g_autofree char *duration = NULL;
 	g_auto(SamplingFlags) flags;
 	g_auto(GStrv) rest = NULL, where = NULL, by = NULL, schemas = NULL;

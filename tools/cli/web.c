@@ -59,7 +59,7 @@ static gboolean serve(LocalArchive *local, GInetSocketAddress *address, GError *
 
 int command_web(int argc, char **argv, GError **error)
 {
-	g_autoptr(GOptionContext) context = g_option_context_new("web [FILE...]");
+	g_autoptr(GOptionContext) context = g_option_context_new("[FILE...]");
 	g_autoptr(GInetSocketAddress) address = NULL;
 	g_auto(LocalArchive) local = { 0 };
 	g_autofree char *listen = NULL;
@@ -72,8 +72,7 @@ int command_web(int argc, char **argv, GError **error)
 		  "Look for binaries and debug files in this folder too", "DIR" },
 		{ "source-dir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &local.sources,
 		  "Show source files from this folder; may be repeated", "DIR" },
-		{ "dir", 0, 0, G_OPTION_ARG_FILENAME, &local.folder, "The spool; the default is the daemon's",
-		  "FOLDER" },
+		{ "dir", 0, 0, G_OPTION_ARG_FILENAME, &local.folder, "The spool; the default is the daemon's", "DIR" },
 		{ "socket", 0, 0, G_OPTION_ARG_FILENAME, &local.socket, "The default is " DEFAULT_CONTROL_SOCKET,
 		  "PATH" },
 		{ G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &local.paths, NULL, NULL },
