@@ -213,7 +213,8 @@ def test_collectors_own_schemas_apply_to_every_query(start_collector, tmp_path):
     collector = start_collector(schemas=str(tmp_path / "own.schema"))
     send(collector, at(time.time(), typical()))
 
-    assert collector.ask("/v1/query", where="heat == high").json()["weight"] == 600_000_000
+    for where in "heat == high", "heat.at =~ ^hot":
+        assert collector.ask("/v1/query", where=where).json()["weight"] == 600_000_000
     assert "mid" not in collector.ask("/v1/query", format="folded", schema="remove function == mid").text
 
 

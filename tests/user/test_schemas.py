@@ -55,13 +55,6 @@ def test_tags_are_labels_and_the_first_rule_counts(report):
     assert report(schema, "--where", "path == other").stdout == "t;main;other;leaf 10\n"
 
 
-def test_collector_keeps_the_samples_that_only_a_tags_place_matches(collector):
-    assert collector.ask("/v1/batches", Builder().series().add(["main", "f"], 5).add(["g"], 1).framed()).status == 204
-    answer = collector.ask("/v1/query", since="@0", schema="tag spot = yes at f", where="spot.at == f")
-
-    assert answer.json()["weight"] == 5
-
-
 def test_markers_stay_and_a_fold_spares_the_waker(report):
     stack = [named("[incomplete]", "", MARKER), "a", "b", named("[woken by]", "", MARKER), "c", "d"]
 
