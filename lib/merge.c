@@ -19,6 +19,7 @@ struct merger {
 	Intern *ids;
 	Coverage *coverage;
 	guint64 repeats;
+	gsize snapshot_entries;
 	GPtrArray *warnings;
 	merger_hook hook;
 	void *hook_data;
@@ -201,7 +202,7 @@ static void merge_series(Profile *into, const struct series *from, const struct 
 	}
 }
 
-void profile_merge(Profile *into, const Profile *from)
+static void merge_with_all_snapshots(Profile *into, const Profile *from)
 {
 	g_autofree guint32 *strings = map_for(from->strings);
 	g_autofree guint32 *binaries = map_for(from->binaries);
@@ -217,13 +218,18 @@ void profile_merge(Profile *into, const Profile *from)
 	merge_own_labels(into, from, &ids);
 	for (guint i = 0; i < from->series->len; i++)
 		merge_series(into, from->series->pdata[i], &ids);
-	snapshots_keep_latest(into);
 
 	for (guint i = 0; i < from->notices->len; i++)
 		profile_add_notice(into, from->notices->pdata[i]);
 	sum_add(&into->duration_ns, from->duration_ns);
 	if (from->start_unix_ns && (!into->start_unix_ns || from->start_unix_ns < into->start_unix_ns))
 		into->start_unix_ns = from->start_unix_ns;
+}
+
+void profile_merge(Profile *into, const Profile *from)
+{
+	merge_with_all_snapshots(into, from);
+	snapshots_keep_latest(into);
 }
 
 void profile_merge_folded(Profile *profile, struct series *into, struct series *folded, enum measure measure)
@@ -297,7 +303,8 @@ gboolean merger_add(Merger *merger, Profile *profile, GError **error)
 	if (!merger->sum)
 		merger->sum = g_steal_pointer(&owned);
 	else if (check_limits(merger->sum, NULL))
-		profile_merge(merger->sum, owned);
+		merge_with_all_snapshots(merger->sum, owned);
+	snapshots_thin_out(merger->sum, &merger->snapshot_entries);
 	return check_limits(merger->sum, error);
 }
 
@@ -316,6 +323,7 @@ Profile *merger_finish(Merger *merger, GError **error)
 		return NULL;
 
 	merger->sum = merger->sum ?: profile_create();
+	snapshots_keep_latest(merger->sum);
 	merger->sum->duration_ns = coverage_duration_ns(merger->coverage);
 	if (merger->repeats)
 		merger_warn(merger,

@@ -98,3 +98,23 @@ void snapshots_keep_latest(Profile *profile)
 		if (ends_in_snapshot(profile, profile->series->pdata[i]))
 			keep_latest(profile, profile->series->pdata[i]);
 }
+
+static gsize count_snapshot_entries(const Profile *profile)
+{
+	gsize count = 0;
+
+	for (guint i = 0; i < profile->series->len; i++) {
+		const struct series *series = profile->series->pdata[i];
+
+		count += ends_in_snapshot(profile, series) ? series->entries->len : 0;
+	}
+	return count;
+}
+
+void snapshots_thin_out(Profile *profile, gsize *kept)
+{
+	if (count_snapshot_entries(profile) <= 2 * *kept)
+		return;
+	snapshots_keep_latest(profile);
+	*kept = count_snapshot_entries(profile);
+}

@@ -21,3 +21,9 @@ gboolean latest_snapshots_offer(LatestSnapshots *latest, const char *host, const
 
 /* Drops the samples of all others. */
 void snapshots_keep_latest(Profile *profile);
+
+/*
+ * The same for a sum that is still growing, but only once its snapshots have twice the entries that the last call
+ * @kept, which begins as 0. So the work stays linear, however many hosts or times there are.
+ */
+void snapshots_thin_out(Profile *profile, gsize *kept);
