@@ -11,8 +11,9 @@
 struct parser {
 	Profile *profile;
 	struct series *series;
-	Intern *fields;	   /* as they are written */
-	GArray *locations; /* by a field's id - 1 */
+	Intern *fields;		 /* as they are written */
+	GArray *locations;	 /* by a field's id - 1 */
+	gboolean has_plain_line; /* one with a single number at its end */
 };
 
 static guint32 add_location(Profile *profile, char *name)
@@ -52,6 +53,13 @@ static void add_stack(struct parser *parser, char *fields, guint64 number)
 	series_add_entry(parser->series, entry);
 }
 
+static gboolean ends_in_number(const char *fields)
+{
+	const char *space = strrchr(fields, ' ');
+
+	return space && !space[1 + strspn(space + 1, "0123456789")];
+}
+
 static gboolean parse_line(struct parser *parser, GString *line, GError **error)
 {
 	char *text = line->str, *last_word;
@@ -79,7 +87,8 @@ static gboolean parse_line(struct parser *parser, GString *line, GError **error)
 				    SUM_MAX);
 
 	*last_word = '\0';
-	add_stack(parser, g_strchomp(text), number);
+	parser->has_plain_line |= !ends_in_number(g_strchomp(text));
+	add_stack(parser, text, number);
 	return TRUE;
 }
 
@@ -111,7 +120,7 @@ Profile *read_folded(Input *input, GError **error)
 	g_autoptr(GArray) locations = g_array_new(FALSE, FALSE, sizeof(guint32));
 	g_autoptr(GString) line = g_string_new(NULL);
 	struct series *series = profile_add_series(profile, "", EVENT_FOLDED, UNIT_COUNT, "folded");
-	struct parser parser = { profile, series, fields, locations };
+	struct parser parser = { profile, series, fields, locations, FALSE };
 
 	for (guint64 number = 1; !input_at_end(input); number++) {
 		g_autoptr(GError) fault = NULL;
@@ -132,5 +141,9 @@ Profile *read_folded(Input *input, GError **error)
 		error_failed(error, "%s is empty but for blank lines", input_name(input));
 		return NULL;
 	}
+	if (!parser.has_plain_line)
+		profile_add_notice(profile,
+				   "warning: each folded stack ends in two numbers, and the first is taken as part of "
+				   "a name; to compare two profiles, give `kstrobe diff` each of them");
 	return g_steal_pointer(&profile);
 }

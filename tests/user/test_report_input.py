@@ -68,6 +68,11 @@ def test_folded_as_people_save_it(folded, data):
     assert folded(data) == ("my app;main 3\nmy app;operator new(int, char);read_[k] 12\n", "")
 
 
+def test_folded_with_two_columns_of_numbers_gets_a_warning(folded):
+    assert "ends in two numbers" in folded(b"a;b 10 20\na;c 0 7\n")[1]
+    assert folded(b"a;job 10 20\na;c 7\n") == ("a;c 7\na;job 10 20\n", "")
+
+
 @pytest.mark.parametrize("thread", ["PERFILE", "{", "\x01\x02", "\u00e9t\u00e9"])
 def test_folded_is_known_whatever_it_begins_with(kstrobe, thread):
     report = json.loads(kstrobe("report", "-", "-f", "json", "--by", "thread", input=f"{thread};f 1\n").stdout)
