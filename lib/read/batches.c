@@ -97,16 +97,9 @@ static Profile *decode_delimited(const guint8 *data, gsize size, gsize *used, GE
 
 Profile *batches_peek_plain(Input *input, gsize *size, GError **error)
 {
-	const guint8 *data = NULL;
-	gsize available = 0, header = 0;
-	guint64 length = 0;
+	gsize available;
+	const guint8 *data = input_peek_delimited(input, BATCH_MAX_BYTES, &available);
 
-	for (gsize wanted = 1; wanted <= VARINT_MAX_BYTES && !header; wanted++) {
-		data = input_peek(input, wanted, &available);
-		header = varint_read(data, available, &length);
-	}
-	if (header && length <= BATCH_MAX_BYTES)
-		data = input_peek(input, header + length, &available);
 	return decode_delimited(data, available, size, error);
 }
 

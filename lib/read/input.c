@@ -8,6 +8,7 @@
 #include <zlib.h>
 
 #include "lib/error.h"
+#include "lib/protobuf.h"
 
 #define READ_BYTES (64 << 10)
 
@@ -124,6 +125,19 @@ const guint8 *input_peek(Input *input, gsize wanted, gsize *size)
 	}
 	*size = input->end - input->start;
 	return input->buffer + input->start;
+}
+
+const guint8 *input_peek_delimited(Input *input, gsize max_bytes, gsize *size)
+{
+	const guint8 *data = NULL;
+	guint64 length = 0;
+	gsize header = 0;
+
+	for (gsize wanted = 1; wanted <= VARINT_MAX_BYTES && !header; wanted++) {
+		data = input_peek(input, wanted, size);
+		header = varint_read(data, *size, &length);
+	}
+	return header && length <= max_bytes ? input_peek(input, header + length, size) : data;
 }
 
 void input_skip(Input *input, gsize size)

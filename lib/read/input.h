@@ -21,6 +21,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Input, input_destroy)
 /* The bytes ahead, valid until the next peek. There are fewer than @wanted only at the end, or after an error. */
 const guint8 *input_peek(Input *input, gsize wanted, gsize *size);
 
+/* As many as a varint and the message of that length take, or only the varint if it says more than @max_bytes. */
+const guint8 *input_peek_delimited(Input *input, gsize max_bytes, gsize *size);
+
 /* Passes over bytes that have been peeked at. */
 void input_skip(Input *input, gsize size);
 

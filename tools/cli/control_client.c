@@ -26,16 +26,11 @@ Input *control_client_open(const char *path, const Kstrobe__V1__Request *request
 const Kstrobe__V1__Response *control_client_read(Input *input, MessagePool *pool, GError **error)
 {
 	const Kstrobe__V1__Response *response = NULL;
-	gsize available = 0, prefix = 0;
-	const guint8 *bytes = NULL;
+	gsize available;
+	const guint8 *bytes = input_peek_delimited(input, BATCH_MAX_BYTES, &available);
 	guint64 length = 0;
+	gsize prefix = varint_read(bytes, available, &length);
 
-	for (gsize wanted = 1; wanted <= VARINT_MAX_BYTES && !prefix && available + 1 >= wanted; wanted++) {
-		bytes = input_peek(input, wanted, &available);
-		prefix = varint_read(bytes, available, &length);
-	}
-	if (prefix && length <= BATCH_MAX_BYTES)
-		bytes = input_peek(input, prefix + length, &available);
 	if (prefix && length <= available - prefix)
 		response = message_pool_unpack(pool, &kstrobe__v1__response__descriptor, bytes + prefix, length, NULL);
 
