@@ -83,38 +83,34 @@ static void keep_latest(const Profile *profile, struct series *series)
 }
 
 /* Not by its event, since a jemalloc dump's allocations count from its process's start, and are a snapshot too. */
-static gboolean ends_in_snapshot(const Profile *profile, const struct series *series)
+static gboolean may_have_snapshots(const struct series *series)
 {
-	const GArray *entries = series->entries;
-
-	return entries->len && g_str_equal(series->profiler, PROFILER_HEAP) &&
-	       profile_label_number(profile, g_array_index(entries, struct entry, entries->len - 1).label_set,
-				    LABEL_SNAPSHOT);
+	return g_str_equal(series->profiler, PROFILER_HEAP);
 }
 
 void snapshots_keep_latest(Profile *profile)
 {
 	for (guint i = 0; i < profile->series->len; i++)
-		if (ends_in_snapshot(profile, profile->series->pdata[i]))
+		if (may_have_snapshots(profile->series->pdata[i]))
 			keep_latest(profile, profile->series->pdata[i]);
 }
 
-static gsize count_snapshot_entries(const Profile *profile)
+static gsize count_entries(const Profile *profile)
 {
 	gsize count = 0;
 
 	for (guint i = 0; i < profile->series->len; i++) {
 		const struct series *series = profile->series->pdata[i];
 
-		count += ends_in_snapshot(profile, series) ? series->entries->len : 0;
+		count += may_have_snapshots(series) ? series->entries->len : 0;
 	}
 	return count;
 }
 
 void snapshots_thin_out(Profile *profile, gsize *kept)
 {
-	if (count_snapshot_entries(profile) <= 2 * *kept)
+	if (count_entries(profile) <= 2 * *kept)
 		return;
 	snapshots_keep_latest(profile);
-	*kept = count_snapshot_entries(profile);
+	*kept = count_entries(profile);
 }

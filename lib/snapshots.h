@@ -23,7 +23,7 @@ gboolean latest_snapshots_offer(LatestSnapshots *latest, const char *host, const
 void snapshots_keep_latest(Profile *profile);
 
 /*
- * The same for a sum that is still growing, but only once its snapshots have twice the entries that the last call
+ * The same for a sum that is still growing, but only once their series have twice the entries that the last call
  * @kept, which begins as 0. So the work stays linear, however many hosts or times there are.
  */
 void snapshots_thin_out(Profile *profile, gsize *kept);

@@ -66,6 +66,16 @@ def test_dumps_of_one_process_give_its_last_heap_with_names(kstrobe, dumped, eve
                                                                          rel=0.05)
 
 
+def test_dumps_do_not_add_up_beside_a_recording(kstrobe, tmp_path):
+    for number in 1, 2:
+        (tmp_path / f"app.7.{number}.m{number}.heap").write_text(
+            f"heap_v2/1\n@ 0x10\n  t*: 1: 100 [{number}: {number}00]\nMAPPED_LIBRARIES:\n")
+    recording = Builder().series("alloc-bytes", "bytes", profiler="heap").add(["f"], 5).save(tmp_path / "out")
+
+    assert by_function(kstrobe, "-e", "alloc-bytes", *sorted(tmp_path.glob("*.heap")), recording) == {
+        "[unknown]": 200, "f": 5}
+
+
 def test_diff_of_two_dumps_shows_the_leak(kstrobe, dumped):
     first, last = (next(dumped[0].glob(f"*.{kind}.heap")) for kind in ("i0", "f"))
     result = kstrobe("diff", first, last, "--fail-above", "50%", check=False)
