@@ -36,6 +36,9 @@ void selection_destroy(Selection *selection)
 
 gboolean selection_add_schemas(Selection *selection, char *const *names, GError **error)
 {
+	if (names && g_strv_length((char **)names) > SELECTION_MAX_SCHEMAS)
+		return error_usage(error, "--schema may be given at most %d times", SELECTION_MAX_SCHEMAS);
+
 	for (char *const *name = names; name && *name; name++) {
 		Schema *schema = schema_load(*name, NULL, error);
 

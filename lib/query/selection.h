@@ -10,6 +10,8 @@
 #include "lib/read/files.h"
 #include "lib/view.h"
 
+#define SELECTION_MAX_SCHEMAS 64
+
 typedef struct selection {
 	Query *query;
 	gboolean is_live; /* batches keep coming, so a label that none has had yet is no error */

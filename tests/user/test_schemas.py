@@ -110,6 +110,11 @@ def test_mistake_is_named(report, schema, message):
     assert result.returncode == 2 and message in result.stderr
 
 
+def test_schemas_past_the_limit_are_refused(report):
+    assert report("", *["--schema=my.schema"] * 63).stdout
+    assert "at most 64 times" in report("", *["--schema=my.schema"] * 64, check=False).stderr
+
+
 @pytest.mark.parametrize("schema, message", [
     ("\nremove leaf where thraed == t", "my.schema:2: no sample has a label 'thraed'; the keys here are function, "),
     ("remove absent where has(nubmer)", "my.schema:1: no sample has a label 'nubmer'"),
