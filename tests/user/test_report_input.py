@@ -126,6 +126,15 @@ def test_limits(refusal):
     assert "limit of 1024" in refusal(Builder().series().add([Frame((("f", "", 0),) * 1025)], 1).framed())
 
 
+@pytest.mark.parametrize("head", [b"heap_v2/512" + b"\n" * MIB, b"\x08"], ids=["jemalloc", "pprof"])
+def test_a_file_that_is_read_whole_has_a_limit(kstrobe, tmp_path, head):
+    with open(tmp_path / "sparse", "wb") as file:
+        file.write(head)
+        file.truncate(256 * MIB + 1)
+
+    assert "larger than the limit of 256 MiB" in kstrobe("report", tmp_path / "sparse", check=False).stderr
+
+
 def test_a_file_of_bombs_is_given_up(folded):
     output, messages = folded(batch("f").framed() + zstd(bytes(100 * MIB), "-1") * 10_000)
     assert output == "t;f 1\n" and "more damage than the limit" in messages

@@ -119,6 +119,7 @@ def test_several_conditions_must_all_hold(kstrobe, server):
     ("--where", "(" * 65 + "pid == 1" + ")" * 65, 65, "limit of 64"),
     ("--where", "!" * 65 + "pid == 1", 1, "limit of 64"),
     ("--where", " calls ".join("a" * 33), 257, "limit of 32"),
+    ("--by", ",".join(f"k{number:02}" for number in range(33)), 129, "limit of 32"),
     ("--where", "pid in (" + "1," * 1000 + "1)", 2009, "limit of 1000"),
     ("--by", "pid,colour", 5, "no sample has a label 'colour'"), ("--by", "time", 1, "time(1m)"),
     ("--by", "pid(0)", 5, "above 0"), ("--by", "service(5)", 1, "is text"), ("--by", "pid service", 5, "comma"),
