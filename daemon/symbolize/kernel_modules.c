@@ -67,6 +67,7 @@ static void add_module(GArray *modules, const char *sys, const GArray *unchanged
 	if (!module.start)
 		return;
 	module.end = module.start + g_ascii_strtoull(columns[SIZE], NULL, 10);
+	module.is_in_transit = !g_str_equal(columns[STATE], "Live");
 	g_strlcpy(module.name, columns[NAME], sizeof(module.name));
 	g_snprintf(module.path, sizeof(module.path), "[%s]", module.name);
 

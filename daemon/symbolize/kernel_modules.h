@@ -11,7 +11,8 @@ struct kernel_binary {
 	char name[64];
 	char path[72]; /* "[kernel]", "[ext4]" or "[ext4:init]" */
 	struct identity identity;
-	guint64 start, end; /* a module's end is only a bound, since its size counts its data too */
+	guint64 start, end;	/* a module's end is only a bound, since its size counts its data too */
+	gboolean is_in_transit; /* its module is being loaded or unloaded */
 };
 
 /*

@@ -4,38 +4,32 @@
  * holds. The announcements carry no time. The stretch between two looks that differ is therefore an era of its own,
  * with only those modules whose addresses cannot have been another's.
  *
+ * A module's arrival is announced only once it has initialised, and never if that fails. But it has its folder in
+ * /sys/module before it runs, and the links of /sys/module count those. That is far cheaper to ask than the list.
+ *
  * The looking thread alone writes. It takes the lock to change the eras, and other threads take it to read them.
  */
 #include "daemon/symbolize/module_history.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/netlink.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "daemon/capture/clock.h"
 
 #define MAX_ERAS 256
-/* A module is announced only once it has initialised, which may take long. */
-#define POLL_INTERVAL_NS NS_PER_SECOND
-#define KERNEL_GROUP	 1
+/* How long the list is believed without a sign of change. There is none when kptr_restrict is set. */
+#define STEADY_NS    (60 * NS_PER_SECOND)
+#define IN_DOUBT_NS  NS_PER_SECOND /* while a module is in transit, or without /sys */
+#define KERNEL_GROUP 1
 
 struct era {
 	guint64 start_ns;
 	GArray *modules;
-};
-
-struct module_history {
-	char *proc, *sys;
-	int events;
-	KernelSymbols *symbols;
-	gboolean is_needed; /* a sample has had kernel frames */
-	guint64 looked_ns, read_ns;
-
-	GMutex lock;
-	guint32 latest;
-	struct era eras[MAX_ERAS]; /* by number, modulo the size */
 };
 
 /* What happened between two looks. */
@@ -44,6 +38,21 @@ struct changes {
 	GHashTable *removed; /* of those, the ones that went */
 	gboolean has_arrival;
 	gboolean is_partial; /* announcements were lost */
+};
+
+struct module_history {
+	char *proc, *sys;
+	int events;
+	int folder; /* /sys/module, or -1 */
+	nlink_t folder_links;
+	KernelSymbols *symbols;
+	gboolean is_needed; /* a sample has had kernel frames */
+	guint64 looked_ns, read_again_ns;
+	struct changes changes; /* empty between looks */
+
+	GMutex lock;
+	guint32 latest;
+	struct era eras[MAX_ERAS]; /* by number, modulo the size */
 };
 
 int module_history_subscribe(void)
@@ -69,11 +78,15 @@ static void begin_era(ModuleHistory *history, guint64 start_ns, GArray *modules)
 ModuleHistory *module_history_create(const char *proc, const char *sys, int events, KernelSymbols *symbols)
 {
 	ModuleHistory *history = g_new0(ModuleHistory, 1);
+	g_autofree char *folder = g_build_filename(sys, "module", NULL);
 
 	history->proc = g_strdup(proc);
 	history->sys = g_strdup(sys);
 	history->events = events;
+	history->folder = open(folder, O_PATH | O_CLOEXEC);
 	history->symbols = symbols;
+	history->changes.names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	history->changes.removed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_mutex_init(&history->lock);
 	begin_era(history, 0, kernel_modules_read(proc, sys, NULL));
 	return history;
@@ -85,6 +98,10 @@ void module_history_destroy(ModuleHistory *history)
 		g_clear_pointer(&history->eras[i].modules, g_array_unref);
 	if (history->events >= 0)
 		close(history->events);
+	if (history->folder >= 0)
+		close(history->folder);
+	g_hash_table_unref(history->changes.names);
+	g_hash_table_unref(history->changes.removed);
 	g_mutex_clear(&history->lock);
 	g_free(history->proc);
 	g_free(history->sys);
@@ -148,6 +165,14 @@ static GArray *modules_during(const struct changes *changes, GArray *before, GAr
 	return steady;
 }
 
+static gboolean is_in_doubt(const ModuleHistory *history, const GArray *modules)
+{
+	for (guint i = 0; i < modules->len; i++)
+		if (g_array_index(modules, struct kernel_binary, i).is_in_transit)
+			return TRUE;
+	return history->folder < 0;
+}
+
 static void read_list(ModuleHistory *history, struct changes *changes, guint64 now_ns)
 {
 	GArray *before = history->eras[history->latest % MAX_ERAS].modules;
@@ -155,7 +180,7 @@ static void read_list(ModuleHistory *history, struct changes *changes, guint64 n
 	g_autoptr(GArray) after = kernel_modules_read(history->proc, history->sys, is_quiet ? before : NULL);
 
 	/* A module stays in the list for a moment after its end is announced, so the next look reads it again. */
-	history->read_ns = is_quiet ? now_ns : 0;
+	history->read_again_ns = is_quiet ? now_ns + (is_in_doubt(history, after) ? IN_DOUBT_NS : STEADY_NS) : 0;
 	note_differences(changes, before, after, TRUE);
 	note_differences(changes, after, before, FALSE);
 	if (!g_hash_table_size(changes->names))
@@ -165,20 +190,33 @@ static void read_list(ModuleHistory *history, struct changes *changes, guint64 n
 	begin_era(history, now_ns, g_steal_pointer(&after));
 }
 
+static gboolean has_other_folders(ModuleHistory *history)
+{
+	struct stat status;
+
+	if (history->folder < 0 || fstat(history->folder, &status) || status.st_nlink == history->folder_links)
+		return FALSE;
+	history->folder_links = status.st_nlink;
+	return TRUE;
+}
+
 static G_GNUC_NO_INLINE void look(ModuleHistory *history)
 {
-	g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autoptr(GHashTable) removed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	struct changes changes = { .names = names, .removed = removed };
+	struct changes *changes = &history->changes;
 	guint64 now_ns = clock_now_ns();
 
-	read_announcements(history->events, &changes);
-	if (g_hash_table_size(names) || changes.is_partial || now_ns - history->read_ns >= POLL_INTERVAL_NS)
-		read_list(history, &changes, now_ns);
-	if (history->symbols && (g_hash_table_size(names) || !history->is_needed))
+	read_announcements(history->events, changes);
+	if (has_other_folders(history) || g_hash_table_size(changes->names) || changes->is_partial ||
+	    now_ns >= history->read_again_ns)
+		read_list(history, changes, now_ns);
+	if (history->symbols && (g_hash_table_size(changes->names) || !history->is_needed))
 		kernel_symbols_read_soon(history->symbols);
 	history->is_needed = TRUE;
 	history->looked_ns = now_ns;
+
+	g_hash_table_remove_all(changes->names);
+	g_hash_table_remove_all(changes->removed);
+	changes->has_arrival = changes->is_partial = FALSE;
 }
 
 guint32 module_history_era(ModuleHistory *history, guint64 time_ns)

@@ -38,6 +38,7 @@ static int boot(void **state)
 	int ends[2];
 
 	machine->folder = g_dir_make_tmp(NULL, NULL);
+	put(machine, "module", "");
 	put(machine, "modules", ONE STEADY);
 	put(machine, "kallsyms",
 	    CORE "5000 t cleanup_module\t[one]\n5000 t in_one\t[one]\n5400 d variable\t[one]\n"
@@ -57,6 +58,7 @@ static int halt(void **state)
 	module_history_destroy(machine->history);
 	kernel_symbols_destroy(machine->symbols);
 	close(machine->announcer);
+	put(machine, "module", NULL);
 	put(machine, "modules", NULL);
 	put(machine, "kallsyms", NULL);
 	return g_rmdir(folder);
@@ -140,6 +142,25 @@ static void module_goes_and_another_takes_its_address(void **state)
 	assert_name(machine, "[two]", 0x10, "in_two");
 }
 
+/* A file stands in for /sys/module, since not all file systems count a folder's links. */
+static void module_that_fails_to_initialise_is_seen_by_its_folder(void **state)
+{
+	const struct machine *machine = *state;
+	g_autofree char *folder = g_build_filename(machine->folder, "module", NULL);
+	g_autofree char *another = g_build_filename(machine->folder, "another", NULL);
+
+	sample(machine);
+	put(machine, "modules", "slow 4096 1 - Loading 0xa000\n" ONE STEADY);
+	assert_string_equal(owner(machine, sample(machine), 0xa010), "none");
+	assert_false(link(folder, another));
+	assert_string_equal(owner(machine, sample(machine), 0xa010), "[slow]");
+
+	put(machine, "modules", ONE STEADY);
+	put(machine, "another", NULL);
+	sample(machine);
+	assert_string_equal(owner(machine, sample(machine), 0xa010), "none");
+}
+
 /* Each module is at the one address. However seldom samples come, none is given to a module that was not there. */
 static void no_sample_meets_the_wrong_module(void **state)
 {
@@ -181,6 +202,7 @@ int main(void)
 		cmocka_unit_test_setup_teardown(addresses_get_their_own_names, boot, halt),
 		cmocka_unit_test_setup_teardown(hidden_addresses_give_no_names, boot, halt),
 		cmocka_unit_test_setup_teardown(module_goes_and_another_takes_its_address, boot, halt),
+		cmocka_unit_test_setup_teardown(module_that_fails_to_initialise_is_seen_by_its_folder, boot, halt),
 		cmocka_unit_test_setup_teardown(no_sample_meets_the_wrong_module, boot, halt),
 	};
 
