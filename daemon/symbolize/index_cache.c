@@ -8,6 +8,9 @@
 #include "daemon/symbolize/identity.h"
 #include "daemon/symbolize/regular_file.h"
 
+/* Raise it when the indexer would give the same binary other names. Hosts then index anew. */
+#define REVISION "1"
+
 #define ROOT_FOLDER "/var/cache/kstrobe"
 /* Files of other names are not ours to remove. An unfinished one has a further suffix. */
 #define OWN_NAMES "^[0-9a-f]{32}\\.(index|trail)(\\.\\w{6})?$"
@@ -94,16 +97,22 @@ static SymbolIndex *map_own_file(const char *path, struct identity *content)
 	return index;
 }
 
-/* The trail's file begins with the index's hash, which ties the two together and shows damage. */
+/* Of a trail's file. The index's hash ties the two together, and shows damage. */
+static char *heading_of(const struct identity *content)
+{
+	return g_strconcat(REVISION " ", content->file_id, NULL);
+}
+
 SymbolIndex *index_cache_load(const char *file_id, const char *setting, int root)
 {
 	g_autofree char *path = path_of(file_id, "index"), *trail_path = path_of(file_id, "trail"), *trail = NULL;
 	struct identity content;
 	g_autoptr(SymbolIndex) index = map_own_file(path, &content);
-	gsize size, skip = sizeof(content.file_id);
+	g_autofree char *heading = index ? heading_of(&content) : NULL;
+	gsize size, skip = index ? strlen(heading) + 1 : 0;
 
 	if (!index || !g_file_get_contents(trail_path, &trail, &size, NULL) || size < skip ||
-	    memcmp(trail, content.file_id, skip) != 0)
+	    memcmp(trail, heading, skip) != 0)
 		return NULL;
 	if (!(symbol_index_header(index)->flags & INDEX_WHOLE) &&
 	    !trail_still_holds(trail + skip, size - skip, setting, root))
@@ -176,6 +185,7 @@ SymbolIndex *index_cache_store(const char *file_id, const SymbolIndex *index, co
 	g_autofree char *path = path_of(file_id, "index"), *trail_path = path_of(file_id, "trail");
 	g_autoptr(GString) record = g_string_new(NULL);
 	g_autoptr(SymbolIndex) stored = NULL;
+	g_autofree char *heading = NULL;
 	struct identity content;
 	gsize size;
 	const void *data = g_bytes_get_data(symbol_index_bytes(index), &size);
@@ -188,7 +198,8 @@ SymbolIndex *index_cache_store(const char *file_id, const SymbolIndex *index, co
 	if (!stored || !g_bytes_equal(symbol_index_bytes(stored), symbol_index_bytes(index)))
 		return NULL;
 
-	append_string(record, content.file_id);
+	heading = heading_of(&content);
+	append_string(record, heading);
 	g_string_append_len(record, trail->str, (gssize)trail->len);
 	replace_file(trail_path, record->str, record->len);
 	symbol_index_rest(stored);

@@ -9,10 +9,7 @@
 #include <glib.h>
 
 #define INDEX_MAGIC "KSTRBIDX"
-/*
- * Raise it when the layout changes, and when the same binary would give other names. A host then indexes anew, but a
- * collector keeps no binaries, so it must then learn to read the versions in tests/user/stored/.
- */
+/* Of the layout alone. Collectors keep indexes for good, so read docs/formats.md before you raise it. */
 #define INDEX_VERSION	4
 #define INDEX_MAX_BYTES (512U << 20)
 
