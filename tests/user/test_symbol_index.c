@@ -101,6 +101,22 @@ static void damaged_index_does_no_harm(void **state G_GNUC_UNUSED)
 	assert_in_range(accepted, 100, 499);
 }
 
+static void later_alias_counts_only_if_it_has_the_same_name(void **state G_GNUC_UNUSED)
+{
+	static const char *const symbols[] = { "_ZN1AC1Ev", "_ZN1AC2Ev", "_ZN1BC2Ev" };
+	g_autoptr(IndexWriter) writer = index_writer_create();
+	struct symbol_frame frames[INDEX_MAX_FRAMES];
+	g_autoptr(SymbolIndex) index = NULL;
+	g_autoptr(GBytes) bytes = NULL;
+
+	for (gsize i = 0; i < G_N_ELEMENTS(symbols); i++)
+		index_writer_add_symbol(writer, (struct span){ 1, 9 }, symbols[i], 0);
+	bytes = index_writer_finish(writer);
+	index = symbol_index_from_bytes(bytes);
+	assert_int_equal(symbol_index_find(index, 1, frames), 1);
+	assert_string_equal(frames->linkage_name, "_ZN1AC2Ev");
+}
+
 static void note_line(void *text, struct span span, guint64 file, guint32 number)
 {
 	assert_true(span.start <= span.end && span.end <= 0x100);
@@ -199,6 +215,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(lookups_agree_with_a_plain_search),
 		cmocka_unit_test(damaged_index_does_no_harm),
+		cmocka_unit_test(later_alias_counts_only_if_it_has_the_same_name),
 		cmocka_unit_test(line_programs_sound_and_damaged),
 		cmocka_unit_test(symbols_become_full_and_short_names),
 		cmocka_unit_test(names_of_other_languages_are_not_shortened),

@@ -112,6 +112,16 @@ def test_aliases_versions_labels_and_cold_parts(kstrobe, tmp_path, shapes):
     assert cold == [(f"split ({SOURCES}/shapes.c:{line_of('cold', 'shapes.c')})",)]
 
 
+@pytest.mark.parametrize("strip", ["--strip-all", "--strip-debug"])
+def test_obsolete_or_prefixed_alias_is_passed_over(kstrobe, tmp_path, shapes, strip):
+    places = addresses(shapes)
+    run("strip", strip, shapes)
+
+    names, _ = name_frames(kstrobe, frames_at(shapes, [places["gone@OLD"], places["__wrapper___plain"]]), tmp_path)
+
+    assert names == [("current_name",), ("__plain",)]
+
+
 @pytest.mark.parametrize("strip", ["--strip-all", "--discard-all"])
 def test_label_does_not_reach_over_a_stripped_neighbour(kstrobe, tmp_path, shapes, strip):
     place = addresses(shapes)["local_neighbour"]

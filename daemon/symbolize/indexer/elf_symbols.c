@@ -4,14 +4,33 @@
 #include <lzma.h>
 #include <string.h>
 
-#define MAX_EMBEDDED_BYTES (128U << 20)
+#define MAX_EMBEDDED_BYTES  (128U << 20)
+#define VERSION_IS_OBSOLETE 0x8000
+
+enum publicity {
+	PUBLICITY_LOCAL,
+	PUBLICITY_OBSOLETE, /* as llseek, which is there only for programs that were linked long ago */
+	PUBLICITY_WEAK,
+	PUBLICITY_GLOBAL,
+	PUBLICITIES
+};
+
+static enum publicity publicity_of(const GElf_Sym *entry, const char *name)
+{
+	if (GELF_ST_BIND(entry->st_info) == STB_LOCAL || GELF_ST_VISIBILITY(entry->st_other) == STV_HIDDEN)
+		return PUBLICITY_LOCAL;
+	if (strchr(name, '@') && !strstr(name, "@@"))
+		return PUBLICITY_OBSOLETE;
+	return GELF_ST_BIND(entry->st_info) == STB_GLOBAL ? PUBLICITY_GLOBAL : PUBLICITY_WEAK;
+}
 
 guint16 elf_symbols_rank(const GElf_Sym *entry, const char *name)
 {
-	guint binding = GELF_ST_VISIBILITY(entry->st_other) == STV_HIDDEN ? STB_LOCAL : GELF_ST_BIND(entry->st_info);
-	guint publicity = (binding != STB_LOCAL) + (binding == STB_GLOBAL);
+	/* A prefix before a name that has its own, as in __interceptor___bzero, counts for the most. */
+	guint underscores = strstr(name, "___") ? 3 : strspn(name, "_");
 
-	return ((3 - MIN(strspn(name, "_"), 3)) * 3 + publicity) << 8 | (255 - MIN(strcspn(name, "@"), 255));
+	return ((3 - underscores) * PUBLICITIES + publicity_of(entry, name)) << 8 |
+	       (255 - MIN(strcspn(name, "@"), 255));
 }
 
 gboolean elf_symbols_is_function(const GElf_Sym *entry)
@@ -54,19 +73,26 @@ static guint64 end_of_section(Elf *elf, const GElf_Sym *entry)
 static void read_table(IndexWriter *writer, const GArray *code, Elf *elf, Elf_Scn *table, const GElf_Shdr *header)
 {
 	Elf_Data *entries = elf_getdata(table, NULL);
+	Elf_Data *versions = header->sh_type == SHT_DYNSYM
+				     ? elf_getdata(elf_file_section(elf, ".gnu.version", &(GElf_Shdr){}), NULL)
+				     : NULL;
 	gboolean trusts_labels = header->sh_type == SHT_SYMTAB && has_local_symbols(entries);
 	GElf_Sym entry;
 
 	for (int i = 0; gelf_getsym(entries, i, &entry); i++) {
 		const char *name = elf_strptr(elf, header->sh_link, entry.st_name);
 		guint64 start = entry.st_value;
-		g_autofree char *unversioned = NULL;
+		g_autofree char *unversioned = NULL, *marked = NULL;
+		GElf_Versym version;
 
 		if (!name || !*name || entry.st_shndx == SHN_UNDEF || !elf_file_span(code, start, start + 1).end)
 			continue;
 		if (g_str_equal(name, "_stext"))
 			index_writer_header(writer)->kernel_text = elf_file_span(code, start, start + 1).start;
 
+		/* The other table spells that in the name. */
+		if (gelf_getversym(versions, i, &version) && version & VERSION_IS_OBSOLETE)
+			name = marked = g_strconcat(name, "@", NULL);
 		unversioned = g_strndup(name, 1 + strcspn(name + 1, "@"));
 		if (elf_symbols_is_function(&entry) && entry.st_size)
 			index_writer_add_symbol(writer, elf_file_span(code, start, start + entry.st_size), unversioned,

@@ -227,6 +227,22 @@ static void favour_described_aliases(IndexWriter *writer)
 	}
 }
 
+/* A constructor's two symbols have one name. The later is its linkage name, as in LLVM's tools. */
+static void drop_namesakes(IndexWriter *writer)
+{
+	const struct index_scope *scopes = (const struct index_scope *)writer->scopes->data;
+	GArray *symbols = writer->claims[INDEX_SYMBOLS];
+
+	for (guint i = 1; i < symbols->len; i++) {
+		struct claim *later = &g_array_index(symbols, struct claim, i), *earlier = later - 1;
+
+		if (earlier->span.start == later->span.start && earlier->span.end == later->span.end &&
+		    earlier->priority == later->priority &&
+		    scopes[earlier->values[0]].name == scopes[later->values[0]].name)
+			earlier->span.end = earlier->span.start;
+	}
+}
+
 /* Drops the claims that have ended by @at, and returns the strongest of the rest. */
 static const struct claim *strongest_at(GPtrArray *open, guint32 at)
 {
@@ -286,8 +302,10 @@ GBytes *index_writer_finish(IndexWriter *writer)
 		guint before = out->len;
 
 		g_array_sort(writer->claims[table], compare_claims);
-		if (table == INDEX_SYMBOLS)
+		if (table == INDEX_SYMBOLS) {
 			bound_labels(writer->claims[table]);
+			drop_namesakes(writer);
+		}
 		append_rows(out, writer->claims[table],
 			    table == INDEX_LINES ? sizeof(struct index_line) : sizeof(struct index_range));
 		header->table_bytes[table] = out->len - before;

@@ -22,6 +22,18 @@ __attribute__((symver("versioned@@NEW"))) int new_version_of_it(void)
 	return value + 3;
 }
 
+__attribute__((weak, symver("gone@OLD"))) int current_name(void)
+{
+	return value + 4;
+}
+
+int __wrapper___plain(void)
+{
+	return value + 5;
+}
+
+int __plain(void) __attribute__((weak, alias("__wrapper___plain")));
+
 int split(int argument)
 {
 	if (__builtin_expect(value == argument, 0)) {
