@@ -18,6 +18,7 @@ from table import print_table, print_target
 
 ADDRESSES = 100_000
 ROUNDS = 5
+PEER = "llvm-symbolizer-19"
 LOOKUP = BUILD / "bench" / "index_lookup"
 # The targets are for the first. Each command runs code of its binary, so that a recording of it builds the index.
 BINARIES = {
@@ -30,7 +31,6 @@ SAME = "None: function, file, line and inline chain agree"
 ALIAS = "Each picks another of the symbols that share the code"
 NAMELESS = "Only the debug file's symbol table names it, which llvm-symbolizer does not read"
 QUALIFIED = "We add the namespace to a C++ function that has no symbol"
-FOLDER = "llvm-symbolizer repeats the compiler's relative folder"
 UNEXPLAINED = "Unexplained"
 
 Frames = list[tuple[str, str, int]]  # function, file and line, the innermost first
@@ -121,10 +121,8 @@ def differences(symbols: Symbols, address: int, ours: Frames, theirs: Frames) ->
     if len(ours) != len(theirs):
         yield UNEXPLAINED
     for depth, ((name, file, line), (their_name, their_file, their_line)) in enumerate(zip(ours, theirs), 1):
-        if line != their_line:
+        if line != their_line or os.path.normpath(file) != os.path.normpath(their_file):
             yield UNEXPLAINED
-        if os.path.normpath(file) != os.path.normpath(their_file):
-            yield FOLDER if their_file.endswith(f"/{file}") and not os.path.isabs(file) else UNEXPLAINED
         if their_name == "??" and symbols.covers(name, address):
             yield NAMELESS
         elif name.endswith(f"::{their_name}"):
@@ -143,7 +141,7 @@ def compare(binary: Path, folder: Path) -> Result:
 
     index, build_seconds = build_index(binary, folder)
     ours, our_cost = measure([LOOKUP, index], folder / "offsets")
-    theirs, their_cost = measure(["llvm-symbolizer", "--no-demangle", f"--obj={binary}"], folder / "addresses")
+    theirs, their_cost = measure([PEER, "--no-demangle", f"--obj={binary}"], folder / "addresses")
     kinds = Counter(kind for row in zip(addresses, ours, theirs, strict=True)
                     for kind in set(differences(symbols, *row)) or [SAME])
     return Result(kinds, our_cost, their_cost, index.stat().st_size, build_seconds)
@@ -156,9 +154,9 @@ def run() -> None:
         with tempfile.TemporaryDirectory() as folder:
             results[binary.name] = compare(binary, Path(folder))
 
-    print_table(f"Of {ADDRESSES:,} addresses, those that differ from llvm-symbolizer in each way", ["", *results],
+    print_table(f"Of {ADDRESSES:,} addresses, those that differ from {PEER} in each way", ["", *results],
                 [[kind, *(result.kinds[kind] for result in results.values())]
-                 for kind in (SAME, NAMELESS, ALIAS, QUALIFIED, FOLDER, UNEXPLAINED)])
+                 for kind in (SAME, NAMELESS, ALIAS, QUALIFIED, UNEXPLAINED)])
     print_table("The cost of naming them",
                 ["Binary", "Index, MB", "Building it, s", "kstrobe, CPU ms", "llvm-symbolizer, CPU ms", "kstrobe, MiB",
                  "llvm-symbolizer, MiB"],
