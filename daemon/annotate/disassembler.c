@@ -4,7 +4,7 @@
 #include <capstone.h>
 #include <unistd.h>
 
-#include "daemon/annotate/vector_length.h"
+#include "daemon/symbolize/indexer/vector_length.h"
 #include "daemon/symbolize/elf_layout.h"
 
 #define LONGEST_INSTRUCTION 15

@@ -4,12 +4,12 @@
 #include <string.h>
 
 #include "lib/error.h"
+#include "lib/read/text_file.h"
 #include "lib/text.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define TAB_COLUMNS	4
-#define MAX_LINE_BYTES	500
-#define MAX_FILES	32
+#define TAB_COLUMNS    4
+#define MAX_LINE_BYTES 500
+#define MAX_FILES      32
 /* Past this many, no more lines are added for context. */
 #define MAX_LINES 50000
 

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "daemon/unwind/cursor.h"
+#include "lib/cursor.h"
 
 #define MAX_DYNAMIC_BYTES 8192
 #define MAX_CHAIN	  64

@@ -54,8 +54,7 @@ gboolean elf_purpose_read(int fd, struct identity *identity, struct elf_purpose 
 		*flaw = "it is cut short";
 	else if (!*identity->build_id && purpose->is_linked && !purpose->has_code)
 		*flaw = "nothing ties a debug file without a build id to its binary; link with --build-id, or upload "
-			"the "
-			"unstripped binary";
+			"the unstripped binary";
 	else if (!*identity->build_id && !purpose->is_linked)
 		*flaw = "it is not linked, and has no build id";
 	return TRUE;

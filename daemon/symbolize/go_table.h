@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "daemon/unwind/cursor.h"
+#include "lib/cursor.h"
 
 #define GO_TABLE_SECTION     ".gopclntab"
 #define GO_PIE_TABLE_SECTION ".data.rel.ro.gopclntab"

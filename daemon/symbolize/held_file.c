@@ -46,12 +46,11 @@ gboolean held_file_copy(HeldFile *file)
 
 HeldFile *held_file_create(const struct identity *identity, int fd)
 {
-	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
 	g_autoptr(HeldFile) file = g_new0(HeldFile, 1);
 
 	file->identity = *identity;
 	file->root = -1;
-	file->path = g_file_read_link(link, NULL) ?: g_strdup("/");
+	file->path = regular_file_path(fd);
 	file->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	if (file->fd < 0 || fstat(fd, &file->status))
 		return NULL;

@@ -18,14 +18,27 @@ int regular_file_find(int root, const char *path, struct stat *status)
 	return -1;
 }
 
+int regular_file_reopen(int handle)
+{
+	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", handle);
+
+	return open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+}
+
+char *regular_file_path(int fd)
+{
+	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
+
+	return g_file_read_link(link, NULL) ?: g_strdup("/");
+}
+
 int regular_file_open_in(int root, const char *path, struct stat *status)
 {
 	int handle = regular_file_find(root, path, status), fd;
-	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", handle);
 
 	if (handle < 0)
 		return -1;
-	fd = open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	fd = regular_file_reopen(handle);
 	close(handle);
 	return fd;
 }

@@ -211,11 +211,10 @@ static gboolean is_binary(int fd, struct stat *status)
 
 void remote_files_add(RemoteFiles *files, const struct identity *identity, int fd)
 {
-	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
 	struct sampled_file *file = g_new0(struct sampled_file, 1), *known;
 	g_autoptr(GMutexLocker) locker = NULL;
 
-	file->path = g_file_read_link(link, NULL) ?: g_strdup("/");
+	file->path = regular_file_path(fd);
 	file->sending = is_binary(fd, &file->status) ? SENDING_POSSIBLE : SENDING_NEVER;
 
 	locker = g_mutex_locker_new(&files->lock);

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "daemon/unwind/cursor.h"
+#include "lib/cursor.h"
 
 /* A larger one is not read. */
 #define EH_FRAME_MAX_BYTES (64U << 20)

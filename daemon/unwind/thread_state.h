@@ -2,7 +2,7 @@
 /* What a walk knows of a thread at one of its frames: some registers, and the copies of its stack. */
 #pragma once
 
-#include "daemon/unwind/cursor.h"
+#include "lib/cursor.h"
 #include "daemon/unwind/machine.h"
 
 struct stack_bytes {

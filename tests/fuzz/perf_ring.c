@@ -11,7 +11,7 @@
 #include "daemon/capture/feed.h"
 #include "daemon/capture/perf_rings.h"
 #include "daemon/capture/side_band.h"
-#include "daemon/unwind/cursor.h"
+#include "lib/cursor.h"
 #include "lib/view.h"
 #include "tests/fuzz/shared/harness.h"
 #include "tests/fuzz/shared/profiles.h"

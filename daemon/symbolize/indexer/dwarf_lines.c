@@ -3,7 +3,7 @@
 
 #include <dwarf.h>
 
-#include "daemon/unwind/cursor.h"
+#include "lib/cursor.h"
 
 #define LAST_OPCODE 255
 

@@ -4,8 +4,8 @@
 #include <capstone/capstone.h>
 #include <elf.h>
 
-#include "daemon/annotate/vector_length.h"
-#include "daemon/unwind/cursor.h"
+#include "daemon/symbolize/indexer/vector_length.h"
+#include "lib/cursor.h"
 
 #define ARM64_FP 29
 #define ARM64_LR 30

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "daemon/maps/procfs.h"
-#include "daemon/unwind/cursor.h"
+#include "lib/cursor.h"
 #include "lib/error.h"
 
 #define FIRST_VERSION_WITH_MAPS 16

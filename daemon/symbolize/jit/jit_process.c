@@ -123,11 +123,8 @@ void jit_process_note_sample(JitProcess *jit, const struct process *process, con
 	struct sighting *sighting = &jit->sighting;
 	guint64 time_ns = sample->record.time_ns;
 
-	sighting->clues = (struct target_clues){ { .tasks = { (pid_t)sample->task.tid, process->pid } },
-						 time_ns,
-						 process->image->started_ns,
-						 process->image->follows_jit };
-	memcpy(sighting->clues.witnesses.tasks + 2, process->ancestors, sizeof(process->ancestors));
+	sighting->clues = (struct target_clues){ file_witnesses_of(process, sample, NULL), time_ns,
+						 process->image->started_ns, process->image->follows_jit };
 
 	if (!sighting->runtime ||
 	    (!runtime_is_known(sighting->runtime) && time_ns >= jit->recognised_ns + RECOGNISE_INTERVAL_NS)) {

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "daemon/capture/clock.h"
-#include "daemon/unwind/cursor.h"
+#include "lib/cursor.h"
 
 #define MAGIC		 0x4a695444
 #define VERSION		 1

@@ -7,8 +7,8 @@
 #include <xxhash.h>
 
 #include "daemon/capture/clock.h"
+#include "lib/read/text_file.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 /* This much at each end of what was read shows whether the file has since been written over. */
 #define FINGERPRINT_BYTES 512
 

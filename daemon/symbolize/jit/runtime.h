@@ -21,5 +21,5 @@ struct runtime {
 const struct runtime *runtime_recognise(const AddressSpace *space);
 gboolean runtime_is_known(const struct runtime *runtime);
 
-/* Whether the process was started with the runtime's flag, as far as its arguments and environment tell. */
+/* Whether the process was started without the runtime's flag, as far as its arguments and environment tell. */
 gboolean runtime_lacks_flag(const struct runtime *runtime, pid_t pid);

@@ -13,6 +13,7 @@
 
 #include "daemon/capture/clock.h"
 #include "daemon/maps/procfs.h"
+#include "daemon/symbolize/regular_file.h"
 #include "lib/error.h"
 
 static int open_resolving(int folder, const char *path, guint64 flags, guint64 resolve)
@@ -145,9 +146,7 @@ int target_find(const Target *target, const char *name, mode_t type, struct stat
 
 int target_reopen(int handle)
 {
-	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", handle);
-	/* Without waiting for the holder of a lease. */
-	int fd = open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC), code = errno;
+	int fd = regular_file_reopen(handle), code = errno;
 
 	close(handle);
 	errno = code;

@@ -2,7 +2,7 @@
 /* Statements for ClickHouse, over its HTTP interface. All those of one call of the store share a deadline. */
 #pragma once
 
-#include "daemon/unwind/cursor.h"
+#include "lib/cursor.h"
 #include "tools/collector/store/store.h"
 
 /* For formats. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* After the prefix come an opcode, ModR/M, and perhaps SIB, a displacement and one immediate byte. */
-#include "daemon/annotate/vector_length.h"
+#include "daemon/symbolize/indexer/vector_length.h"
 
 #include <string.h>
 
