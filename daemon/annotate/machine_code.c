@@ -5,7 +5,7 @@
 #include "lib/error.h"
 #include "lib/short_name.h"
 
-#define MAX_FUNCTION_BYTES (4U << 20)
+#define MAX_FUNCTION_MIB 4
 /* Past this many, only those with samples are listed. */
 #define MAX_INSTRUCTIONS 50000
 
@@ -117,10 +117,13 @@ static void add_instructions(struct walk *walk)
 	while (walk->next < walk->end) {
 		const struct sampled_place *first = walk->next;
 		struct symbol_extent own = symbol_index_extent(walk->indexes.best, walk->base + first->offset);
+		guint64 end = MIN(own.end, own.start + (MAX_FUNCTION_MIB << 20));
 
-		own.end = MIN(own.end, own.start + MAX_FUNCTION_BYTES);
-		for (guint64 at = own.start; at < own.end && decode(walk, at, own.end, &decoded); at += decoded.size)
+		for (guint64 at = own.start; at < end && decode(walk, at, own.end, &decoded); at += decoded.size)
 			add_instruction(walk, at, &decoded, own);
+		if (end < own.end)
+			walk->listing->code_problem =
+				"only the first " G_STRINGIFY(MAX_FUNCTION_MIB) " MiB of a function are disassembled";
 		while (walk->next < walk->end && (walk->next == first || walk->base + walk->next->offset < own.end))
 			walk->next++;
 	}

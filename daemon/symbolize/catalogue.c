@@ -22,7 +22,6 @@ struct catalogue {
 static void list_under(Catalogue *catalogue, const char *key, struct listed_file file)
 {
 	GArray *files = g_hash_table_lookup(catalogue->files, key);
-	guint at = 0;
 
 	if (!*key)
 		return;
@@ -30,9 +29,7 @@ static void list_under(Catalogue *catalogue, const char *key, struct listed_file
 		files = g_array_new(FALSE, FALSE, sizeof(file));
 		g_hash_table_insert(catalogue->files, g_string_chunk_insert(catalogue->texts, key), files);
 	}
-	while (at < files->len && g_array_index(files, struct listed_file, at).size >= file.size)
-		at++;
-	g_array_insert_val(files, at, file);
+	g_array_append_val(files, file);
 }
 
 static void add_file(Catalogue *catalogue, const char *path)
@@ -60,7 +57,7 @@ static int compare_names(const FTSENT **a, const FTSENT **b)
 	return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
-static gboolean add_folder(Catalogue *catalogue, const char *folder, GError **error)
+static gboolean list_folder(GPtrArray *paths, const char *folder, guint max_files, GError **error)
 {
 	char *roots[] = { (char *)folder, NULL };
 	FTS *walk = access(folder, R_OK) ? NULL
@@ -68,22 +65,41 @@ static gboolean add_folder(Catalogue *catalogue, const char *folder, GError **er
 
 	if (!walk)
 		return error_errno(error, "cannot look for symbols in %s", folder);
-	for (const FTSENT *entry; (entry = fts_read(walk));)
+	for (const FTSENT *entry; paths->len <= max_files && (entry = fts_read(walk));)
 		if (entry->fts_info == FTS_F || entry->fts_info == FTS_SL)
-			add_file(catalogue, entry->fts_path);
+			g_ptr_array_add(paths, g_strdup(entry->fts_path));
 	fts_close(walk);
-	return TRUE;
+	return paths->len <= max_files ||
+	       error_failed(error, "with %s, there are over %u files to look for symbols in; name smaller folders",
+			    folder, max_files);
 }
 
-Catalogue *catalogue_create(const char *const *folders, GError **error)
+static int compare_largest_first(const void *left, const void *right)
 {
+	const struct listed_file *a = left, *b = right;
+
+	return (a->size < b->size) - (a->size > b->size);
+}
+
+static void sort_files(void *key G_GNUC_UNUSED, void *files, void *unused G_GNUC_UNUSED)
+{
+	g_array_sort(files, compare_largest_first);
+}
+
+Catalogue *catalogue_create(const char *const *folders, guint max_files, GError **error)
+{
+	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(Catalogue) catalogue = g_new(Catalogue, 1);
 
 	catalogue->files = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_array_unref);
 	catalogue->texts = g_string_chunk_new(4096);
 	for (; *folders; folders++)
-		if (!add_folder(catalogue, *folders, error))
+		if (!list_folder(paths, *folders, max_files, error))
 			return NULL;
+
+	for (guint i = 0; i < paths->len; i++)
+		add_file(catalogue, paths->pdata[i]);
+	g_hash_table_foreach(catalogue->files, sort_files, NULL);
 	return g_steal_pointer(&catalogue);
 }
 

@@ -6,8 +6,11 @@
 
 typedef struct catalogue Catalogue;
 
-/* A single file may stand for a folder. Links to files are followed, and links to folders are not. */
-Catalogue *catalogue_create(const char *const *folders, GError **error);
+/*
+ * A single file may stand for a folder. Links to files are followed, and links to folders are not. More than @max_files
+ * of any kind are an error, before one is read.
+ */
+Catalogue *catalogue_create(const char *const *folders, guint max_files, GError **error);
 void catalogue_destroy(Catalogue *catalogue);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Catalogue, catalogue_destroy)
 

@@ -89,8 +89,16 @@ static struct job_outcome run_fetch(IndexMaker *maker, const char *servers, cons
 	return indexer_process_run(&maker->fetcher, &job, -1, 2 * FETCH_MAX_SECONDS, NULL, NULL);
 }
 
-static int take_download(struct job_outcome outcome, GError **error)
+static int download(IndexMaker *maker, const char *servers, const struct identity *identity, enum fetched_file fetched,
+		    const char *source, GError **error)
 {
+	struct job_outcome outcome;
+
+	if (strlen(servers) > JOB_MAX_TEXT_BYTES) {
+		error_failed(error, "the list of debuginfod's servers has over %d bytes", JOB_MAX_TEXT_BYTES);
+		return -1;
+	}
+	outcome = run_fetch(maker, servers, identity, fetched, source);
 	if (outcome.fd < 0 && outcome.status == W_EXITCODE(WORKER_NO_CLIENT, 0))
 		error_failed(error, "debuginfod needs libdebuginfod, and a folder in /var/tmp");
 	else if (outcome.fd < 0 && outcome.status != W_EXITCODE(WORKER_NOT_ON_SERVER, 0))
@@ -100,14 +108,13 @@ static int take_download(struct job_outcome outcome, GError **error)
 
 int index_maker_fetch(IndexMaker *maker, const char *servers, const struct identity *identity, GError **error)
 {
-	return take_download(run_fetch(maker, servers, identity, FETCH_DEBUG_FILE, ""), error);
+	return download(maker, servers, identity, FETCH_DEBUG_FILE, "", error);
 }
 
 int index_maker_fetch_other(IndexMaker *maker, const char *servers, const struct identity *identity, const char *source,
 			    GError **error)
 {
-	return take_download(run_fetch(maker, servers, identity, *source ? FETCH_SOURCE : FETCH_EXECUTABLE, source),
-			     error);
+	return download(maker, servers, identity, *source ? FETCH_SOURCE : FETCH_EXECUTABLE, source, error);
 }
 
 static int fetch(struct attempt *attempt, const char *build_id)
@@ -163,8 +170,9 @@ static char *describe_failure(const struct job *job, int status)
 		return g_strdup("the indexer could not be started, or could not give up its privileges");
 	if (status == SIGALRM)
 		return g_strdup_printf("reading it took over %u s", CLOCK_FACTOR * job->cpu_seconds);
-	return g_strdup_printf("it is malformed, or needs over %llu MiB of memory or %u s of CPU time to read",
-			       WORKER_MAX_MEMORY_BYTES >> 20, job->cpu_seconds);
+	return g_strdup_printf(
+		"it is malformed, or needs over %llu MiB of memory, %u s of CPU time or an index of %u MiB",
+		WORKER_MAX_MEMORY_BYTES >> 20, job->cpu_seconds, INDEX_MAX_BYTES >> 20);
 }
 
 /* It then cannot shrink under a mapping. */
@@ -186,6 +194,19 @@ static SymbolIndex *map_result(int fd)
 	return index;
 }
 
+static const char *debug_roots(void)
+{
+	static gint has_complained;
+	const char *roots = g_getenv("KSTROBE_DEBUG_PATH") ?: DEFAULT_ROOTS;
+
+	if (strlen(roots) <= JOB_MAX_TEXT_BYTES)
+		return roots;
+	if (g_atomic_int_compare_and_exchange(&has_complained, FALSE, TRUE))
+		notice("KSTROBE_DEBUG_PATH has over %d bytes, so " DEFAULT_ROOTS " is searched in its place",
+		       JOB_MAX_TEXT_BYTES);
+	return DEFAULT_ROOTS;
+}
+
 /* Completes @job, and returns the setting of its search as the cache knows it. */
 static char *prepare(const IndexMaker *maker, const HeldFile *file, struct job *job)
 {
@@ -197,7 +218,7 @@ static char *prepare(const IndexMaker *maker, const HeldFile *file, struct job *
 	job->identity = file->identity;
 	job->can_fetch = servers[strspn(servers, " ")] != '\0';
 	g_strlcpy(job->folder, folder, sizeof(job->folder));
-	g_strlcpy(job->roots, g_getenv("KSTROBE_DEBUG_PATH") ?: DEFAULT_ROOTS, sizeof(job->roots));
+	g_strlcpy(job->roots, debug_roots(), sizeof(job->roots));
 	return g_strdup_printf("%s\n%s\n%s\n%" G_GINT64_FORMAT, folder, job->roots, unique ?: "",
 			       job->can_fetch ? g_str_hash(servers) + g_get_real_time() / FETCH_REFUSAL_US : 0);
 }
@@ -262,7 +283,10 @@ GBytes *index_maker_list_sites(IndexMaker *maker, const HeldFile *file, enum job
 	struct job_outcome outcome;
 
 	job.can_fetch = FALSE;
-	g_strlcpy(job.pattern, pattern, sizeof(job.pattern));
+	if (g_strlcpy(job.pattern, pattern, sizeof(job.pattern)) > JOB_MAX_TEXT_BYTES) {
+		*problem = g_strdup_printf("the pattern to look for has over %d bytes", JOB_MAX_TEXT_BYTES);
+		return NULL;
+	}
 	outcome = indexer_process_run(&maker->indexer, &job, fcntl(file->fd, F_DUPFD_CLOEXEC, 0),
 				      CLOCK_FACTOR * job.cpu_seconds, answer, &attempt);
 	if (outcome.fd >= 0) {

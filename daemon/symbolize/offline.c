@@ -9,6 +9,8 @@
 
 /* Of the binaries that were not found. */
 #define MAX_LISTED 5
+/* Of the files in all folders. */
+#define MAX_SEARCHED 2000000
 
 struct offline {
 	Catalogue *catalogue; /* NULL without folders */
@@ -26,7 +28,7 @@ static void drop_index(void *index)
 
 Offline *offline_create(const char *const *folders, gboolean tries_paths, GError **error)
 {
-	Catalogue *catalogue = folders ? catalogue_create(folders, error) : NULL;
+	Catalogue *catalogue = folders ? catalogue_create(folders, MAX_SEARCHED, error) : NULL;
 	Offline *offline;
 
 	if (folders && !catalogue)
@@ -47,13 +49,13 @@ void offline_destroy(Offline *offline)
 	g_free(offline);
 }
 
-/* @key is its file id or its build id. */
+/* @key is its file id or its build id. Files in /proc that a read would change have no size. */
 static int open_if_it_has(const char *path, const char *key, struct identity *identity)
 {
 	struct stat status;
 	int fd = path && *key ? regular_file_open(path, &status) : -1;
 
-	if (fd < 0 || (identity_read(fd, identity) &&
+	if (fd < 0 || (status.st_size && identity_read(fd, identity) &&
 		       (g_str_equal(identity->file_id, key) || g_str_equal(identity->build_id, key) ||
 			g_str_equal(key, FILE_ID_AT_PATH))))
 		return fd;
@@ -61,9 +63,9 @@ static int open_if_it_has(const char *path, const char *key, struct identity *id
 	return -1;
 }
 
-static int open_listed(const Offline *offline, const char *key, struct identity *identity)
+static const char *find_listed(const Offline *offline, const char *key)
 {
-	return open_if_it_has(offline->catalogue ? catalogue_find(offline->catalogue, key, 0) : NULL, key, identity);
+	return offline->catalogue ? catalogue_find(offline->catalogue, key, 0) : NULL;
 }
 
 /* The kernel is not a file, so its build id is all that tells it. */
@@ -71,7 +73,7 @@ static int open_exactly(const Offline *offline, const Profile *profile, guint32 
 {
 	const struct binary *binary = profile_binary(profile, id);
 	const char *key = profile_string(profile, binary->file_id ?: binary->build_id);
-	int fd = open_listed(offline, key, identity);
+	int fd = open_if_it_has(find_listed(offline, key), key, identity);
 
 	return fd < 0 && offline->tries_paths ? open_if_it_has(profile_string(profile, binary->path), key, identity)
 					      : fd;
@@ -99,12 +101,13 @@ static gboolean shares_build_id(const Profile *profile, const struct binary *bin
 static HeldFile *hold_binary(const Offline *offline, const Profile *profile, guint32 id)
 {
 	const struct binary *binary = profile_binary(profile, id);
+	const char *build_id = profile_string(profile, binary->build_id);
 	struct identity identity;
 	int fd = open_exactly(offline, profile, id, &identity);
 	HeldFile *file;
 
-	if (fd < 0 && binary->build_id && !shares_build_id(profile, binary))
-		fd = open_listed(offline, profile_string(profile, binary->build_id), &identity);
+	if (fd < 0 && find_listed(offline, build_id) && !shares_build_id(profile, binary))
+		fd = open_if_it_has(find_listed(offline, build_id), build_id, &identity);
 	if (fd < 0)
 		return NULL;
 	file = held_file_create(&identity, fd);

@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 
 from batches import Builder, Frame
-from binaries import ARM, SOURCES, Profile, build, disassemble, frames_at, line_of, split_off
+from binaries import ARM, SOURCES, Profile, addresses, build, disassemble, frames_at, line_of, split_off
 from listings import rows_of
 
 
@@ -223,3 +223,25 @@ def test_vector_instructions_that_capstone_lacks_keep_the_rest_in_step(kstrobe, 
 
     assert [row.address for row in rows if row.address] == code
     assert sum(row.instruction.startswith(".byte   0x62, ") for row in rows) >= len(operands)
+
+
+def test_huge_function_is_decoded_once_and_up_to_the_limit(kstrobe, tmp_path):
+    long_nop = "8, 0x841f0f"
+    (tmp_path / "huge.s").write_text("\n".join([
+        ".globl main", "main: ret", ".type hot, @function", f"hot: .fill 1 << 19, {long_nop}",
+        f"last: .fill 3, {long_nop}", ".size hot, . - hot", '.section .note.GNU-stack, ""', ""]))
+    binary = build(tmp_path, source=tmp_path / "huge.s")
+    places = addresses(binary)
+    frames = frames_at(binary, [places["hot"], *range(places["last"], places["last"] + 24, 8)])
+
+    result = kstrobe("annotate", "hot", save(tmp_path / "raw", [([frame], 1) for frame in frames]))
+
+    assert result.stdout.count(" nop") == 50000
+    assert "only the first 4 MiB of a function" in result.stderr
+
+
+def test_too_long_a_list_of_servers_is_not_cut(kstrobe, tmp_path, monkeypatch):
+    frame = Frame((("work", "/nowhere/work.c", 1),), "/nowhere/app", build_id="0123")
+    monkeypatch.setenv("DEBUGINFOD_URLS", "file:///nowhere " * 256)
+
+    assert "servers has over 4095 bytes" in kstrobe("annotate", "work", save(tmp_path / "raw", [([frame], 1)])).stderr

@@ -66,6 +66,15 @@ def test_debug_file_of_another_build_is_refused(kstrobe, tmp_path, identity):
     assert "app.debug is from another build" in profile.notices
 
 
+def test_too_long_a_debug_path_is_refused(kstrobe, tmp_path, app, monkeypatch):
+    frames = frames_at(app, [addresses(app)["hot"]])
+    monkeypatch.setenv("KSTROBE_DEBUG_PATH", "/nowhere:" * 456)
+
+    names, notices = name_frames(kstrobe, frames, app.parent)
+
+    assert names == [("hot",)] and notices.count("KSTROBE_DEBUG_PATH has over 4095 bytes") == 1
+
+
 def test_symbols_in_gnu_debugdata(kstrobe, tmp_path, app):
     keep_symbols_in_gnu_debugdata(app)
 

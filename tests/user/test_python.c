@@ -103,6 +103,24 @@ static void names_of_any_width_become_text_and_are_forgotten_in_time(void **stat
 	assert_string_equal(python_codes_find(codes, 3, 0)->name, "🐍\ufffd");
 }
 
+static void flood_of_functions_is_unknown_until_it_has_expired(void **state G_GNUC_UNUSED)
+{
+	g_autoptr(PythonCodes) codes = python_codes_create();
+	const guint64 later_ns = (KSTROBE_PYTHON_CODE_SECONDS + 1) * NS_PER_SECOND;
+	guint32 offset = 0;
+
+	tell(codes, 1, "f", 1, 1, 0);
+	while (offset < 300000 && g_str_equal(python_codes_find(codes, 1, offset)->name, "f"))
+		offset++;
+	assert_in_range(offset, 250000, 270000);
+	tell(codes, 2, "g", 1, 1, later_ns);
+	assert_string_equal(python_codes_find(codes, 2, 0)->name, "[unknown]");
+
+	python_codes_expire(codes, later_ns);
+	tell(codes, 2, "g", 1, 1, later_ns);
+	assert_string_equal(python_codes_find(codes, 2, 0)->name, "g");
+}
+
 /* For each function of a real module: its first line, its table, and the line of each instruction. */
 static const char line_oracle[] =
 	"import argparse\n"
@@ -160,6 +178,7 @@ int main(void)
 	const struct CMUnitTest cases[] = {
 		cmocka_unit_test(python_frames_lie_inside_the_native_frame_that_runs_them),
 		cmocka_unit_test(names_of_any_width_become_text_and_are_forgotten_in_time),
+		cmocka_unit_test(flood_of_functions_is_unknown_until_it_has_expired),
 		cmocka_unit_test(lines_agree_with_python_and_a_cut_table_gives_no_wrong_one),
 		cmocka_unit_test(only_settled_releases_that_we_know_have_a_layout),
 	};

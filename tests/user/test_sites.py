@@ -87,6 +87,11 @@ def test_indirect_function_stands_for_what_its_resolver_may_choose(app):
     assert len(names("libc", "strlen")) > 1
 
 
+def test_too_long_a_pattern_is_not_cut(app):
+    assert names(app, "main".ljust(4095, "*")) == ["main"]
+    assert "has over 4095 bytes" in attempt("functions", 0, app, "main".ljust(4095, "*") + "x").stderr
+
+
 def test_stripped_file_gets_its_debug_files_names(app, tmp_path):
     binary = shutil.copy(app, tmp_path)
     split_off(binary, by_build_id(tmp_path / "debug", app))

@@ -7,6 +7,7 @@
 
 #include <cmocka.h>
 
+#include "daemon/symbolize/catalogue.h"
 #include "daemon/symbolize/index.h"
 #include "daemon/symbolize/indexer/demangle.h"
 #include "daemon/symbolize/indexer/dwarf_lines.h"
@@ -210,6 +211,17 @@ static void short_symbol_cannot_stand_for_gigabytes(void **state G_GNUC_UNUSED)
 	assert_in_range(strlen(name), 16000, 17000);
 }
 
+static void catalogue_refuses_too_many_files(void **state G_GNUC_UNUSED)
+{
+	static const char *const folders[] = { "/bin/true", "/bin/false", NULL };
+	g_autoptr(Catalogue) catalogue = catalogue_create(folders, 2, NULL);
+	g_autoptr(GError) error = NULL;
+
+	assert_string_equal(catalogue_find(catalogue, "false", 0), "/bin/false");
+	assert_null(catalogue_create(folders, 1, &error));
+	assert_non_null(strstr(error->message, "over 1 files"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -220,6 +232,7 @@ int main(void)
 		cmocka_unit_test(symbols_become_full_and_short_names),
 		cmocka_unit_test(names_of_other_languages_are_not_shortened),
 		cmocka_unit_test(short_symbol_cannot_stand_for_gigabytes),
+		cmocka_unit_test(catalogue_refuses_too_many_files),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The walker on a real process, at every instruction of its way; and on rules and stacks that are nonsense. */
 #include <fcntl.h>
+#include <elf.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -209,6 +210,32 @@ static void damaged_rules_and_any_stack_give_a_bounded_walk(void **state G_GNUC_
 	assert_true(with_callers > 1000);
 }
 
+/* A file with no section headers, whose table is taken to reach to the end of its segment. */
+static void rules_past_the_limit_are_not_read(void **state G_GNUC_UNUSED)
+{
+	struct {
+		Elf64_Ehdr header;
+		Elf64_Phdr load, pointer;
+		guint8 encodings[4];
+		gint32 distance;
+	} file = { .header = { .e_ident = ELFMAG "\2", .e_phoff = sizeof(file.header), .e_phnum = 2 },
+		   .load = { .p_type = PT_LOAD, .p_filesz = sizeof(file) + EH_FRAME_MAX_BYTES },
+		   .pointer = { .p_type = PT_GNU_EH_FRAME, .p_offset = sizeof(file) - 8, .p_vaddr = sizeof(file) - 8 },
+		   .encodings = { 1, 0x1b },
+		   .distance = 4 };
+	int fd = memfd_create("large", 0);
+
+	assert_false(ftruncate(fd, 2L * EH_FRAME_MAX_BYTES));
+	for (int excess = 0; excess < 2; excess++, file.load.p_filesz++) {
+		g_autoptr(EhFrame) table = NULL;
+
+		assert_int_equal(pwrite(fd, &file, sizeof(file), 0), sizeof(file));
+		table = eh_frame_read(fd);
+		assert_int_equal(table == NULL, excess);
+	}
+	close(fd);
+}
+
 #define ANY "\1\1\1\1"
 
 static void stubs_without_rules_show_what_they_have_pushed(void **state G_GNUC_UNUSED)
@@ -247,6 +274,7 @@ int main(void)
 {
 	const struct CMUnitTest cases[] = {
 		cmocka_unit_test(every_instruction_has_its_whole_stack),
+		cmocka_unit_test(rules_past_the_limit_are_not_read),
 		cmocka_unit_test(stubs_without_rules_show_what_they_have_pushed),
 		cmocka_unit_test(damaged_rules_and_any_stack_give_a_bounded_walk),
 	};

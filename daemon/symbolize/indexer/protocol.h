@@ -16,6 +16,7 @@
 #define INDEXER_ARGUMENT "--internal-indexer"
 #define INDEXER_SOCKET	 3
 
+#define JOB_MAX_TEXT_BYTES	(PATH_MAX - 1)
 #define WORKER_MAX_MEMORY_BYTES (2ULL << 30)
 #define WORKER_MAX_DWARF_BYTES	(1ULL << 30)
 #define FETCH_TIMEOUT_SECONDS	3  /* for a server's first answer */

@@ -177,7 +177,7 @@ static const char *append_text(char **end, const char *text)
 
 static gboolean begins_file(const struct code_report *report, guint line)
 {
-	return !line || !g_str_equal(report->lines[line].file, report->lines[line - 1].file);
+	return !line || strncmp(report->lines[line].file, report->lines[line - 1].file, CODE_MAX_NAME_BYTES) != 0;
 }
 
 static void add_code(CodeTable *table, const struct code_report *report)
