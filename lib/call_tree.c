@@ -1,37 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Nodes are first gathered as they come, so that a parent's id is less than its children's, and then laid out. */
+/*
+ * Labels and stacks each go into a trie of their own, so a stack is named and merged once, however many groups have it.
+ * The entries are then sorted by their ranks in the two, which is the tree's order, and the calls are written in one
+ * pass. A large tree is far larger than the caches, so it matters that no call is ever looked up.
+ */
 #include "lib/call_tree.h"
 
 #include <string.h>
 
 #include "lib/error.h"
-#include "lib/sum.h"
+#include "lib/frame_trie.h"
 
-#define ROOT 1
+/* Steps of a pass by which what it will need from far away is asked for early. */
+#define LOOKAHEAD 16
 
-struct node {
-	guint32 parent;
-	guint32 frame;
-	guint32 first_child; /* most have no other, and are spared a probe of a large table */
+/* Of a path from the root. */
+enum part {
+	PART_LABELS,
+	PART_STACK,
+	PARTS,
 };
 
-/* An entry, with the node of its last label. */
-struct grouped_entry {
-	guint32 group;
-	guint32 node;
-	const struct entry *entry;
-};
-
-/* Where a stack ended under the group that used it last. */
-struct known_stack {
-	guint32 group;
-	guint32 node;
+/* An entry, with the node at which it ends in each trie. */
+struct placed_entry {
+	guint32 index;
+	guint32 nodes[PARTS];
 };
 
 /* A run in the tree's sites. */
 struct known_location {
 	guint32 first;
 	guint32 count;
+	guint32 frame; /* of the first, which is mostly the only one */
 };
 
 struct builder {
@@ -39,29 +39,28 @@ struct builder {
 	const struct view *view;
 	gboolean by_frames, by_function, by_file, by_line, by_binary;
 	CallTree *tree;
-	GArray *nodes;		/* by id - 1 */
-	Intern *later_children; /* their parents and frames */
-	GArray *later_child_ids;
-	struct known_stack *stacks;
+	FrameTrie *tries[PARTS];
 	struct known_location *locations;
-	GArray *pending; /* stacks on the way down from a known one */
+};
+
+/* A call that may still get callees. */
+struct open_call {
+	guint32 index;
+	guint32 node;
 };
 
 struct layout {
-	const CallTree *tree;
-	const GArray *nodes;
-	enum call_order order;
-	guint64 *totals;
+	CallTree *tree;
+	FrameTrie *const *tries;
+	gsize capacity;		/* of the tree's calls */
+	struct open_call *path; /* by depth */
+	guint32 depth;
+	guint32 last_ranks[PARTS]; /* of the entry before */
 };
 
 const struct frame *call_tree_frame(const CallTree *tree, guint32 id)
 {
 	return intern_key(tree->frames, id, NULL);
-}
-
-static struct node *node_at(const GArray *nodes, guint32 id)
-{
-	return &g_array_index(nodes, struct node, id - 1);
 }
 
 static const char *add_name(CallTree *tree, const char *name)
@@ -77,32 +76,6 @@ static guint32 add_frame(CallTree *tree, struct frame frame)
 	for (gsize i = 0; i < G_N_ELEMENTS(strings); i++)
 		*strings[i] = add_name(tree, *strings[i] ?: "");
 	return intern_add(tree->frames, &frame, sizeof(frame));
-}
-
-static guint32 append_node(struct builder *builder, guint32 parent, guint32 frame)
-{
-	return g_array_append_vals(builder->nodes, &(struct node){ parent, frame, 0 }, 1)->len;
-}
-
-static guint32 add_node(struct builder *builder, guint32 parent, guint32 frame)
-{
-	const guint32 key[] = { parent, frame };
-	guint32 child = node_at(builder->nodes, parent)->first_child;
-	guint32 later;
-
-	if (!child) {
-		child = append_node(builder, parent, frame);
-		node_at(builder->nodes, parent)->first_child = child;
-	}
-	if (node_at(builder->nodes, child)->frame == frame)
-		return child;
-
-	later = intern_add(builder->later_children, key, sizeof(key));
-	if (later > builder->later_child_ids->len) {
-		child = append_node(builder, parent, frame);
-		g_array_append_val(builder->later_child_ids, child);
-	}
-	return g_array_index(builder->later_child_ids, guint32, later - 1);
 }
 
 static guint32 add_label_frame(struct builder *builder, guint32 label_set, const char *key)
@@ -125,11 +98,12 @@ static guint32 add_label_frame(struct builder *builder, guint32 label_set, const
 
 static guint32 add_group(struct builder *builder, guint32 label_set)
 {
-	guint32 node = ROOT;
+	guint32 node = FRAME_TRIE_ROOT;
 
 	for (const char *const *key = view_keys(builder->view); *key; key++)
 		if (view_key_is_label(*key))
-			node = add_node(builder, node, add_label_frame(builder, label_set, *key));
+			node = frame_trie_add(builder->tries[PART_LABELS], node,
+					      add_label_frame(builder, label_set, *key));
 	return node;
 }
 
@@ -165,44 +139,34 @@ static void name_location(struct builder *builder, guint32 id)
 		known->count++;
 		line = profile_line(profile, line)->caller;
 	} while (line);
+	known->frame = g_array_index(builder->tree->sites, struct call_site, known->first).frame;
 }
 
 static guint32 add_location(struct builder *builder, guint32 node, guint32 location)
 {
 	const struct known_location *known = &builder->locations[location];
+	FrameTrie *trie = builder->tries[PART_STACK];
 
 	if (!known->count)
 		name_location(builder, location);
 	for (guint32 i = known->count; i--;) {
-		guint32 frame = g_array_index(builder->tree->sites, struct call_site, known->first + i).frame;
+		guint32 frame = i ? g_array_index(builder->tree->sites, struct call_site, known->first + i).frame
+				  : known->frame;
 
 		/* A call within one file or binary is no step in a stack of those. */
-		if (builder->by_function || frame != node_at(builder->nodes, node)->frame)
-			node = add_node(builder, node, frame);
+		if (builder->by_function || frame != trie->nodes[node].frame)
+			node = frame_trie_add(trie, node, frame);
 	}
 	return node;
 }
 
-static gboolean is_full(const struct builder *builder)
+static gboolean check_size(gsize calls, GError **error)
 {
-	return builder->nodes->len > CALL_TREE_MAX_CALLS;
-}
-
-static guint32 add_stack(struct builder *builder, guint32 group, guint32 stack)
-{
-	guint32 node;
-
-	g_array_set_size(builder->pending, 0);
-	for (; stack && builder->stacks[stack].group != group; stack = profile_stack(builder->profile, stack)->caller)
-		g_array_append_val(builder->pending, stack);
-
-	node = stack ? builder->stacks[stack].node : group;
-	for (guint i = builder->pending->len; i-- && !is_full(builder);) {
-		stack = g_array_index(builder->pending, guint32, i);
-		node = add_location(builder, node, profile_stack(builder->profile, stack)->location);
-		builder->stacks[stack] = (struct known_stack){ group, node };
-	}
-	return node;
+	return calls <= CALL_TREE_MAX_CALLS ||
+	       error_failed(
+		       error,
+		       "the call tree has more than the limit of %u calls; read fewer files, or give --by fewer keys",
+		       CALL_TREE_MAX_CALLS);
 }
 
 static struct amount entry_amount(const struct entry *entry)
@@ -210,171 +174,232 @@ static struct amount entry_amount(const struct entry *entry)
 	return (struct amount){ entry->weight, entry->samples };
 }
 
-static int compare_groups(const void *a, const void *b)
+/* Gives the entries that have a value, with their stacks' ids in place of nodes. */
+static GArray *place_labels(struct builder *builder, const GArray *entries, GError **error)
 {
-	guint32 left = ((const struct grouped_entry *)a)->group, right = ((const struct grouped_entry *)b)->group;
-
-	return (left > right) - (left < right);
-}
-
-/* Group by group, so that no stack is walked twice for one. */
-static GArray *add_entries(struct builder *builder, const struct series *series)
-{
-	GArray *entries = g_array_new(FALSE, FALSE, sizeof(struct grouped_entry));
+	g_autoptr(GArray) placed = g_array_sized_new(FALSE, FALSE, sizeof(struct placed_entry), entries->len);
 	g_autofree guint32 *groups = g_new0(guint32, intern_count(builder->profile->label_sets) + 1);
 
-	for (guint i = 0; i < series->entries->len; i++) {
-		const struct entry *entry = &g_array_index(series->entries, struct entry, i);
+	for (guint i = 0; i < entries->len; i++) {
+		const struct entry *entry = &g_array_index(entries, struct entry, i);
 		guint32 *group = &groups[entry->label_set];
 
 		if (!view_value(builder->view, entry_amount(entry)))
 			continue;
-		if (!*group)
+		if (!*group && builder->tree->label_count) {
 			*group = add_group(builder, entry->label_set);
-		g_array_append_vals(entries, &(struct grouped_entry){ *group, *group, entry }, 1);
+			if (!check_size(builder->tries[PART_LABELS]->count, error))
+				return NULL;
+		}
+		g_array_append_vals(placed,
+				    &(struct placed_entry){ i, { *group, builder->by_frames ? entry->stack : 0 } }, 1);
 	}
-	if (!builder->by_frames)
-		return entries;
+	return g_steal_pointer(&placed);
+}
 
-	g_array_sort(entries, compare_groups);
-	for (guint i = 0; i < entries->len && !is_full(builder); i++) {
-		struct grouped_entry *grouped = &g_array_index(entries, struct grouped_entry, i);
+static void prefetch_stack(const struct builder *builder, const guint32 *nodes, guint32 id)
+{
+	const struct stack *near = profile_stack(builder->profile, id + LOOKAHEAD);
+	const struct stack *far = profile_stack(builder->profile, id + 2 * LOOKAHEAD);
 
-		grouped->node = add_stack(builder, grouped->group, grouped->entry->stack);
+	__builtin_prefetch(&nodes[far->caller]);
+	__builtin_prefetch(&builder->locations[near->location]);
+	__builtin_prefetch(&builder->tries[PART_STACK]->nodes[nodes[near->caller]]);
+}
+
+/* A caller's id is less than its callees'. So a pass down the ids finds the stacks in use, and one up adds them. */
+static gboolean place_stacks(struct builder *builder, struct placed_entry *placed, gsize count, GError **error)
+{
+	const Profile *profile = builder->profile;
+	guint32 last = intern_count(profile->stacks);
+	g_autofree guint8 *is_used = g_new0(guint8, last + 1);
+	g_autofree guint32 *nodes = g_new0(guint32, last + 1);
+
+	for (gsize i = 0; i < count; i++)
+		is_used[placed[i].nodes[PART_STACK]] = TRUE;
+	for (guint32 id = last; id; id--)
+		if (is_used[id])
+			is_used[profile_stack(profile, id)->caller] = TRUE;
+
+	for (guint32 id = 1; id <= last; id++) {
+		const struct stack *stack = is_used[id] ? profile_stack(profile, id) : NULL;
+
+		if (!stack)
+			continue;
+		if (id + 2 * LOOKAHEAD <= last)
+			prefetch_stack(builder, nodes, id);
+		nodes[id] = add_location(builder, nodes[stack->caller], stack->location);
+		if (!check_size(builder->tries[PART_STACK]->count, error))
+			return FALSE;
 	}
-	return entries;
+	for (gsize i = 0; i < count; i++)
+		placed[i].nodes[PART_STACK] = nodes[placed[i].nodes[PART_STACK]];
+	return TRUE;
 }
 
-static int compare_siblings(const void *a, const void *b, void *data)
+static int compare_frames(const void *a, const void *b, void *tree)
 {
-	const struct layout *layout = data;
-	guint32 left = *(const guint32 *)a, right = *(const guint32 *)b;
-	const struct frame *frame = call_tree_frame(layout->tree, node_at(layout->nodes, left)->frame);
-
-	if (layout->order == CALL_ORDER_TOTAL && layout->totals[left] != layout->totals[right] &&
-	    !view_key_is_time(frame->key))
-		return layout->totals[left] > layout->totals[right] ? -1 : 1;
-	return frame_compare(frame, call_tree_frame(layout->tree, node_at(layout->nodes, right)->frame));
+	return frame_compare(call_tree_frame(tree, GPOINTER_TO_UINT(a)), call_tree_frame(tree, GPOINTER_TO_UINT(b)));
 }
 
-/* Every node but the root, sorted by parent and then in the order asked for. */
-static guint32 *sort_nodes(struct layout *layout)
+/* By counting, so those of one rank keep their order. */
+static void sort_by_rank(const struct placed_entry *from, struct placed_entry *to, gsize count, const FrameTrie *trie,
+			 enum part part)
 {
-	guint32 count = layout->nodes->len;
-	g_autofree guint32 *ends = g_new0(guint32, count + 2);
-	guint32 *sorted = g_new0(guint32, count);
+	g_autofree guint32 *places = g_new0(guint32, trie->count + 1);
 
-	for (guint32 id = ROOT + 1; id <= count; id++)
-		ends[node_at(layout->nodes, id)->parent + 1]++;
-	for (guint32 id = ROOT; id <= count; id++)
-		ends[id] += ends[id - 1];
-	for (guint32 id = ROOT + 1; id <= count; id++)
-		sorted[ends[node_at(layout->nodes, id)->parent]++] = id;
-
-	for (guint32 id = ROOT; id <= count; id++)
-		if (ends[id] - ends[id - 1] > 1)
-			g_qsort_with_data(&sorted[ends[id - 1]], (int)(ends[id] - ends[id - 1]), sizeof(*sorted),
-					  compare_siblings, layout);
-	return sorted;
+	for (gsize i = 0; i < count; i++)
+		places[trie->nodes[from[i].nodes[part]].rank + 1]++;
+	for (guint32 rank = 1; rank < trie->count; rank++)
+		places[rank] += places[rank - 1];
+	for (gsize i = 0; i < count; i++)
+		to[places[trie->nodes[from[i].nodes[part]].rank]++] = from[i];
 }
 
-static void lay_out(struct builder *builder, const struct series *series, const GArray *entries, enum call_order order)
+static void sort_entries(struct builder *builder, struct placed_entry *placed, gsize count)
+{
+	g_autofree struct placed_entry *by_stack = g_new0(struct placed_entry, count);
+
+	for (enum part part = 0; part < PARTS; part++)
+		frame_trie_rank(builder->tries[part], compare_frames, builder->tree);
+	sort_by_rank(placed, by_stack, count, builder->tries[PART_STACK], PART_STACK);
+	sort_by_rank(by_stack, placed, count, builder->tries[PART_LABELS], PART_LABELS);
+}
+
+static void close_call(struct layout *layout)
+{
+	CallTree *tree = layout->tree;
+	struct call *call = &tree->calls[layout->path[layout->depth].index];
+
+	call->end = tree->count;
+	sum_add(&tree->calls[layout->path[--layout->depth].index].total, call->total);
+}
+
+/* Makes the path end at @node. Those of its ancestors that rank no later than the entry before are on it already. */
+static gboolean move_to(struct layout *layout, enum part part, guint32 node, GError **error)
+{
+	const struct trie_node *nodes = layout->tries[part]->nodes;
+	CallTree *tree = layout->tree;
+	guint32 shared = node, added = 0, top = part == PART_STACK ? tree->label_count : 0;
+
+	for (; nodes[shared].rank > layout->last_ranks[part]; shared = nodes[shared].parent)
+		added++;
+	layout->last_ranks[part] = nodes[node].rank;
+	while (layout->depth > top && (layout->path[layout->depth].node != shared ||
+				       (part == PART_LABELS && layout->depth > tree->label_count)))
+		close_call(layout);
+
+	if (!check_size(tree->count + added, error))
+		return FALSE;
+	if (tree->count + added > layout->capacity) {
+		layout->capacity = 2 * (tree->count + added);
+		tree->calls = g_renew(struct call, tree->calls, layout->capacity);
+	}
+	for (guint32 step = added; step; step--, node = nodes[node].parent) {
+		guint32 index = tree->count + step - 1, depth = layout->depth + step;
+
+		tree->calls[index] = (struct call){ .frame = nodes[node].frame, .depth = depth };
+		layout->path[depth] = (struct open_call){ index, node };
+	}
+	tree->count += added;
+	layout->depth += added;
+	return TRUE;
+}
+
+static void add_self(CallTree *tree, struct call *call, struct amount amount, guint64 value)
+{
+	if (call->self)
+		amount_add(&g_array_index(tree->selves, struct amount, call->self), amount);
+	else
+		call->self = g_array_append_val(tree->selves, amount)->len - 1;
+	sum_add(&call->total, value);
+}
+
+static void prefetch_entry(const struct builder *builder, const GArray *entries, const struct placed_entry *placed)
+{
+	const struct trie_node *nodes = builder->tries[PART_STACK]->nodes;
+	guint32 leaf = placed->nodes[PART_STACK];
+
+	__builtin_prefetch(&g_array_index(entries, struct entry, placed->index));
+	/* Callers that no other stack has lie just before the leaf. */
+	for (guint32 back = 0; back <= MIN(leaf, 12); back += 4)
+		__builtin_prefetch(&nodes[leaf - back]);
+}
+
+static gboolean lay_out(struct builder *builder, const GArray *entries, const struct placed_entry *placed, gsize count,
+			GError **error)
 {
 	CallTree *tree = builder->tree;
-	guint32 count = builder->nodes->len;
-	g_autofree guint64 *totals = g_new0(guint64, count + 1);
-	g_autofree guint32 *descendants = g_new0(guint32, count + 1);
-	g_autofree guint32 *places = g_new0(guint32, count + 1);
-	g_autofree guint32 *sorted = NULL;
-	guint32 parent = 0, place = 0;
+	g_autofree struct open_call *path =
+		g_new(struct open_call, tree->label_count + builder->tries[PART_STACK]->count);
+	struct layout layout = { .tree = tree, .tries = builder->tries, .capacity = tree->count, .path = path };
 
-	for (guint i = 0; i < entries->len; i++) {
-		const struct grouped_entry *grouped = &g_array_index(entries, struct grouped_entry, i);
+	path[0] = (struct open_call){ 0 };
+	for (gsize i = 0; i < count; i++) {
+		struct amount amount = entry_amount(&g_array_index(entries, struct entry, placed[i].index));
 
-		sum_add(&totals[grouped->node], view_value(builder->view, entry_amount(grouped->entry)));
-	}
-	for (guint32 id = count; id > ROOT; id--) {
-		guint32 above = node_at(builder->nodes, id)->parent;
-
-		sum_add(&totals[above], totals[id]);
-		descendants[above] += descendants[id] + 1;
-	}
-
-	tree->count = count;
-	tree->calls = g_new0(struct call, count);
-	tree->calls[0] = (struct call){ .frame = node_at(builder->nodes, ROOT)->frame, .total = totals[ROOT] };
-
-	sorted = sort_nodes(&(struct layout){ tree, builder->nodes, order, totals });
-	for (guint32 i = 0; i + 1 < count; i++) {
-		const struct node *node = node_at(builder->nodes, sorted[i]);
-
-		if (node->parent != parent) {
-			parent = node->parent;
-			place = places[parent] + 1;
+		prefetch_entry(builder, entries, &placed[MIN(i + LOOKAHEAD, count - 1)]);
+		if (!i || placed[i].nodes[PART_LABELS] != placed[i - 1].nodes[PART_LABELS]) {
+			if (!move_to(&layout, PART_LABELS, placed[i].nodes[PART_LABELS], error))
+				return FALSE;
+			layout.last_ranks[PART_STACK] = 0;
 		}
-		places[sorted[i]] = place;
-		tree->calls[place].frame = node->frame;
-		tree->calls[place].depth = tree->calls[places[parent]].depth + 1;
-		tree->calls[place].total = totals[sorted[i]];
-		place += descendants[sorted[i]] + 1;
+		if (!move_to(&layout, PART_STACK, placed[i].nodes[PART_STACK], error))
+			return FALSE;
+
+		tree->entry_calls[placed[i].index] = path[layout.depth].index;
+		add_self(tree, &tree->calls[path[layout.depth].index], amount, view_value(builder->view, amount));
 	}
 
-	tree->entry_calls = g_new0(guint32, series->entries->len);
-	for (guint i = 0; i < entries->len; i++) {
-		const struct grouped_entry *grouped = &g_array_index(entries, struct grouped_entry, i);
-
-		amount_add(&tree->calls[places[grouped->node]].self, entry_amount(grouped->entry));
-		tree->entry_calls[grouped->entry - (const struct entry *)series->entries->data] = places[grouped->node];
-	}
+	while (layout.depth)
+		close_call(&layout);
+	tree->calls[0].end = tree->count;
+	return TRUE;
 }
 
-CallTree *call_tree_create(const Profile *profile, const struct series *series, const struct view *view,
-			   enum call_order order, GError **error)
+/* It has only its root. */
+static CallTree *begin_tree(const struct view *view, gsize entries)
 {
-	g_autoptr(CallTree) tree = g_new0(CallTree, 1);
-	g_autoptr(GArray) nodes = g_array_sized_new(FALSE, FALSE, sizeof(struct node), intern_count(profile->stacks));
-	g_autoptr(Intern) later_children = intern_create();
-	g_autoptr(GArray) later_child_ids = g_array_new(FALSE, FALSE, sizeof(guint32));
-	g_autofree struct known_stack *stacks = g_new0(struct known_stack, intern_count(profile->stacks) + 1);
+	CallTree *tree = g_new0(CallTree, 1);
+
+	tree->frames = intern_create();
+	tree->names = intern_create();
+	tree->sites = g_array_new(FALSE, FALSE, sizeof(struct call_site));
+	tree->selves = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct amount)), 1);
+	tree->entry_calls = g_new0(guint32, entries);
+	tree->count = 1;
+	tree->calls = g_new0(struct call, 1);
+	tree->calls[0].frame = add_frame(tree, (struct frame){ .kind = CALL_ROOT, .name = "all" });
+	for (const char *const *key = view_keys(view); *key; key++)
+		tree->label_count += view_key_is_label(*key);
+	return tree;
+}
+
+CallTree *call_tree_create(const Profile *profile, const struct series *series, const struct view *view, GError **error)
+{
+	g_autoptr(CallTree) tree = begin_tree(view, series->entries->len);
+	g_autoptr(FrameTrie) labels = frame_trie_create(), stacks = frame_trie_create();
 	g_autofree struct known_location *locations =
 		g_new0(struct known_location, intern_count(profile->locations) + 1);
-	g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(guint32));
-	g_autoptr(GArray) entries = NULL;
 	struct builder builder = {
 		.profile = profile,
 		.view = view,
+		.by_frames = view_keys(view)[tree->label_count] != NULL,
 		.by_function = view_has_key(view, KEY_FUNCTION),
 		.by_file = view_has_key(view, KEY_FILE),
 		.by_line = view_has_key(view, KEY_LINE),
 		.by_binary = view_has_key(view, KEY_BINARY),
 		.tree = tree,
-		.nodes = nodes,
-		.later_children = later_children,
-		.later_child_ids = later_child_ids,
-		.stacks = stacks,
+		.tries = { [PART_LABELS] = labels, [PART_STACK] = stacks },
 		.locations = locations,
-		.pending = pending,
 	};
+	g_autoptr(GArray) all = place_labels(&builder, series->entries, error);
+	struct placed_entry *placed = all ? (struct placed_entry *)all->data : NULL;
 
-	tree->frames = intern_create();
-	tree->names = intern_create();
-	tree->sites = g_array_new(FALSE, FALSE, sizeof(struct call_site));
-	for (const char *const *key = view_keys(view); *key; key++)
-		tree->label_count += view_key_is_label(*key);
-	builder.by_frames = view_keys(view)[tree->label_count] != NULL;
-
-	append_node(&builder, 0, add_frame(tree, (struct frame){ .kind = CALL_ROOT, .name = "all" }));
-	entries = add_entries(&builder, series);
-	if (is_full(&builder)) {
-		error_failed(
-			error,
-			"the call tree has more than the limit of %u nodes; read fewer files, or give --by fewer keys",
-			CALL_TREE_MAX_CALLS);
+	if (!all || !place_stacks(&builder, placed, all->len, error))
 		return NULL;
-	}
-
-	lay_out(&builder, series, entries, order);
-	return g_steal_pointer(&tree);
+	sort_entries(&builder, placed, all->len);
+	return lay_out(&builder, series->entries, placed, all->len, error) ? g_steal_pointer(&tree) : NULL;
 }
 
 void call_tree_destroy(CallTree *tree)
@@ -385,6 +410,7 @@ void call_tree_destroy(CallTree *tree)
 	g_free(tree->entry_calls);
 	intern_destroy(tree->frames);
 	intern_destroy(tree->names);
+	g_array_unref(tree->selves);
 	g_array_unref(tree->sites);
 	g_free(tree);
 }

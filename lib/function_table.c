@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "lib/function_table.h"
 
-#include "lib/sum.h"
 #include "lib/text.h"
 
 /* A longer cell pushes the rest of its own line to the right. */
@@ -15,7 +14,7 @@ static const struct frame no_stack = {
 struct frame_state {
 	guint32 group;
 	guint32 row;
-	guint32 on_path;
+	struct call_sum sum;
 };
 
 static struct function_row *row_at(const FunctionTable *table, guint index)
@@ -23,57 +22,52 @@ static struct function_row *row_at(const FunctionTable *table, guint index)
 	return &g_array_index(table->rows, struct function_row, index);
 }
 
-static guint32 add_row(FunctionTable *table, const struct frame *frame, struct amount self, guint64 total)
+static guint32 add_row(FunctionTable *table, const struct frame *frame, struct amount self)
 {
-	struct function_row row = { frame, table->labels->len - table->tree->label_count, self, total };
+	struct function_row row = { frame, table->labels->len - table->tree->label_count, self,
+				    view_value(&table->view, self) };
 
 	g_array_append_val(table->rows, row);
 	return table->rows->len - 1;
 }
 
-/* @path ends in the frame of @call, a group's last label. */
-static void begin_group(FunctionTable *table, const GArray *path, const struct call *call)
+/* @labels are frames by depth, down to that of @call. */
+static void begin_group(FunctionTable *table, const guint32 *labels, const struct call *call)
 {
-	guint64 self = view_value(&table->view, call->self);
 	gboolean only_labels = !view_keys(&table->view)[table->tree->label_count];
 
-	for (guint depth = 1; depth < path->len; depth++)
-		g_ptr_array_add(table->labels,
-				(void *)call_tree_frame(table->tree, g_array_index(path, guint32, depth)));
-	if (self)
-		add_row(table, only_labels ? NULL : &no_stack, call->self, self);
+	for (guint depth = 1; depth <= call->depth; depth++)
+		g_ptr_array_add(table->labels, (void *)call_tree_frame(table->tree, labels[depth]));
+	if (call->self)
+		add_row(table, only_labels ? NULL : &no_stack, call_tree_self(table->tree, call));
 }
 
 static void add_rows(FunctionTable *table)
 {
 	const CallTree *tree = table->tree;
 	g_autofree struct frame_state *states = g_new0(struct frame_state, intern_count(tree->frames) + 1);
-	g_autoptr(GArray) path = g_array_new(FALSE, FALSE, sizeof(guint32));
+	g_autofree guint32 *labels = g_new0(guint32, tree->label_count + 1);
 	guint32 group = 0;
 
 	for (const struct call *call = tree->calls; call < tree->calls + tree->count; call++) {
 		struct frame_state *state = &states[call->frame];
 
-		for (guint depth = call->depth; depth < path->len; depth++)
-			states[g_array_index(path, guint32, depth)].on_path--;
-		g_array_set_size(path, call->depth + 1);
-		g_array_index(path, guint32, call->depth) = call->frame;
-		state->on_path++;
-
-		if (call->depth == tree->label_count) {
-			begin_group(table, path, call);
-			group++;
-		}
-		if (call->depth <= tree->label_count)
+		if (call->depth <= tree->label_count) {
+			labels[call->depth] = call->frame;
+			if (call->depth == tree->label_count) {
+				begin_group(table, labels, call);
+				group++;
+			}
 			continue;
-
-		if (state->group != group) {
-			state->group = group;
-			state->row = add_row(table, call_tree_frame(tree, call->frame), (struct amount){ 0 }, 0);
 		}
-		amount_add(&row_at(table, state->row)->self, call->self);
-		if (state->on_path == 1)
-			sum_add(&row_at(table, state->row)->total, call->total);
+
+		if (state->group != group)
+			*state = (struct frame_state){ .group = group,
+						       .row = add_row(table, call_tree_frame(tree, call->frame),
+								      (struct amount){ 0 }) };
+		call_sum_add(&state->sum, tree, call);
+		row_at(table, state->row)->total = state->sum.total;
+		amount_add(&row_at(table, state->row)->self, call_tree_self(tree, call));
 	}
 }
 
@@ -98,7 +92,7 @@ static int compare_rows(const void *a, const void *b, void *data)
 FunctionTable *function_table_create(const Profile *profile, const struct series *series, const struct view *view,
 				     GError **error)
 {
-	CallTree *tree = call_tree_create(profile, series, view, CALL_ORDER_NAME, error);
+	CallTree *tree = call_tree_create(profile, series, view, error);
 	FunctionTable *table;
 
 	if (!tree)

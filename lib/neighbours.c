@@ -3,19 +3,11 @@
 
 #include <string.h>
 
-#include "lib/sum.h"
-
 /* What was asked for. */
 struct target {
 	char *name;
 	gboolean only_kernel;
 	GHashTable *shown; /* the names that its frames have in the view */
-};
-
-/* A call between the function and one frame. */
-struct edge {
-	guint64 total;
-	const struct call *counted_until; /* calls before it are under one that is in the total */
 };
 
 static void set_name(struct target *target, const char *typed)
@@ -84,17 +76,6 @@ static gboolean *mark_frames(const CallTree *tree, const struct target *target)
 	return is_target;
 }
 
-static void count_once(struct edge *edge, const CallTree *tree, const struct call *call)
-{
-	if (edge->counted_until && call < edge->counted_until)
-		return;
-
-	sum_add(&edge->total, call->total);
-	edge->counted_until = call + 1;
-	while (edge->counted_until < tree->calls + tree->count && edge->counted_until->depth > call->depth)
-		edge->counted_until++;
-}
-
 static int compare_neighbours(const void *a, const void *b)
 {
 	const struct neighbour *left = a, *right = b;
@@ -104,7 +85,7 @@ static int compare_neighbours(const void *a, const void *b)
 	return frame_compare(left->frame, right->frame);
 }
 
-static GArray *list_edges(const CallTree *tree, const struct edge *edges)
+static GArray *list_edges(const CallTree *tree, const struct call_sum *edges)
 {
 	GArray *list = g_array_new(FALSE, FALSE, sizeof(struct neighbour));
 
@@ -118,10 +99,10 @@ static GArray *list_edges(const CallTree *tree, const struct edge *edges)
 static void walk(Neighbours *neighbours, const gboolean *is_target)
 {
 	const CallTree *tree = neighbours->tree;
-	g_autofree struct edge *callers = g_new0(struct edge, intern_count(tree->frames) + 1);
-	g_autofree struct edge *callees = g_new0(struct edge, intern_count(tree->frames) + 1);
+	g_autofree struct call_sum *callers = g_new0(struct call_sum, intern_count(tree->frames) + 1);
+	g_autofree struct call_sum *callees = g_new0(struct call_sum, intern_count(tree->frames) + 1);
 	g_autoptr(GArray) path = g_array_new(FALSE, TRUE, sizeof(guint32));
-	struct edge function = { 0 };
+	struct call_sum function = { 0 };
 
 	for (const struct call *call = tree->calls + 1; call < tree->calls + tree->count; call++) {
 		guint32 caller;
@@ -131,13 +112,13 @@ static void walk(Neighbours *neighbours, const gboolean *is_target)
 		caller = g_array_index(path, guint32, call->depth - 1);
 
 		if (is_target[caller])
-			count_once(&callees[call->frame], tree, call);
+			call_sum_add(&callees[call->frame], tree, call);
 		if (!is_target[call->frame])
 			continue;
 		if (caller)
-			count_once(&callers[caller], tree, call);
-		count_once(&function, tree, call);
-		amount_add(&neighbours->self, call->self);
+			call_sum_add(&callers[caller], tree, call);
+		call_sum_add(&function, tree, call);
+		amount_add(&neighbours->self, call_tree_self(tree, call));
 	}
 
 	neighbours->total = function.total;
@@ -161,7 +142,7 @@ Neighbours *neighbours_create(const Profile *profile, const struct series *serie
 		own_view.short_names = FALSE;
 	g_free(target.name);
 
-	tree = call_tree_create(profile, series, &own_view, CALL_ORDER_NAME, error);
+	tree = call_tree_create(profile, series, &own_view, error);
 	if (!tree)
 		return NULL;
 

@@ -226,7 +226,7 @@ static void tell(const Presenter *presenter, const char *text)
 
 static void check_series(const Presenter *presenter, Profile *profile, const struct series *series)
 {
-	struct summary summary = summary_of(profile, series);
+	struct summary summary = summary_of_totals(series);
 	struct amount total = summary.total;
 	g_autofree char *no_match = presenter_describe_no_match(profile, series);
 	g_autofree char *losses = summary_loss_warning(series);

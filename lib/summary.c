@@ -19,11 +19,25 @@ static enum stack_state state_under(const Profile *profile, const struct locatio
 										     : STACK_INCOMPLETE;
 }
 
+struct summary summary_of_totals(const struct series *series)
+{
+	struct summary summary = { 0 };
+
+	for (guint i = 0; i < series->entries->len; i++) {
+		const struct entry *entry = &g_array_index(series->entries, struct entry, i);
+
+		amount_add(&summary.total, (struct amount){ entry->weight, entry->samples });
+	}
+	summary.unfiltered = summary.total;
+	amount_add(&summary.unfiltered, series->left_out);
+	return summary;
+}
+
 struct summary summary_of(const Profile *profile, const struct series *series)
 {
 	guint32 count = intern_count(profile->stacks);
 	g_autofree guint8 *states = g_new0(guint8, count + 1);
-	struct summary summary = { 0 };
+	struct summary summary = summary_of_totals(series);
 
 	for (guint32 id = 1; id <= count; id++) {
 		const struct stack *stack = profile_stack(profile, id);
@@ -36,15 +50,11 @@ struct summary summary_of(const Profile *profile, const struct series *series)
 		const struct entry *entry = &g_array_index(series->entries, struct entry, i);
 		struct amount amount = { entry->weight, entry->samples };
 
-		amount_add(&summary.total, amount);
 		if (states[entry->stack] == STACK_INCOMPLETE)
 			amount_add(&summary.incomplete, amount);
 		else if (states[entry->stack] == STACK_TRUNCATED)
 			amount_add(&summary.truncated, amount);
 	}
-
-	summary.unfiltered = summary.total;
-	amount_add(&summary.unfiltered, series->left_out);
 	return summary;
 }
 

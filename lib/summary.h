@@ -15,6 +15,9 @@ struct summary {
 
 struct summary summary_of(const Profile *profile, const struct series *series);
 
+/* The same without the broken stacks, which take a pass over all of the profile's. */
+struct summary summary_of_totals(const struct series *series);
+
 /* Such as "warning: timer lost 12 samples (ring_full), 1 sample (nested)", or NULL if nothing was lost. */
 char *summary_loss_warning(const struct series *series);
 

@@ -5,8 +5,7 @@
 
 gboolean format_folded(const struct report *report, FILE *out, GError **error)
 {
-	g_autoptr(CallTree) tree =
-		call_tree_create(report->profile, report->series->pdata[0], &report->view, CALL_ORDER_NAME, error);
+	g_autoptr(CallTree) tree = call_tree_create(report->profile, report->series->pdata[0], &report->view, error);
 	g_autoptr(GArray) lengths = g_array_new(FALSE, TRUE, sizeof(gsize)); /* of the path, up to each depth */
 	g_autoptr(GString) path = g_string_new(NULL);
 	g_autoptr(GPtrArray) titles = NULL;
@@ -20,7 +19,7 @@ gboolean format_folded(const struct report *report, FILE *out, GError **error)
 		g_strdelimit(titles->pdata[i], ";", ':');
 
 	for (const struct call *call = tree->calls; call < tree->calls + tree->count && !ferror(out); call++) {
-		guint64 self = view_value(&report->view, call->self);
+		guint64 self = view_value(&report->view, call_tree_self(tree, call));
 
 		g_array_set_size(lengths, call->depth + 1);
 		if (call->depth) {

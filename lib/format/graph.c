@@ -10,25 +10,40 @@
 
 #define MAX_SERVED_CALLS 2000000
 
+enum {
+	FRAME,
+	DEPTH,
+	SELF_CALL,
+	SELF,
+	FRAME_TOTAL,
+	FRAME_SELF
+};
+
+/* The columns of the calls that are shown. */
+struct calls {
+	guint32 *frame, *depth;
+	guint32 *self_call;
+	double *self;
+	gsize count, self_count;
+};
+
 static const char *const frame_members[] = { "names", "kinds", "languages", "binaries", "files", "lines", "labels" };
 
-static gsize count_calls(const CallTree *tree, guint64 min_total)
-{
-	gsize count = 0;
-
-	for (gsize i = 0; i < tree->count; i++)
-		count += tree->calls[i].total >= min_total;
-	return count;
-}
-
+/* A power of two, or 0 if all calls fit. */
 static guint64 smallest_total_shown(const CallTree *tree, gsize max_calls)
 {
-	guint64 min_total = 0;
+	gsize by_bits[64 + 1] = {}, shown = tree->count;
+	guint bits = 0;
+
+	if (shown <= max_calls)
+		return 0;
+	for (gsize i = 0; i < tree->count; i++)
+		by_bits[g_bit_storage(tree->calls[i].total)]++;
 
 	/* One endless stack would leave nothing but the root, so the limit gives way to the largest calls. */
-	while (min_total < tree->calls[0].total / 4 && count_calls(tree, min_total) > max_calls)
-		min_total = MAX(min_total * 2, 2);
-	return min_total;
+	while (shown > max_calls && 1ULL << bits < tree->calls[0].total / 4)
+		shown -= by_bits[++bits];
+	return shown < tree->count ? 1ULL << bits : 0;
 }
 
 /* By frame id: of the places where each was met, the one whose source line has the most weight. */
@@ -72,38 +87,100 @@ static void add_frame(Graph *graph, const Profile *profile, const struct frame *
 		json_array_append_new(json_object_get(graph->frames, frame_members[i]), values[i]);
 }
 
-static void add_calls(Graph *graph, const CallTree *tree, const struct view *view, guint64 min_total)
+static void append_call(struct calls *calls, guint32 frame, guint32 depth, guint64 self)
 {
-	/* By frame: the depth of its outermost call on the path to this one, where that call is still of it. */
-	g_autofree guint32 *outermost = g_new0(guint32, graph->frame_count);
-	g_autofree guint32 *path = g_new0(guint32, tree->count);
+	if (self) {
+		calls->self_call[calls->self_count] = calls->count;
+		calls->self[calls->self_count++] = (double)self;
+	}
+	calls->frame[calls->count] = frame;
+	calls->depth[calls->count++] = depth;
+}
+
+static guint64 sum_small_callees(const CallTree *tree, const struct call *caller, guint64 min_total)
+{
+	guint64 sum = 0;
+
+	for (const struct call *call = caller + 1; call < tree->calls + caller->end; call = tree->calls + call->end)
+		if (call->total < min_total)
+			sum_add(&sum, call->total);
+	return sum;
+}
+
+/* The frame of the calls that stand in follows the tree's own. */
+static void list_calls(Graph *graph, const CallTree *tree, const struct view *view, guint64 min_total)
+{
+	struct calls calls = { .frame = g_new(guint32, tree->count),
+			       .depth = g_new(guint32, tree->count),
+			       .self_call = g_new(guint32, tree->selves->len),
+			       .self = g_new(double, tree->selves->len) };
+
+	for (const struct call *call = tree->calls; call < tree->calls + tree->count;) {
+		guint64 small;
+
+		if (call->total < min_total) {
+			call = tree->calls + call->end;
+			continue;
+		}
+		append_call(&calls, call->frame - 1, call->depth,
+			    call->self ? view_value(view, call_tree_self(tree, call)) : 0);
+		small = min_total ? sum_small_callees(tree, call, min_total) : 0;
+		if (small)
+			append_call(&calls, intern_count(tree->frames), call->depth + 1, small);
+		call++;
+	}
+
+	graph->count = calls.count;
+	graph->columns[FRAME] = column_narrow("frame", calls.frame, calls.count);
+	graph->columns[DEPTH] = column_narrow("depth", calls.depth, calls.count);
+	graph->columns[SELF_CALL] = column_narrow("self_call", calls.self_call, calls.self_count);
+	graph->columns[SELF] = (struct column){ "self", COLUMN_F64, calls.self, calls.self_count };
+}
+
+/* Also of the calls that are left out. */
+static void sum_frames(Graph *graph, const CallTree *tree, const struct view *view, gsize count)
+{
+	g_autofree struct call_sum *sums = g_new0(struct call_sum, count);
+	double *totals = g_new(double, count), *selves = g_new0(double, count);
 
 	for (const struct call *call = tree->calls; call < tree->calls + tree->count; call++) {
-		double self = (double)view_value(view, call->self);
-		guint32 frame = call->frame - 1;
-
-		if (outermost[frame] >= call->depth || path[outermost[frame]] != call->frame) {
-			outermost[frame] = call->depth;
-			graph->frame_total[frame] += (double)call->total;
-		}
-		path[call->depth] = call->frame;
-		graph->frame_self[frame] += self;
-		if (call->total < min_total)
-			continue;
-
-		graph->frame[graph->count] = frame;
-		graph->depth[graph->count] = call->depth;
-		graph->total[graph->count] = (double)call->total;
-		graph->self[graph->count++] = self;
+		call_sum_add(&sums[call->frame - 1], tree, call);
+		if (call->self)
+			selves[call->frame - 1] += (double)view_value(view, call_tree_self(tree, call));
 	}
+	for (gsize i = 0; i < count; i++)
+		totals[i] = (double)sums[i].total;
+
+	graph->columns[FRAME_TOTAL] = (struct column){ "frame_total", COLUMN_F64, totals, count };
+	graph->columns[FRAME_SELF] = (struct column){ "frame_self", COLUMN_F64, selves, count };
+}
+
+static void list_frames(Graph *graph, const CallTree *tree, const Profile *profile, const guint64 *passing)
+{
+	g_autofree struct call_site *sites = choose_sites(tree, profile, passing);
+
+	graph->frames = json_object();
+	for (gsize i = 0; i < G_N_ELEMENTS(frame_members); i++)
+		json_object_set_new(graph->frames, frame_members[i], json_array());
+	for (guint32 id = 1; id <= intern_count(tree->frames); id++)
+		add_frame(graph, profile, call_tree_frame(tree, id), sites[id]);
+}
+
+/* Like the root, its frame is neither code nor a label's value. */
+static void add_stand_in(Graph *graph, const Profile *profile, double percent)
+{
+	g_autofree char *name = g_strdup_printf("[calls under %.2g%%]", percent);
+	const struct frame frame = { .name = name, .binary = "", .file = "", .key = "", .kind = CALL_ROOT };
+
+	add_frame(graph, profile, &frame, (struct call_site){ 0 });
+	graph->notice = g_strdup_printf("Calls under %.2g%% are left out of the graph and of searches.", percent);
 }
 
 Graph *graph_create(const Profile *profile, const struct series *series, const struct view *view, gsize max_calls,
 		    GError **error)
 {
-	g_autoptr(CallTree) tree = call_tree_create(profile, series, view, CALL_ORDER_NAME, error);
-	g_autofree guint64 *passing = NULL;
-	g_autofree struct call_site *sites = NULL;
+	g_autofree guint64 *passing = passing_by_location(profile, series, view);
+	g_autoptr(CallTree) tree = call_tree_create(profile, series, view, error);
 	guint64 min_total;
 	Graph *graph;
 
@@ -111,60 +188,31 @@ Graph *graph_create(const Profile *profile, const struct series *series, const s
 		return NULL;
 
 	graph = g_new0(Graph, 1);
-	graph->frames = json_object();
-	graph->frame_count = intern_count(tree->frames);
-	for (gsize i = 0; i < G_N_ELEMENTS(frame_members); i++)
-		json_object_set_new(graph->frames, frame_members[i], json_array());
-	passing = passing_by_location(profile, series, view);
-	sites = choose_sites(tree, profile, passing);
-	for (guint32 id = 1; id <= graph->frame_count; id++)
-		add_frame(graph, profile, call_tree_frame(tree, id), sites[id]);
-
-	graph->frame = g_new(guint32, tree->count);
-	graph->depth = g_new(guint32, tree->count);
-	graph->total = g_new(double, tree->count);
-	graph->self = g_new(double, tree->count);
-	graph->frame_total = g_new0(double, graph->frame_count);
-	graph->frame_self = g_new0(double, graph->frame_count);
 	min_total = smallest_total_shown(tree, max_calls);
-	add_calls(graph, tree, view, min_total);
+	list_frames(graph, tree, profile, passing);
 	if (min_total)
-		graph->notice = g_strdup_printf("Calls under %.2g%% are left out of the graph and of searches.",
-						amount_percent(min_total, tree->calls[0].total));
+		add_stand_in(graph, profile, amount_percent(min_total, tree->calls[0].total));
 	else
 		graph->entry_calls = g_steal_pointer(&tree->entry_calls);
+	list_calls(graph, tree, view, min_total);
+	sum_frames(graph, tree, view, intern_count(tree->frames) + (min_total != 0));
 	return graph;
 }
 
 void graph_destroy(Graph *graph)
 {
 	json_decref(graph->frames);
-	g_free(graph->frame);
-	g_free(graph->depth);
-	g_free(graph->total);
-	g_free(graph->self);
-	g_free(graph->frame_total);
-	g_free(graph->frame_self);
+	for (gsize i = 0; i < GRAPH_COLUMNS; i++)
+		g_free((void *)graph->columns[i].numbers);
 	g_free(graph->entry_calls);
 	g_free(graph->notice);
 	g_free(graph);
-}
-
-void graph_list_columns(const Graph *graph, struct column columns[GRAPH_COLUMNS])
-{
-	columns[0] = (struct column){ "frame", COLUMN_U32, graph->frame, graph->count };
-	columns[1] = (struct column){ "depth", COLUMN_U32, graph->depth, graph->count };
-	columns[2] = (struct column){ "total", COLUMN_F64, graph->total, graph->count };
-	columns[3] = (struct column){ "self", COLUMN_F64, graph->self, graph->count };
-	columns[4] = (struct column){ "frame_total", COLUMN_F64, graph->frame_total, graph->frame_count };
-	columns[5] = (struct column){ "frame_self", COLUMN_F64, graph->frame_self, graph->frame_count };
 }
 
 gboolean graph_write(const Profile *profile, const struct series *series, const struct view *view, json_t *head,
 		     FILE *out, GError **error)
 {
 	g_autoptr(Graph) graph = graph_create(profile, series, view, MAX_SERVED_CALLS, error);
-	struct column columns[GRAPH_COLUMNS];
 
 	if (!graph)
 		return FALSE;
@@ -173,8 +221,7 @@ gboolean graph_write(const Profile *profile, const struct series *series, const 
 	if (graph->notice)
 		json_array_append_new(json_object_get(head, "notices"), json_string(graph->notice));
 	json_object_set(head, "frames", graph->frames);
-	graph_list_columns(graph, columns);
-	columns_write(head, columns, GRAPH_COLUMNS, out);
+	columns_write(head, graph->columns, GRAPH_COLUMNS, out);
 	return TRUE;
 }
 

@@ -8,8 +8,8 @@
 
 #include "lib/format/format.h"
 #include "lib/format/graph.h"
+#include "lib/format/json.h"
 #include "lib/summary.h"
-#include "lib/text.h"
 
 #define MAX_CALLS 500000
 
@@ -35,62 +35,40 @@ static void write_members(json_t *object, FILE *out)
 	json_decref(object);
 }
 
-/* With jansson, or even printf, the numbers of a large graph cost more than its tree. */
-static void write_column(const struct column *column, FILE *out)
+/* Each in base64, which needs no escaping. */
+static void write_numbers(const Graph *graph, FILE *out)
 {
-	fprintf(out, ",\"%s\":[", column->name);
-	for (gsize i = 0; i < column->count; i++) {
-		char text[sizeof(",18446744073709551615")], *end = text + sizeof(text), *at = end;
-		guint64 rest = column->type == COLUMN_U32 ? ((const guint32 *)column->numbers)[i]
-							  : (guint64)MIN(((const double *)column->numbers)[i], 0x1p63);
+	for (gsize i = 0; i < GRAPH_COLUMNS; i++) {
+		g_autofree char *text = g_base64_encode(graph->columns[i].numbers, column_bytes(&graph->columns[i]));
 
-		for (; rest || at == end; rest /= 10)
-			*--at = (char)('0' + rest % 10);
-		if (i)
-			*--at = ',';
-		fwrite_unlocked(at, 1, end - at, out);
+		fputs(i ? ",\"" : "\"", out);
+		fputs(text, out);
+		fputc('"', out);
 	}
-	fputc(']', out);
-}
-
-static void write_graph(const Graph *graph, FILE *out)
-{
-	struct column columns[GRAPH_COLUMNS];
-
-	write_members(json_incref(graph->frames), out);
-	graph_list_columns(graph, columns);
-	for (gsize i = 0; i < GRAPH_COLUMNS; i++)
-		write_column(&columns[i], out);
-}
-
-static void add_text(json_t *array, const char *text)
-{
-	g_autofree char *safe = text_for_terminal(text);
-
-	json_array_append_new(array, json_string(safe));
 }
 
 static void write_data(const struct report *report, const Graph *graph, FILE *out)
 {
 	const struct series *series = report->series->pdata[0];
+	const char *unit = report->view.measure == MEASURE_SAMPLES ? "samples" : series->unit;
 	g_auto(GStrv) lines = summary_lines(report->profile, series);
-	g_autofree char *event = text_for_terminal(series->event);
-	g_autofree char *unit = text_for_terminal(report->view.measure == MEASURE_SAMPLES ? "samples" : series->unit);
 	json_t *summary = json_array(), *notices = json_array();
 
 	for (char **line = lines; *line; line++)
-		add_text(summary, *line);
+		json_array_append_new(summary, json_string(*line));
 	for (guint i = 0; i < report->profile->notices->len; i++)
-		add_text(notices, report->profile->notices->pdata[i]);
+		json_array_append_new(notices, json_of_name(report->profile->notices->pdata[i]));
 	if (graph->notice)
-		add_text(notices, graph->notice);
+		json_array_append_new(notices, json_string(graph->notice));
 
 	fputc('{', out);
-	write_members(json_pack("{ss ss so so}", "event", event, "unit", unit, "summary", summary, "notices", notices),
+	write_members(json_pack("{so so so so sO so}", "event", json_of_name(series->event), "unit", json_of_name(unit),
+				"summary", summary, "notices", notices, "frames", graph->frames, "columns",
+				columns_describe(graph->columns, GRAPH_COLUMNS)),
 		      out);
-	fputs(",\"graph\":{", out);
-	write_graph(graph, out);
-	fputs("}}", out);
+	fputs(",\"numbers\":[", out);
+	write_numbers(graph, out);
+	fputs("]}", out);
 }
 
 static char *policy_hash(const unsigned char *text)

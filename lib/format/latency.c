@@ -212,7 +212,7 @@ static gboolean print_series(const struct report *report, const struct series *s
 	const struct view view = { .measure = MEASURE_SAMPLES,
 				   .keys = (const char *const *)keys->pdata,
 				   .short_names = report->view.short_names };
-	g_autoptr(CallTree) tree = call_tree_create(report->profile, series, &view, CALL_ORDER_NAME, error);
+	g_autoptr(CallTree) tree = call_tree_create(report->profile, series, &view, error);
 	guint rows;
 
 	if (!tree)

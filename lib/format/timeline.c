@@ -3,6 +3,8 @@
  * Each sample that has a time, as an event in columns, for the viewer. Their stacks are calls in one tree, so that the
  * flame graph of any events is that tree with other weights. docs/api.md has the columns.
  */
+#include <string.h>
+
 #include "lib/error.h"
 #include "lib/format/format.h"
 #include "lib/format/graph.h"
@@ -194,7 +196,7 @@ static void write_events(const struct report *report, const Chart *chart, const 
 	}
 
 	timeline_labels_list(labels, head, columns + EVENT_COLUMNS);
-	graph_list_columns(graph, columns + EVENT_COLUMNS + TIMELINE_LABEL_COLUMNS);
+	memcpy(columns + EVENT_COLUMNS + TIMELINE_LABEL_COLUMNS, graph->columns, sizeof(graph->columns));
 	json_object_set(head, "frames", graph->frames);
 	columns_write(head, columns, G_N_ELEMENTS(columns), out);
 }

@@ -113,7 +113,7 @@ def measure(collector: Collector, pids: Sequence[int], teams: list[list[Template
 
     def count_calls(where: str) -> int:
         page = collector.ask("/v1/query", format="html", since=f"@{hour}", where=where).text
-        return page.split('"depth":[')[1].split("]")[0].count(",") + 1
+        return int(page.split('"name":"depth"')[1].split('"count":')[1].split("}")[0])
 
     def poll() -> None:
         for _ in range(POLL_ROUNDS):

@@ -4,7 +4,7 @@
 import json
 import struct
 
-CODES = {"u8": "B", "u32": "I", "f64": "d"}
+CODES = {"u8": "B", "u16": "H", "u32": "I", "f64": "d"}
 
 
 def read_block(data):

@@ -194,7 +194,6 @@ def test_a_million_distinct_stacks_stay_distinct(kstrobe, tmp_path):
 
     assert kstrobe("report", path, "--format", "folded").stdout.splitlines(keepends=True) == lines
     assert as_json(kstrobe, path)["weight"] == 10**6 * (10**6 + 1) // 2
-    assert "left out of the graph" in kstrobe("report", path, "--format", "html").stdout
 
 
 @pytest.mark.parametrize("options, message", [

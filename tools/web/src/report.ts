@@ -3,19 +3,21 @@
 
 import { describeShare } from "./amount";
 import { element } from "./element";
-import { type CallColumns, CallTree, ROOT } from "./graph/call_tree";
+import { type CallTree, type Frames, ROOT, unpackTree } from "./graph/call_tree";
 import { FlameGraph } from "./graph/flame_graph";
 import { legendOf } from "./graph/palette";
 import { nameTest } from "./graph/search";
+import { decodeColumns, type Layout } from "./shell/columns";
 import { isDark, onThemeChange, setDark } from "./theme";
 
 /** What lib/format/html.c writes. */
-interface Report {
+interface Report extends Layout {
   event: string;
   unit: string;
   summary: string[];
   notices: string[];
-  graph: CallColumns;
+  frames: Frames;
+  numbers: string[];
 }
 
 function searchControls(tree: CallTree, graph: FlameGraph, unit: string): HTMLElement[] {
@@ -64,10 +66,10 @@ function footer(tree: CallTree): HTMLElement {
 }
 
 function showReport(report: Report): void {
-  const tree = new CallTree(report.graph);
+  const tree = unpackTree(report.frames, decodeColumns(report, report.numbers));
   const reset = element("button", "", "Reset zoom");
   const graph = new FlameGraph(tree, { unit: report.unit, onZoom: (call) => (reset.disabled = call === ROOT) });
-  const isEmpty = report.graph.total[ROOT] === 0;
+  const isEmpty = tree.columns.total[ROOT] === 0;
 
   document.title = `kstrobe: ${report.event}`;
   document.body.append(

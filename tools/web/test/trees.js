@@ -67,6 +67,23 @@ function property(title, check) {
   });
 }
 
+property("a tree is whole again from the weights at which stacks end", (tree, stacks) => {
+  const { frame, depth, self } = tree.columns;
+  const ends = [...self.keys()].filter((call) => self[call]);
+  const whole = graph.unpackTree(tree.columns, { frame, depth, self_call: ends, self: ends.map((call) => self[call]) });
+
+  assertHolds(whole, stacks);
+  whole.start.forEach((_, call) => {
+    let left = whole.start[call];
+
+    for (const callee of whole.callees(call)) {
+      assert.deepEqual([whole.parent[callee], whole.start[callee]], [call, left]);
+      left += whole.columns.total[callee];
+    }
+    assert.equal(left + self[call], whole.start[call] + whole.columns.total[call]);
+  });
+});
+
 property("an inverted tree has each stack backwards", (tree, stacks) =>
   assertHolds(graph.invert(tree), sums([...stacks].map(([stack, weight]) => [reversed(stack), weight]))),
 );

@@ -58,20 +58,21 @@ export class CallTree {
   constructor(readonly columns: CallColumns) {
     const { depth, total } = columns;
     const count = depth.length;
-    const path: number[] = [];
-    const nextStart: number[] = [0];
+    const parent = (this.parent = new Int32Array(count));
+    const end = (this.end = new Int32Array(count).fill(count));
+    const start = (this.start = new Float64Array(count));
 
-    this.parent = new Int32Array(count);
-    this.end = new Int32Array(count).fill(count);
-    this.start = new Float64Array(count);
+    for (let call = ROOT + 1; call < count; call++) {
+      let above = call - 1;
+      let left = start[above];
 
-    for (let call = 0; call < count; call++) {
-      while (path.length > depth[call]) this.end[path.pop() ?? ROOT] = call;
-      this.parent[call] = path.length ? path[path.length - 1] : ROOT;
-      this.start[call] = nextStart[depth[call]];
-      nextStart[depth[call]] += total[call];
-      nextStart[depth[call] + 1] = this.start[call];
-      path.push(call);
+      // The last call that this one ends is its neighbour to the left.
+      for (; depth[above] >= depth[call]; above = parent[above]) {
+        end[above] = call;
+        left = start[above] + total[above];
+      }
+      parent[call] = above;
+      start[call] = left;
     }
   }
 
@@ -105,6 +106,26 @@ export class CallTree {
     }
     return matches;
   }
+}
+
+/** From the columns of lib/format/graph.c, which has only the weights of the calls where stacks end. */
+export function unpackTree(frames: Frames, columns: Record<string, ArrayLike<number>>): CallTree {
+  const { frame, depth, self_call: weighed, self: weights } = columns;
+  const self = new Float64Array(depth.length);
+  const total = new Float64Array(depth.length);
+  // By depth, the totals of the calls that wait for their caller.
+  const waiting = new Float64Array(depth.length + 1);
+
+  for (let call = depth.length - 1, next = weighed.length - 1; call >= ROOT; call--) {
+    const level = depth[call];
+    let sum = waiting[level + 1];
+
+    if (next >= 0 && weighed[next] === call) sum += self[call] = weights[next--];
+    total[call] = sum;
+    waiting[level] += sum;
+    waiting[level + 1] = 0;
+  }
+  return new CallTree({ ...frames, frame, depth, total, self });
 }
 
 /** Takes calls depth first. */

@@ -4,7 +4,7 @@
 import type { Summary } from "../shell/answers";
 import type { Block } from "../shell/columns";
 import { quote, quoteKey } from "../shell/scope";
-import { CallTree, type Frames, frameTitle } from "./call_tree";
+import { type CallTree, type Frames, frameTitle, unpackTree } from "./call_tree";
 
 export interface GraphHead extends Summary {
   frames: Frames;
@@ -14,8 +14,7 @@ const trees = new WeakMap<object, CallTree>();
 
 /** The same block gives the same tree. */
 export function treeOf(block: Block<{ frames: Frames }>): CallTree {
-  const { frame, depth, total, self } = block.columns;
-  const tree = trees.get(block) ?? new CallTree({ ...block.head.frames, frame, depth, total, self });
+  const tree = trees.get(block) ?? unpackTree(block.head.frames, block.columns);
 
   trees.set(block, tree);
   return tree;

@@ -5,7 +5,7 @@ import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 
 import { describeAmount } from "../../amount";
-import { framePlace, frameTitle } from "../../graph/call_tree";
+import { framePlace, frameTitle, ROOT } from "../../graph/call_tree";
 import { swatchOf } from "../../graph/palette";
 import { nameTest } from "../../graph/search";
 import type { GraphHead } from "../../graph/served";
@@ -27,7 +27,7 @@ function columnsOf({ head, columns }: Block<GraphHead>, isWide: boolean): Column
   const share = (key: string, title: string, values: Numbers): Column<number>[] => {
     const amount = (frame: number): string => describeAmount(values[frame], unitOf(head));
     const cell = (frame: number): JSX.Element => (
-      <ShareCell value={values[frame]} whole={columns.total[0]} title={amount(frame)} />
+      <ShareCell value={values[frame]} whole={columns.frame_total[columns.frame[ROOT]]} title={amount(frame)} />
     );
 
     return [
