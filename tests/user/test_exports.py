@@ -91,7 +91,8 @@ def random_batches():
     """With the weight that each type, service, thread and stack has in all of them."""
     dice, builders, weights = random.Random(6), [], Counter()
     events = {("cpu", "timer:u", "nanoseconds"): CPU, ("offcpu", "offcpu", "nanoseconds"): "off_cpu/nanoseconds",
-              ("faults", "page-faults", "events"): "page_faults/count"}
+              ("faults", "page-faults", "events"): "page_faults/count",
+              ("heap", "alloc-bytes", "bytes"): "alloc_bytes/bytes"}
     for _ in range(8):
         builders.append(Builder(host="a"))
         for (profiler, event, unit), kind in dice.sample(sorted(events.items()), dice.randint(1, 3)):

@@ -47,6 +47,13 @@ static char *type_of(const struct series *series)
 	return g_strcanon(g_strdup(series->event), TYPE_CHARS, '_');
 }
 
+static const char *unit_of(const struct series *series)
+{
+	if (g_str_equal(series->unit, UNIT_BYTES))
+		return UNIT_BYTES;
+	return g_str_equal(series->unit, UNIT_NANOSECONDS) ? UNIT_NANOSECONDS : UNIT_COUNT;
+}
+
 static void sort_labels(const struct slicer *slicer, guint32 label_set, GArray *owners, GArray *kept)
 {
 	const Profile *profile = slicer->batch->profile;
@@ -89,7 +96,7 @@ static struct slice *create_slice(const struct series *whole, guint32 owner)
 
 	*slice = (struct slice){ owner, *whole };
 	slice->series.event = type_of(whole);
-	slice->series.unit = g_str_equal(whole->unit, UNIT_NANOSECONDS) ? UNIT_NANOSECONDS : UNIT_COUNT;
+	slice->series.unit = (char *)unit_of(whole);
 	slice->series.entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
 	slice->series.entry_index = intern_create();
 	return slice;
