@@ -1,19 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "daemon/doctor/finding.h"
 
+#include "lib/text.h"
+
 /* Findings quote logs and files, and go to a terminal. */
 static G_GNUC_PRINTF(1, 0) char *format_line(const char *format, va_list arguments)
 {
 	g_autofree char *raw = g_strdup_vprintf(format, arguments);
-	g_autofree char *text = g_utf8_make_valid(raw, -1);
-	GString *line = g_string_new(NULL);
 
-	for (const char *next = text; *next; next = g_utf8_next_char(next)) {
-		gunichar letter = g_utf8_get_char(next);
-
-		g_string_append_unichar(line, g_unichar_iscntrl(letter) ? '?' : letter);
-	}
-	return g_string_free(line, FALSE);
+	return text_for_terminal(raw);
 }
 
 struct finding *finding_create(enum verdict verdict, const char *format, ...)

@@ -206,7 +206,7 @@ def test_another_revision_of_the_compiler_is_not_blamed(machine):
 
 def test_failed_build_names_its_log_and_stays_text(machine):
     machine.fail_build(b"ring.c:9:1: error: \x1b[2Jno such \xff member\r\nmake[1]: *** [ring.o] Error 1\n")
-    machine.expect("installed", f"failed to build the module for {RELEASE}: ?[2Jno such", f"/{TREE}/build/make.log")
+    machine.expect("installed", rf"failed to build the module for {RELEASE}: \x1b[2Jno such", f"/{TREE}/build/make.log")
 
 
 def test_failure_for_another_kernel_is_not_this_ones(machine):
