@@ -19,12 +19,15 @@ static char *split_pattern(const char *pattern, const char **name)
 	return has_file ? g_strndup(pattern, colon - pattern) : NULL;
 }
 
-gboolean targets_pattern_has_path(const char *pattern)
+gboolean targets_name_a_path(char *const *patterns)
 {
-	const char *name;
-	g_autofree char *file = split_pattern(pattern, &name);
+	for (const char *name; patterns && *patterns; patterns++) {
+		g_autofree char *file = split_pattern(*patterns, &name);
 
-	return file && strchr(file, '/');
+		if (file && strchr(file, '/'))
+			return TRUE;
+	}
+	return FALSE;
 }
 
 void targets_list_cgroup(const char *top, GArray *pids)

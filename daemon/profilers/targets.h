@@ -20,4 +20,5 @@ gboolean targets_find_in_file(const struct probe_plan *plan, const char *file, c
 /* All that --function names, each once. A pattern that matches nothing is an error. */
 GPtrArray *targets_find_named(const struct probe_plan *plan, GError **error);
 
-gboolean targets_pattern_has_path(const char *pattern);
+/* Whether the FILE of any of @patterns, which may be NULL, is a path. */
+gboolean targets_name_a_path(char *const *patterns);

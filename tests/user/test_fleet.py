@@ -61,6 +61,8 @@ def test_config_that_oversteps_is_refused_and_the_old_one_stays(start_collector)
         ("profiles: {cpu: {priority: 51}}", "cannot be above 50"),
         ("services: {a: {unit: a, profiles: {cpu: {Priority: 0x40}}}}", "riority"),
         ("schemas: /etc/passwd", "/etc/passwd"),
+        ("profiles: {calls: {function: ['libc:free', '/opt/a:main']}}", "calls.function cannot have a path"),
+        ("triggers: {t: {io-pressure-above: 5, Function: './a:main'}}", "t.Function cannot have a path"),
         ("profiles: {cpu: {frequency: often}}", "often"),
         ("profiles: [", "the collector's config:"),
         ("services:\n" + "".join(f"  s{number}: {{unit: u}}\n" for number in range(257)), "limit of 256 services"),

@@ -3,8 +3,8 @@
 
 #include "daemon/policy/config.h"
 #include "daemon/policy/fields.h"
-#include "kstrobe/v1/fleet.pb-c.h"
 #include "daemon/profilers/targets.h"
+#include "kstrobe/v1/fleet.pb-c.h"
 #include "lib/error.h"
 #include "lib/protobuf.h"
 #include "lib/quantity.h"
@@ -19,6 +19,8 @@
 #define MAX_PROFILES 512
 #define MAX_TRIGGERS 64
 #define MAX_SCRIPTS  256
+
+#define NAME_A_LIBRARY "name a library, as in libc:NAME, or a target and NAME alone"
 
 static const char *const sections[] = { "profiles", "services", "triggers", "schemas", "scripts", NULL };
 
@@ -151,6 +153,20 @@ static gboolean check_counts(Node *top, GError **error)
 			 MAX_SERVICES, MAX_PROFILES, MAX_TRIGGERS);
 }
 
+static gboolean check_functions(Node *top, GError **error)
+{
+	g_autoptr(GPtrArray) lists = find_settings(top, "function");
+
+	for (guint i = 0; i < lists->len; i++) {
+		g_auto(GStrv) patterns = fields_read_texts(lists->pdata[i], NULL);
+
+		if (targets_name_a_path(patterns))
+			return node_fail(lists->pdata[i], error,
+					 "cannot have a path in a collector's config; " NAME_A_LIBRARY);
+	}
+	return TRUE;
+}
+
 static gboolean check_bounds(Node *top, GError **error)
 {
 	g_autoptr(GPtrArray) priorities = find_settings(top, "priority");
@@ -168,7 +184,7 @@ static gboolean check_bounds(Node *top, GError **error)
 		if (quantity_parse_exact(node->text, &priority) && priority > REQUEST_PRIORITY)
 			return node_fail(node, error, "cannot be above %d in a collector's config", REQUEST_PRIORITY);
 	}
-	return check_counts(top, error);
+	return check_functions(top, error) && check_counts(top, error);
 }
 
 static void mark_nodes(Node *node, GHashTable *enclosures)
@@ -243,17 +259,14 @@ gboolean handout_check_run(char *const *flags, const char *service, guint64 dura
 	    g_strv_length((char **)flags) > MAX_FLAGS)
 		return error_usage(error,
 				   "a run that is asked for over HTTP has a priority up to %d, a duration from 100ms "
-				   "to 24h, and up "
-				   "to %d flags",
+				   "to 24h, and up to %d flags",
 				   REQUEST_PRIORITY, MAX_FLAGS);
 	if (!sampling_flags_parse_list(&trial, flags, error))
 		return FALSE;
 	if (capture->cgroups)
 		return error_usage(error, "a path cannot be asked for over HTTP; use --service in place of --cgroup");
-	for (char **pattern = trial.options.targets.functions; pattern && *pattern; pattern++)
-		if (targets_pattern_has_path(*pattern))
-			return error_usage(error, "a path cannot be asked for over HTTP; name a library, as in "
-						  "libc:NAME, or a target and NAME alone");
+	if (targets_name_a_path(trial.options.targets.functions))
+		return error_usage(error, "a path cannot be asked for over HTTP; " NAME_A_LIBRARY);
 	if (capture->source)
 		return error_usage(error, "--source cannot be asked for over HTTP; each host's config says that");
 	return !*service || (!trial.whole_system && !capture->pids->len) ||
