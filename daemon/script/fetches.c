@@ -69,6 +69,8 @@ gboolean fetches_find_constant(const struct fetcher *fetcher, const ScriptNode *
 {
 	if (node->kind == NODE_CGROUPID)
 		return find_cgroup(fetcher, node, number, error);
+	if (node->kind == NODE_CPID && !fetcher->child)
+		return refuse(fetcher, node, error, "cpid is the pid of the command of -c, and there is none");
 	if (node->kind == NODE_KADDR) {
 		/* The node remembers, since the list is slow to read. */
 		if (!node->number && !find_kernel_address(fetcher, node, &((ScriptNode *)node)->number, error))

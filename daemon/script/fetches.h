@@ -22,5 +22,5 @@ struct fetcher {
 gboolean fetches_compile(const struct fetcher *fetcher, const ScriptNode *node, struct kstrobe_fetch *fetch,
 			 GError **error);
 
-/* Whether @node is known before the script starts. Only kaddr() sets an error. */
+/* Whether @node is known before the script starts. One that should be, and is not, sets an error. */
 gboolean fetches_find_constant(const struct fetcher *fetcher, const ScriptNode *node, guint64 *number, GError **error);

@@ -34,13 +34,16 @@ static void clear_place(void *data)
 	g_clear_pointer(&place->format, tracepoint_format_destroy);
 }
 
+static gboolean has_room(const GArray *places, guint more, GError **error)
+{
+	return places->len + more <= KSTROBE_MAX_PROBES ||
+	       error_usage(error, "a script may have %d probes, and this would make it %u", KSTROBE_MAX_PROBES,
+			   places->len + more);
+}
+
 static gboolean add_sites(GArray *places, struct place place, const GPtrArray *sites, GError **error)
 {
 	gboolean has_fields = script_action_has(place.action, NODE_FIELD);
-
-	if (places->len + sites->len > KSTROBE_MAX_PROBES)
-		return error_usage(error, "a script may have %d probes, and this would make it %u", KSTROBE_MAX_PROBES,
-				   places->len + sites->len);
 
 	for (guint i = 0; i < sites->len; i++) {
 		Site *site = sites->pdata[i];
@@ -63,6 +66,8 @@ static gboolean add_point(GArray *places, SiteFinder *finder, struct place place
 	g_autoptr(GPtrArray) sites = NULL;
 
 	if (place.point->provider < PROVIDER_TRACEPOINT) {
+		if (!has_room(places, 1, error))
+			return FALSE;
 		g_array_append_val(places, place);
 		return TRUE;
 	}
@@ -71,7 +76,7 @@ static gboolean add_point(GArray *places, SiteFinder *finder, struct place place
 	if (sites && !sites->len)
 		g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NOENT,
 			    "nothing matches %s; `kstrobe script -l PATTERN` lists what there is", place.point->name);
-	return sites && sites->len && add_sites(places, place, sites, error);
+	return sites && sites->len && has_room(places, sites->len, error) && add_sites(places, place, sites, error);
 }
 
 static gboolean add_action(GArray *places, SiteFinder *finder, const Script *script, const ScriptAction *action,

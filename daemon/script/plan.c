@@ -104,8 +104,6 @@ static gboolean bind_input(struct planner *planner, ScriptNode *node)
 
 	if (node->kind >= NODE_LOAD)
 		return bind_memory(planner, node);
-	if (node->kind == NODE_CPID && !planner->options->child)
-		return refuse(planner, node, "cpid is the pid of the command of -c, and there is none");
 	if (node->kind == NODE_CPID || node->kind == NODE_KADDR || node->kind == NODE_CGROUPID)
 		return fetches_find_constant(&planner->fetcher, node, &hook->inputs[node->input].number,
 					     planner->error);

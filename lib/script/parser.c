@@ -32,7 +32,8 @@ static const char *keep(const struct script_parser *parser, const char *text)
 	return g_string_chunk_insert(parser->script->strings, text);
 }
 
-const char *script_parser_parameter(const struct script_parser *parser, guint64 number)
+/* NULL if there is none. */
+static const char *parameter_text(const struct script_parser *parser, guint64 number)
 {
 	return parser->parameters && number && number <= g_strv_length((char **)parser->parameters)
 		       ? parser->parameters[number - 1]
@@ -152,7 +153,7 @@ ScriptNode *script_parser_string(struct script_parser *parser, struct script_pla
 
 ScriptNode *script_parser_positional(struct script_parser *parser, struct script_place place, const char *text)
 {
-	const char *given = script_parser_parameter(parser, g_ascii_strtoull(text + 1, NULL, 10));
+	const char *given = parameter_text(parser, g_ascii_strtoull(text + 1, NULL, 10));
 	ScriptNode *node = script_parser_constant(parser, place, 0);
 
 	if (text[1] == '#') {

@@ -22,9 +22,6 @@ struct script_parser {
 /* In lexer.l. */
 void script_parser_run(struct script_parser *parser, const char *text);
 
-/* The text of parameter @number, or NULL. */
-const char *script_parser_parameter(const struct script_parser *parser, guint64 number);
-
 /* From the text of a token. */
 gboolean script_parser_add_point(struct script_parser *parser, struct script_place place, const char *text);
 ScriptNode *script_parser_number(struct script_parser *parser, struct script_place place, const char *text);

@@ -28,11 +28,6 @@ static const struct provider {
 	[PROVIDER_USDT] = { "usdt", "U", 2, 3, ":FILE:[PROVIDER:]NAME" },
 };
 
-const char *script_provider_name(enum script_provider provider)
-{
-	return providers[provider].name;
-}
-
 /* At single colons outside quotes. Two are a part of a C++ name, except after the provider, where no file is named. */
 static GStrv split(const char *text, const char *const *parameters)
 {

@@ -8,5 +8,3 @@
 gboolean script_point_parse(const char *text, const char *const *parameters, struct script_point *point,
 			    GError **error);
 void script_point_deinit(struct script_point *point);
-
-const char *script_provider_name(enum script_provider provider);
