@@ -10,13 +10,15 @@
 #include "daemon/policy/fields.h"
 #include "daemon/policy/fleet/handout.h"
 #include "daemon/policy/recipes.h"
+#include "lib/error.h"
 #include "lib/read/text_file.h"
-#include "lib/unix_socket.h"
 #include "lib/text.h"
+#include "lib/unix_socket.h"
 
-#define AT(member) offsetof(Config, member)
-#define KIB	   G_GUINT64_CONSTANT(1024)
-#define TIB	   (G_GUINT64_CONSTANT(1) << 40)
+#define AT(member)	  offsetof(Config, member)
+#define MAX_DROPPED_FILES 1024 /* in conf.d */
+#define KIB		  G_GUINT64_CONSTANT(1024)
+#define TIB		  (G_GUINT64_CONSTANT(1) << 40)
 
 static const char defaults[] = "spool: {folder: " DEFAULT_SPOOL ", size: 256M, age: 7d, rotate: 10m, write-rate: 2M}\n"
 			       "stream: {write-rate: 8M}\n"
@@ -122,6 +124,8 @@ static gboolean add_folder(Config *config, const char *folder, GError **error)
 		if (g_regex_match_simple("^[^.].*\\.(ya?ml|bt)$", name, G_REGEX_RAW | G_REGEX_CASELESS, 0))
 			g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
 
+	if (paths->len > MAX_DROPPED_FILES)
+		return error_usage(error, "%s has more files than the limit of %d", folder, MAX_DROPPED_FILES);
 	g_ptr_array_sort(paths, text_compare_pointers);
 	for (guint i = 0; i < paths->len; i++)
 		if (!(is_script(paths->pdata[i]) ? add_script : add_file)(config, paths->pdata[i], error))
@@ -148,12 +152,11 @@ static Node *merge_layers(const Config *config, GError **error)
 	g_autoptr(Node) top = document_parse("the defaults", defaults, error);
 	g_autoptr(Node) handed = config->handout ? handout_read(config->handout, error) : NULL;
 
-	if (config->handout && !handed)
+	if (config->handout && (!handed || !node_overlay(top, handed, error)))
 		return NULL;
-	if (handed)
-		node_overlay(top, handed);
 	for (guint i = 0; i < config->layers->len; i++)
-		node_overlay(top, config->layers->pdata[i]);
+		if (!node_overlay(top, config->layers->pdata[i], error))
+			return NULL;
 	return g_steal_pointer(&top);
 }
 

@@ -12,7 +12,7 @@ struct reader {
 	char *folder;
 	yaml_parser_t parser;
 	yaml_event_t event; /* the current one */
-	guint depth;
+	guint depth, nodes;
 };
 
 static Node *node_create(enum node_kind kind, const char *key, const char *text, const char *name, const char *folder)
@@ -52,9 +52,14 @@ Node *node_copy(const Node *node)
 	return copy;
 }
 
+static int fold(char letter)
+{
+	return letter == '_' ? '-' : g_ascii_isupper(letter) ? letter - 'A' + 'a' : letter;
+}
+
 gboolean node_keys_equal(const char *a, const char *b)
 {
-	for (; *a && (g_ascii_tolower(*a) == g_ascii_tolower(*b) || (*b && strchr("_-", *a) && strchr("_-", *b))); a++)
+	for (; *a && fold(*a) == fold(*b); a++)
 		b++;
 	return !*a && !*b;
 }
@@ -67,7 +72,13 @@ Node *node_find(const Node *map, const char *key)
 	return NULL;
 }
 
-void node_overlay(Node *lower, const Node *upper)
+static gboolean has_room(const Node *map, GError **error)
+{
+	return map->children->len < DOCUMENT_MAX_KEYS ||
+	       node_fail(map, error, "has more keys than the limit of %d", DOCUMENT_MAX_KEYS);
+}
+
+gboolean node_overlay(Node *lower, const Node *upper, GError **error)
 {
 	for (guint i = 0; i < upper->children->len; i++) {
 		const Node *child = upper->children->pdata[i];
@@ -76,13 +87,17 @@ void node_overlay(Node *lower, const Node *upper)
 		if (known && known->kind == NODE_MAP && (child->kind == NODE_MAP || child->kind == NODE_EMPTY)) {
 			g_free(known->name);
 			known->name = g_strdup(child->name);
-			node_overlay(known, child);
+			if (!node_overlay(known, child, error))
+				return FALSE;
 			continue;
 		}
 		if (known)
 			g_ptr_array_remove(lower->children, known);
+		if (!has_room(lower, error))
+			return FALSE;
 		g_ptr_array_add(lower->children, node_copy(child));
 	}
+	return TRUE;
 }
 
 gboolean node_fail(const Node *node, GError **error, const char *format, ...)
@@ -127,14 +142,13 @@ static gboolean read_pair(struct reader *reader, Node *map, const char *keys, gu
 	gsize line = reader->event.start_mark.line + 1;
 	Node *child;
 
-	if (!*key)
-		return error_usage(error, "%s:%zu: a key must be a word", reader->path, line);
+	if (!*key || strlen(key) > DOCUMENT_MAX_KEY_BYTES)
+		return error_usage(error, "%s:%zu: a key must be a word of up to %d bytes", reader->path, line,
+				   DOCUMENT_MAX_KEY_BYTES);
 	if (node_find(map, key))
 		return error_usage(error, "%s:%zu: %s is given twice", reader->path, line, longer);
-	if (map->children->len == DOCUMENT_MAX_KEYS)
-		return node_fail(map, error, "has more keys than the limit of %d", DOCUMENT_MAX_KEYS);
 
-	child = advance(reader, error) ? read_node(reader, key, longer, line, error) : NULL;
+	child = has_room(map, error) && advance(reader, error) ? read_node(reader, key, longer, line, error) : NULL;
 	if (!child)
 		return FALSE;
 	child->mapping = mapping;
@@ -170,20 +184,33 @@ static gboolean read_children(struct reader *reader, Node *node, const char *key
 	return FALSE;
 }
 
+/* Programs that write YAML spell an empty value so. */
+static gboolean is_null(const yaml_event_t *event)
+{
+	return event->type == YAML_SCALAR_EVENT && event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
+	       g_strv_contains((const char *const[]){ "", "~", "null", "Null", "NULL", NULL },
+			       (const char *)event->data.scalar.value);
+}
+
 /* The node that begins with the current event. */
 static Node *read_node(struct reader *reader, const char *key, const char *keys, gsize line, GError **error)
 {
 	const yaml_event_t *event = &reader->event;
-	const char *text = event->type == YAML_SCALAR_EVENT ? (const char *)event->data.scalar.value : "";
+	const char *text =
+		event->type == YAML_SCALAR_EVENT && !is_null(event) ? (const char *)event->data.scalar.value : "";
 	g_autofree char *name = g_strdup_printf("%s:%zu: %s", reader->path, line, *keys ? keys : "the file");
 	g_autoptr(Node) node = node_create(NODE_TEXT, key, text, name, reader->folder);
 
+	if (++reader->nodes > DOCUMENT_MAX_NODES) {
+		node_fail(node, error, "is past the limit of %d values in a file", DOCUMENT_MAX_NODES);
+		return NULL;
+	}
 	if (event->type == YAML_ALIAS_EVENT) {
 		node_fail(node, error, "begins with *, which makes it an alias; put it in quotes, or write it out");
 		return NULL;
 	}
 	if (event->type == YAML_SCALAR_EVENT) {
-		node->kind = *text || event->data.scalar.style != YAML_PLAIN_SCALAR_STYLE ? NODE_TEXT : NODE_EMPTY;
+		node->kind = is_null(event) ? NODE_EMPTY : NODE_TEXT;
 		return g_steal_pointer(&node);
 	}
 	node->kind = event->type == YAML_MAPPING_START_EVENT ? NODE_MAP : NODE_LIST;
@@ -206,7 +233,8 @@ static gboolean read_documents(struct reader *reader, Node *sum, GError **error)
 			return FALSE;
 		if (top->kind != NODE_MAP && top->kind != NODE_EMPTY)
 			return node_fail(top, error, "must have lines of `key: value`, with a space after the colon");
-		node_overlay(sum, top);
+		if (!node_overlay(sum, top, error))
+			return FALSE;
 	}
 	return FALSE;
 }

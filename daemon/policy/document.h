@@ -4,11 +4,13 @@
 
 #include <glib.h>
 
-#define DOCUMENT_MAX_DEPTH 16
-#define DOCUMENT_MAX_KEYS  4096 /* of one mapping */
+#define DOCUMENT_MAX_DEPTH     16
+#define DOCUMENT_MAX_KEYS      4096 /* of one mapping */
+#define DOCUMENT_MAX_KEY_BYTES 128
+#define DOCUMENT_MAX_NODES     65536 /* of one text */
 
 enum node_kind {
-	NODE_EMPTY, /* a key with nothing after it */
+	NODE_EMPTY, /* a key with nothing after it, or YAML's null */
 	NODE_TEXT,
 	NODE_LIST,
 	NODE_MAP,
@@ -37,8 +39,8 @@ Node *node_copy(const Node *node);
 void node_destroy(Node *node);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Node, node_destroy)
 
-/* Mappings are merged, and all else is replaced. What comes from @upper then comes last. */
-void node_overlay(Node *lower, const Node *upper);
+/* Mappings are merged, and all else is replaced. What comes from @upper then comes last. Fails for too many keys. */
+gboolean node_overlay(Node *lower, const Node *upper, GError **error);
 
 /* Keys are equal whatever their letter case, and _ is -. */
 gboolean node_keys_equal(const char *a, const char *b);

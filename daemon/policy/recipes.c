@@ -8,6 +8,11 @@
 #define DEFAULT_BUDGET	 "--budget=2"
 #define TRIGGER_PRIORITY 30
 #define MAX_NAME_BYTES	 64
+#define MAX_SERVICES	 1024
+#define MAX_PROFILES	 2048 /* with those of services */
+#define MAX_TRIGGERS	 256
+
+#define OVERRIDING_MAPPING (HOSTS_OWN_MAPPING << 1)
 
 #define RECIPE(member)	offsetof(struct recipe, member)
 #define TRIGGER(member) offsetof(struct trigger, member)
@@ -188,6 +193,12 @@ static gboolean check_name(const Node *node, GError **error)
 	       node_fail(node, error, "needs a name of up to %d letters, digits and . _ @ -", MAX_NAME_BYTES);
 }
 
+/* @all has the entry of @node already. */
+static gboolean check_count(const Node *node, const GPtrArray *all, guint most, const char *kind, GError **error)
+{
+	return all->len <= most || node_fail(node, error, "is past the limit of %u %s", most, kind);
+}
+
 static gboolean is_hosts_own(const Node *node)
 {
 	return node && node->mapping & HOSTS_OWN_MAPPING;
@@ -218,7 +229,8 @@ static gboolean read_profile(Config *config, const Node *map, const struct servi
 				 .priority = 10,
 				 .duration_ns = 10 * NS_PER_SECOND };
 	g_ptr_array_add(config->recipes, recipe);
-	if (!check_name(map, error) || !fields_read(map, tables, recipe, error) || !read_flags(map, recipe, error) ||
+	if (!check_count(map, config->recipes, MAX_PROFILES, "profiles", error) || !check_name(map, error) ||
+	    !fields_read(map, tables, recipe, error) || !read_flags(map, recipe, error) ||
 	    !choose_between(map, "every", "samples-per-hour", &overridden, error))
 		return FALSE;
 
@@ -254,10 +266,11 @@ static gboolean read_override(Config *config, const Node *map, const Node *base,
 		return read_profile(config, map, service, error);
 
 	for (guint i = 0; i < own->children->len; i++)
-		((Node *)own->children->pdata[i])->mapping |= 1U << 31;
+		((Node *)own->children->pdata[i])->mapping |= OVERRIDING_MAPPING;
 	merged = node_copy(base);
 	g_ptr_array_remove(merged->children, node_find(merged, "enabled"));
-	node_overlay(merged, own);
+	if (!node_overlay(merged, own, error))
+		return FALSE;
 	g_free(merged->name);
 	merged->name = g_strdup(map->name);
 	merged->enclosures = merged->enclosures ?: g_steal_pointer(&own->enclosures);
@@ -271,7 +284,7 @@ static gboolean read_service(Config *config, const Node *map, const Node *profil
 
 	service->name = g_strdup(map->key);
 	g_ptr_array_add(config->services, service);
-	if (!check_name(map, error) ||
+	if (!check_count(map, config->services, MAX_SERVICES, "services", error) || !check_name(map, error) ||
 	    !fields_read(map, (const struct field *[]){ service_fields, NULL }, service, error) ||
 	    !check_entries(own, error))
 		return FALSE;
@@ -349,7 +362,8 @@ static gboolean read_trigger(Config *config, const Node *map, GError **error)
 		return node_fail(service, error, "is '%s', which is not among the services", service->text);
 	if (config_find_recipe(config, map->key))
 		return node_fail(map, error, "has the name of a profile; give it another");
-	if (!check_name(map, error) || !fields_read(map, tables, trigger, error))
+	if (!check_count(map, config->triggers, MAX_TRIGGERS, "triggers", error) || !check_name(map, error) ||
+	    !fields_read(map, tables, trigger, error))
 		return FALSE;
 
 	/* Its run gives way to none, so a collector gets no longer than it would by a request. */

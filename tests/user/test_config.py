@@ -42,6 +42,7 @@ def check(tmp_path):
     GOOD, GOOD.replace("\n", "\r\n"), "\ufeff" + GOOD, GOOD.replace("\n", "  \n\n"), GOOD.replace(": ", ":\t"),
     GOOD.replace("\n", "\t\n"), GOOD.rstrip(), GOOD.replace("samples-per-hour: 30000", "Samples_Per_Hour: 30k"),
     "---\n" + GOOD.replace("triggers:", "---\nspool:\ntriggers:"), GOOD.replace(" ", "\u00a0"),
+    GOOD + "profiles: {cpu: null}\notlp: ~\n",
 ])
 def test_file_as_people_save_it(check, text):
     result = check(text)
@@ -74,10 +75,15 @@ def test_later_layers_count_and_others_files_do_not(check, tmp_path):
     assert check(GOOD, "-F99").stdout.splitlines()[0] == "flags: without a pause; -F 99"
 
 
+def numbered(line, count):
+    return "".join(line.format(number) + "\n" for number in range(count))
+
+
 @pytest.mark.parametrize("text, message", [
     ("spool:\n  sise: 1G", "a.yaml:2: spool.sise is not a setting; here there are folder, size,"),
     ("spool:\n  size: big", "a.yaml:2: spool.size takes a size from"),
     ("spool:\n  size:", "a.yaml:2: spool.size takes one value"),
+    ("host: null", "a.yaml:1: host takes one value"),
     ("spool:\n\tsize: 1G", "a.yaml:2: YAML forbids tabs in indentation"),
     ("spool:\n  size:1G", "a.yaml:1: spool takes indented lines"),
     ("spool: {}\n\nspool: {}", "a.yaml:3: spool is given twice"),
@@ -85,6 +91,13 @@ def test_later_layers_count_and_others_files_do_not(check, tmp_path):
     ("words", "a.yaml:1: the file must have lines of `key: value`"),
     ("a: " + "[" * 100, "nested deeper than the limit of 16"),
     ("#" * (2 << 20), "a.yaml is larger than the limit of 1 MiB"),
+    ("k" * 129 + ": 1", "a.yaml:1: a key must be a word of up to 128 bytes"),
+    ("schemas: [" + "a," * 65536 + "]", "a.yaml:1: schemas is past the limit of 65536 values"),
+    (numbered("{}: 1", 4097), "a.yaml:1: the file has more keys than the limit of 4096"),
+    (numbered("--- {{spool: {{{}: 1}}}}", 4097), "a.yaml:4097: spool has more keys than the limit of 4096"),
+    ("services:\n" + numbered("  {}: {{unit: u}}", 1025), "services.1024 is past the limit of 1024 services"),
+    ("profiles:\n" + numbered("  {}:", 2046), "profiles.2045 is past the limit of 2048 profiles"),
+    ("triggers:\n" + numbered("  {}: {{io-pressure-above: 5}}", 257), "triggers.256 is past the limit of 256 triggers"),
     ("spool: {}".encode("utf-16"), "a.yaml:1: this is not UTF-8"),
     ("budget: {runs: 0}", "a.yaml:1: budget.runs takes a number from 1 to 48"),
     ("control: {group: no-such-group}", "control.group is 'no-such-group', and there is no such group"),
@@ -120,11 +133,20 @@ def test_mistake_is_named_by_file_line_and_key(check, text, message):
 
 @pytest.mark.parametrize("text, line", [
     ("profiles: {wall: {budget: 50%, enabled: no}}", "wall: not enabled"),
+    ("profiles: {offcpu: {every: 5s}}", "offcpu: without a pause;"),
     ("profiles: {lock: {every: 90, duration: 1.5s, budget: 13%}}", "lock: 1500ms in every 90s;"),
     ("profiles: {lock: {every: 24h, duration: 60m, budget: 15%, priority: 61}}", "lock: 1h in every 1d;"),
 ])
 def test_profile_that_gets_its_turn_passes(check, text, line):
     assert line in check(text).stdout
+
+
+def test_too_many_dropped_files_are_refused(check, tmp_path):
+    (tmp_path / "conf.d").mkdir()
+    for number in range(1025):
+        (tmp_path / f"conf.d/{number}.yaml").touch()
+
+    assert "conf.d has more files than the limit of 1024" in check("").stderr
 
 
 def test_mistake_in_a_schema_or_a_flag_is_named_too(check, tmp_path):

@@ -100,12 +100,12 @@ static gboolean read_layers(Settings *settings, const char *path, const GPtrArra
 		g_autofree char *absolute = g_canonicalize_filename(path ?: DEFAULT_SETTINGS, NULL);
 
 		file = document_read(absolute, error);
-		if (!file)
+		if (!file || !node_overlay(settings->top, file, error))
 			return FALSE;
-		node_overlay(settings->top, file);
 	}
 	for (guint i = 0; i < overrides->len; i++)
-		node_overlay(settings->top, overrides->pdata[i]);
+		if (!node_overlay(settings->top, overrides->pdata[i], error))
+			return FALSE;
 	return TRUE;
 }
 
