@@ -1,21 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "daemon/policy/attribution.h"
 
+#include <string.h>
+
 #include "lib/snapshots.h"
 #include "lib/sum.h"
 #include "lib/view.h"
 
 #define LEFT_OUT G_MAXUINT32
 
-static const struct service *find_service(const Config *config, const Profile *batch, guint32 label_set)
+/* Many label sets differ only in their threads, so @known remembers each answer. */
+static const struct service *find_service(const Config *config, const Profile *batch, guint32 label_set,
+					  GHashTable *known)
 {
-	const char *cgroup = profile_label_text(batch, label_set, LABEL_CGROUP);
+	struct service_cgroup cgroup = { .path = profile_label_text(batch, label_set, LABEL_CGROUP) };
 	const char *executable = profile_label_text(batch, label_set, LABEL_EXECUTABLE);
+	g_autofree char *key = g_strdup_printf("%zu %s%s", strlen(executable), executable, cgroup.path);
+	void *found = NULL;
 
-	for (guint i = 0; i < config->services->len; i++)
-		if (service_has(config->services->pdata[i], cgroup, executable))
-			return config->services->pdata[i];
-	return NULL;
+	if (g_hash_table_lookup_extended(known, key, NULL, &found))
+		return found;
+	for (guint i = 0; !found && i < config->services->len; i++) {
+		struct service *service = config->services->pdata[i];
+
+		if (service_has_executable(service, executable) || service_has_cgroup(service, &cgroup))
+			found = service;
+	}
+	cgroup_owners_deinit(&cgroup.owners);
+	g_hash_table_insert(known, g_steal_pointer(&key), found);
+	return found;
 }
 
 /* A service that the config lacks is known by the label that its samples have anyway. */
@@ -43,9 +56,10 @@ static guint32 set_text(Profile *batch, guint32 label_set, const char *key, cons
 static guint32 *attribute_label_sets(const Config *config, const struct provenance *provenance, Profile *batch)
 {
 	guint32 count = intern_count(batch->label_sets), *outcomes = g_new0(guint32, count + 1);
+	g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
 	for (guint32 id = 0; id <= count; id++) {
-		const struct service *service = find_service(config, batch, id);
+		const struct service *service = find_service(config, batch, id, known);
 
 		if (!belongs_to_run(config, provenance, service, profile_label_text(batch, id, LABEL_SERVICE)))
 			outcomes[id] = LEFT_OUT;
@@ -95,5 +109,5 @@ void attribution_apply(const Config *config, const struct provenance *provenance
 	batch->labels = set_text(batch, batch->labels, LABEL_RUN, provenance->name);
 	batch->labels = set_text(batch, batch->labels, LABEL_STARTED_BY, provenance->started_by);
 	if (config->host)
-		batch->labels = set_text(batch, batch->labels, "host", config->host);
+		batch->labels = set_text(batch, batch->labels, LABEL_HOST, config->host);
 }

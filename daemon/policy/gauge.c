@@ -2,9 +2,8 @@
 #include "daemon/policy/gauge.h"
 
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
-
-#include "daemon/maps/procfs.h"
 
 /* A figure of each cgroup or process, by where it was read. */
 static void note(GHashTable *totals, const char *where, guint64 figure)
@@ -37,13 +36,15 @@ static void note_process(GHashTable *totals, const struct trigger *trigger, pid_
 		note(totals, folder, used.tv_sec * NS_PER_SECOND + used.tv_nsec);
 }
 
-static const char *note_pressure(GHashTable *totals, const struct trigger *trigger, char **cgroups)
+static const char *note_pressure(GHashTable *totals, const struct trigger *trigger, const Census *census,
+				 char **cgroups)
 {
-	g_autofree char *name = g_strconcat(trigger->resource, ".pressure", NULL);
+	g_autofree char *name = g_strconcat(trigger->resource, ".pressure", NULL),
+			*of_host = census_pressure_folder(census);
 
 	/* Executables have no figures of their own, so theirs are the host's. */
 	if (!trigger->recipe.service || trigger->recipe.service->executables)
-		note_from_file(totals, "/proc/pressure", trigger->resource, "total=", NS_PER_US);
+		note_from_file(totals, of_host, trigger->resource, "total=", NS_PER_US);
 	else if (!*cgroups)
 		return NULL;
 	for (; *cgroups; cgroups++)
@@ -52,15 +53,15 @@ static const char *note_pressure(GHashTable *totals, const struct trigger *trigg
 }
 
 /* A cgroup knows of the processes that have ended, too. It has no memory figure unless that controller is on. */
-static const char *note_all(GHashTable *totals, const struct trigger *trigger)
+static const char *note_all(GHashTable *totals, const struct trigger *trigger, Census *census)
 {
 	const struct service *service = trigger->recipe.service;
 	gboolean by_cgroup = service && !service->executables && trigger->kind != TRIGGER_START;
-	g_auto(GStrv) cgroups = by_cgroup ? service_find_cgroups(service) : g_new0(char *, 1);
+	g_auto(GStrv) cgroups = by_cgroup ? census_find_cgroups(census, service) : g_new0(char *, 1);
 	g_autoptr(GArray) pids = NULL;
 
 	if (trigger->kind == TRIGGER_PRESSURE)
-		return note_pressure(totals, trigger, cgroups);
+		return note_pressure(totals, trigger, census, cgroups);
 	for (char **cgroup = cgroups; *cgroup; cgroup++)
 		by_cgroup &= trigger->kind == TRIGGER_CPU
 				     ? note_from_file(totals, *cgroup, "cpu.stat", "usage_usec ", NS_PER_US)
@@ -69,7 +70,7 @@ static const char *note_all(GHashTable *totals, const struct trigger *trigger)
 		return NULL;
 
 	g_hash_table_remove_all(totals);
-	pids = service_find_processes(service);
+	pids = census_find_processes(census, service);
 	for (guint i = 0; i < pids->len; i++)
 		note_process(totals, trigger, g_array_index(pids, pid_t, i));
 	return NULL;
@@ -112,12 +113,12 @@ gboolean gauge_fires(Gauge *gauge, const struct trigger *trigger, double value, 
 	return TRUE;
 }
 
-gboolean gauge_read(Gauge *gauge, const struct trigger *trigger, guint64 now_ns)
+gboolean gauge_read(Gauge *gauge, const struct trigger *trigger, Census *census, guint64 now_ns)
 {
 	GHashTable *totals = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	gboolean fires;
 
-	gauge->problem = note_all(totals, trigger);
+	gauge->problem = note_all(totals, trigger, census);
 	fires = gauge->totals && gauge_fires(gauge, trigger, work_out(gauge, trigger, totals, now_ns), now_ns);
 	g_clear_pointer(&gauge->totals, g_hash_table_unref);
 	gauge->totals = totals;

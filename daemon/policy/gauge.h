@@ -2,6 +2,7 @@
 /* Watches what one trigger is about, and says when it fires. */
 #pragma once
 
+#include "daemon/policy/census.h"
 #include "daemon/policy/config.h"
 
 #define GAUGE_INTERVAL_NS NS_PER_SECOND
@@ -20,7 +21,7 @@ Gauge *gauge_create(void);
 void gauge_destroy(Gauge *gauge);
 
 /* Takes a reading, and returns gauge_fires(). */
-gboolean gauge_read(Gauge *gauge, const struct trigger *trigger, guint64 now_ns);
+gboolean gauge_read(Gauge *gauge, const struct trigger *trigger, Census *census, guint64 now_ns);
 
 /* The decision alone, for a value that has held since the last reading. */
 gboolean gauge_fires(Gauge *gauge, const struct trigger *trigger, double value, guint64 now_ns);

@@ -34,7 +34,7 @@ static void fire(Runs *runs, const struct recipe *recipe)
 		notice("the trigger %s has fired, but cannot run: %s", recipe->name, error->message);
 }
 
-static guint64 read_gauges(Orchestrator *orchestrator, guint64 now_ns)
+static guint64 read_gauges(Orchestrator *orchestrator, Census *census, guint64 now_ns)
 {
 	const GPtrArray *triggers = orchestrator->runs->config->triggers;
 
@@ -47,16 +47,16 @@ static guint64 read_gauges(Orchestrator *orchestrator, guint64 now_ns)
 		const struct trigger *trigger = triggers->pdata[i];
 		Gauge *gauge = g_hash_table_lookup(orchestrator->gauges, trigger->recipe.name);
 
-		if (gauge && gauge_read(gauge, trigger, now_ns))
+		if (gauge && gauge_read(gauge, trigger, census, now_ns))
 			fire(orchestrator->runs, &trigger->recipe);
 	}
 	orchestrator->gauged_ns = now_ns;
 	return now_ns + GAUGE_INTERVAL_NS;
 }
 
-static void end_if_flags_fail(Orchestrator *orchestrator, const Schedule *schedule, const struct recipe *recipe)
+static void end_if_flags_fail(Orchestrator *orchestrator, const Schedule *schedule)
 {
-	if (recipe->is_from_flags && schedule->problem && !orchestrator->error) {
+	if (schedule->recipe->is_from_flags && schedule->problem && !orchestrator->error) {
 		error_failed(&orchestrator->error, "nothing else is to be sampled, so kstrobed ends");
 		g_main_loop_quit(orchestrator->loop);
 	}
@@ -66,21 +66,21 @@ static void tick(void *data)
 {
 	Orchestrator *orchestrator = data;
 	Runs *runs = orchestrator->runs;
+	g_autoptr(Census) census = census_create();
 	guint64 now_ns = clock_now_ns(),
 		round_ns = tuner_advance(orchestrator->tuner, now_ns - orchestrator->ticked_ns);
-	guint64 next_ns = runs_guard(runs, now_ns), due_ns = read_gauges(orchestrator, now_ns);
+	guint64 next_ns = runs_guard(runs, now_ns), due_ns = read_gauges(orchestrator, census, now_ns);
 
 	orchestrator->timer = 0;
 	orchestrator->ticked_ns = now_ns;
 	next_ns = MIN(MIN(next_ns, due_ns), now_ns + MIN(round_ns, next_ns - now_ns));
 	for (guint i = 0; i < orchestrator->schedules->len; i++) {
 		Schedule *schedule = orchestrator->schedules->pdata[i];
-		const struct recipe *recipe = config_find_recipe(runs->config, schedule->name);
 
-		due_ns =
-			schedule_advance(schedule, recipe, tuner_find(orchestrator->tuner, recipe->name), runs, now_ns);
+		due_ns = schedule_advance(schedule, tuner_find(orchestrator->tuner, schedule->name), runs, census,
+					  now_ns);
 		next_ns = MIN(next_ns, due_ns);
-		end_if_flags_fail(orchestrator, schedule, recipe);
+		end_if_flags_fail(orchestrator, schedule);
 	}
 	runs_plan(runs);
 	tick_at(orchestrator, next_ns);
@@ -157,9 +157,13 @@ static void configure_schedules(Orchestrator *orchestrator, const Config *config
 	orchestrator->schedules = g_ptr_array_new_with_free_func((GDestroyNotify)schedule_destroy);
 	for (guint i = 0; i < config->recipes->len; i++) {
 		const struct recipe *recipe = config->recipes->pdata[i];
+		Schedule *schedule;
 
-		if (recipe->is_enabled)
-			g_ptr_array_add(orchestrator->schedules, take_schedule(old, recipe->name));
+		if (!recipe->is_enabled)
+			continue;
+		schedule = take_schedule(old, recipe->name);
+		schedule->recipe = recipe;
+		g_ptr_array_add(orchestrator->schedules, schedule);
 	}
 	for (guint i = 0; i < old->len; i++)
 		if (((Schedule *)old->pdata[i])->run)

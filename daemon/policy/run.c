@@ -14,9 +14,9 @@
 #define WAIT_TABLE_BYTES (2U << 20)
 
 /* A process may come and go between two looks, and the module follows only so many cgroups. */
-GStrv run_cgroups_for(const struct service *service)
+GStrv run_cgroups_for(const struct service *service, Census *census)
 {
-	g_auto(GStrv) cgroups = service && !service->executables ? service_find_cgroups(service) : NULL;
+	g_auto(GStrv) cgroups = service && !service->executables ? census_find_cgroups(census, service) : NULL;
 
 	return cgroups && g_strv_length(cgroups) <= KSTROBE_MAX_CGROUPS ? g_steal_pointer(&cgroups) : NULL;
 }
@@ -24,10 +24,11 @@ GStrv run_cgroups_for(const struct service *service)
 static gboolean aim_at_service(SamplingFlags *flags, const struct service *service, GError **error)
 {
 	struct capture_options *capture = &flags->options.capture;
+	g_autoptr(Census) census = census_create();
 
 	if (flags->whole_system || capture->pids->len || capture->cgroups)
 		return error_usage(error, "--service, -a, -p and --cgroup each say what to sample; give one of them");
-	capture->cgroups = run_cgroups_for(service);
+	capture->cgroups = run_cgroups_for(service, census);
 	return !capture->cgroups || *capture->cgroups ||
 	       error_failed(error, "the service %s has no cgroup now", service->name);
 }
@@ -36,6 +37,7 @@ static gboolean aim_at_service(SamplingFlags *flags, const struct service *servi
 static gboolean aim_script(Run *run, const struct service *service, GError **error)
 {
 	GArray *pids = run->flags.options.capture.pids;
+	g_autoptr(Census) census = census_create();
 	g_autoptr(GArray) members = NULL;
 
 	if (!service || run->flags.options.capture.cgroups)
@@ -45,7 +47,7 @@ static gboolean aim_script(Run *run, const struct service *service, GError **err
 				    "a script without a pause can follow only a service of up to %d cgroups and no "
 				    "executable; give it `every`",
 				    KSTROBE_MAX_CGROUPS);
-	members = service_find_processes(service);
+	members = census_find_processes(census, service);
 	g_array_append_vals(pids, members->data, members->len);
 	return pids->len || error_failed(error, "the service %s has no process now", service->name);
 }

@@ -4,6 +4,7 @@
 
 #include "daemon/policy/arrears.h"
 #include "daemon/policy/attribution.h"
+#include "daemon/policy/census.h"
 #include "daemon/policy/queue.h"
 
 /* What to run. run_create() copies what it needs. */
@@ -82,4 +83,4 @@ void run_attribute(Run *run, const Config *config, Profile *batch);
 struct pipeline_totals run_totals(Run *run);
 
 /* The cgroups that a run of @service would follow now. NULL if it would take the whole host, and pick its samples. */
-GStrv run_cgroups_for(const struct service *service);
+GStrv run_cgroups_for(const struct service *service, Census *census);

@@ -34,9 +34,10 @@ static void begin_block(Schedule *schedule, guint64 start_ns)
 		start_ns + (guint64)(g_random_double() * (double)(schedule->every_ns - schedule->duration_ns));
 }
 
-static char *terms_of(const Schedule *schedule, const struct recipe *recipe, const Config *config)
+static char *terms_of(const Schedule *schedule, const Config *config, Census *census)
 {
-	g_auto(GStrv) cgroups = schedule->every_ns ? NULL : run_cgroups_for(recipe->service);
+	const struct recipe *recipe = schedule->recipe;
+	g_auto(GStrv) cgroups = schedule->every_ns ? NULL : run_cgroups_for(recipe->service, census);
 	const struct script_text *script = recipe->script ? scripts_find(config->scripts, recipe->script) : NULL;
 	GString *terms = g_string_new(config->capture.source);
 
@@ -58,9 +59,9 @@ static char *terms_of(const Schedule *schedule, const struct recipe *recipe, con
 	return g_string_free(terms, FALSE);
 }
 
-static void take_terms(Schedule *schedule, const struct recipe *recipe, const struct tuning *tuning, Runs *runs,
-		       guint64 now_ns)
+static void take_terms(Schedule *schedule, const struct tuning *tuning, Runs *runs, Census *census, guint64 now_ns)
 {
+	const struct recipe *recipe = schedule->recipe;
 	gboolean had_pauses = schedule->every_ns != 0;
 	char *terms;
 
@@ -70,7 +71,7 @@ static void take_terms(Schedule *schedule, const struct recipe *recipe, const st
 	schedule->duration_ns = schedule->every_ns ? recipe->duration_ns : 0;
 	schedule->period = tuning ? (guint64)tuning->plan.period : 0;
 
-	terms = terms_of(schedule, recipe, runs->config);
+	terms = terms_of(schedule, runs->config, census);
 	if (g_strcmp0(terms, schedule->terms)) {
 		if (schedule->run && !schedule->run->duration_ns)
 			runs_cancel(runs, schedule->run, "its settings or its service have changed");
@@ -94,21 +95,22 @@ static void set_problem(Schedule *schedule, const GError *error)
 	schedule->problem = error ? g_strdup(error->message) : NULL;
 }
 
-static gboolean is_absent(const struct service *service)
+static gboolean is_absent(const struct service *service, Census *census)
 {
-	g_auto(GStrv) cgroups = run_cgroups_for(service);
+	g_auto(GStrv) cgroups = run_cgroups_for(service, census);
 
 	return cgroups && !*cgroups;
 }
 
 /* Others get their turn in a target's pauses. Where its plan leaves none, it gives way to them instead. */
-static guint64 priority_of(const Schedule *schedule, const struct recipe *recipe)
+static guint64 priority_of(const Schedule *schedule)
 {
-	return recipe->samples_per_hour && !schedule->every_ns ? 0 : recipe->priority;
+	return schedule->recipe->samples_per_hour && !schedule->every_ns ? 0 : schedule->recipe->priority;
 }
 
-static void submit(Schedule *schedule, const struct recipe *recipe, Runs *runs, guint64 now_ns)
+static void submit(Schedule *schedule, Runs *runs, Census *census, guint64 now_ns)
 {
+	const struct recipe *recipe = schedule->recipe;
 	g_autoptr(GError) error = NULL;
 	struct order order = { .name = recipe->name,
 			       .started_by = STARTED_BY_SCHEDULE,
@@ -117,14 +119,14 @@ static void submit(Schedule *schedule, const struct recipe *recipe, Runs *runs, 
 			       .period = schedule->period,
 			       .duration_ns = schedule->duration_ns,
 			       .every_ns = schedule->every_ns,
-			       .priority = priority_of(schedule, recipe),
+			       .priority = priority_of(schedule),
 			       .is_forced = recipe->is_from_flags };
 	guint64 passed = schedule->every_ns ? (now_ns - schedule->block_ns) / schedule->every_ns : 0;
 
 	/* A run that is late by less than a block takes no other's turn. */
 	passed -= passed > 0;
 	/* A service that is not there uses nothing, so there is nothing to make up for. */
-	if (schedule->every_ns && !is_absent(recipe->service))
+	if (schedule->every_ns && !is_absent(recipe->service, census))
 		arrears_add(&schedule->arrears, (double)((passed + 1) * schedule->every_ns));
 	if (schedule->every_ns)
 		order.claim = arrears_claim(&schedule->arrears, schedule->every_ns);
@@ -139,14 +141,14 @@ static void submit(Schedule *schedule, const struct recipe *recipe, Runs *runs, 
 		schedule->due_ns = now_ns + RETRY_INTERVAL_NS;
 }
 
-guint64 schedule_advance(Schedule *schedule, const struct recipe *recipe, const struct tuning *tuning, Runs *runs,
-			 guint64 now_ns)
+guint64 schedule_advance(Schedule *schedule, const struct tuning *tuning, Runs *runs, Census *census, guint64 now_ns)
 {
+	const struct recipe *recipe = schedule->recipe;
 	guint64 next_ns;
 
-	take_terms(schedule, recipe, tuning, runs, now_ns);
+	take_terms(schedule, tuning, runs, census, now_ns);
 	if (!schedule->run && now_ns >= schedule->due_ns)
-		submit(schedule, recipe, runs, now_ns);
+		submit(schedule, runs, census, now_ns);
 
 	next_ns = schedule->run ? G_MAXUINT64 : schedule->due_ns;
 	return recipe->service && !recipe->service->executables && !schedule->every_ns

@@ -10,6 +10,7 @@
 
 typedef struct schedule {
 	char *name;
+	const struct recipe *recipe;   /* of the config that runs */
 	char *terms;		       /* all that its runs depend on */
 	guint64 every_ns, duration_ns; /* both 0 if it runs without a pause */
 	guint64 period;		       /* the tuner's, or 0 */
@@ -25,8 +26,7 @@ Schedule *schedule_create(const char *name);
 void schedule_destroy(Schedule *schedule);
 
 /* Submits a run if one is due, and ends one whose terms have changed. Returns when it must be called again. */
-guint64 schedule_advance(Schedule *schedule, const struct recipe *recipe, const struct tuning *tuning, Runs *runs,
-			 guint64 now_ns);
+guint64 schedule_advance(Schedule *schedule, const struct tuning *tuning, Runs *runs, Census *census, guint64 now_ns);
 
 /* Its run has stopped, or was dropped before it began. */
 void schedule_note_end(Schedule *schedule, guint64 now_ns);

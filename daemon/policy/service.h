@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A service of the config: what belongs to it, and where that is now. */
+/* A service of the config: what belongs to it. */
 #pragma once
 
-#include <glib.h>
+#include "daemon/labels/cgroup_path.h"
 
 #define CGROUP_ROOT "/sys/fs/cgroup"
 
@@ -13,11 +13,14 @@ struct service {
 	GPtrArray *schemas;
 };
 
-/* Either may be empty. */
-gboolean service_has(const struct service *service, const char *cgroup, const char *executable);
+/* To be tried with many services. It begins with its path alone, which may be empty; the caller deinits the owners. */
+struct service_cgroup {
+	const char *path; /* below CGROUP_ROOT */
+	CgroupOwners owners;
+	gboolean is_parsed;
+};
 
-/* The folders of its outermost cgroups, sorted. */
-GStrv service_find_cgroups(const struct service *service);
+gboolean service_has_cgroup(const struct service *service, struct service_cgroup *cgroup);
 
-/* Its processes, of pid_t. */
-GArray *service_find_processes(const struct service *service);
+/* @path may be empty or NULL. */
+gboolean service_has_executable(const struct service *service, const char *path);

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "daemon/profilers/members.h"
 #include "lib/error.h"
 
 #define FILE_KERNEL "kernel"
@@ -30,27 +31,12 @@ gboolean targets_name_a_path(char *const *patterns)
 	return FALSE;
 }
 
-void targets_list_cgroup(const char *top, GArray *pids)
+void targets_list_cgroups(char *const *cgroups, GArray *pids)
 {
-	g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);
+	for (; cgroups && *cgroups; cgroups++) {
+		g_autofree char *folder = capture_cgroup_folder(*cgroups);
 
-	g_ptr_array_add(folders, capture_cgroup_folder(top));
-	for (guint i = 0; i < folders->len && pids->len < MAX_PROCESSES; i++) {
-		g_autofree char *path = g_build_filename(folders->pdata[i], "cgroup.procs", NULL), *text = NULL;
-		g_autoptr(GDir) below = NULL;
-		char *at;
-
-		if (!g_file_get_contents(path, &text, NULL, NULL))
-			continue;
-		for (at = text; g_ascii_isdigit(*at); at += *at == '\n') {
-			pid_t pid = (pid_t)g_ascii_strtoll(at, &at, 10);
-
-			if (pid && pids->len < MAX_PROCESSES)
-				g_array_append_val(pids, pid);
-		}
-		below = g_dir_open(folders->pdata[i], 0, NULL);
-		for (const char *name; below && (name = g_dir_read_name(below));)
-			g_ptr_array_add(folders, g_build_filename(folders->pdata[i], name, NULL));
+		members_list_processes(folder, pids);
 	}
 }
 
@@ -61,9 +47,15 @@ static GArray *list_processes(const struct capture_options *capture)
 
 	if (!capture->await_exec)
 		g_array_append_vals(pids, capture->pids->data, capture->pids->len);
-	for (char **cgroup = capture->cgroups; cgroup && *cgroup; cgroup++)
-		targets_list_cgroup(*cgroup, pids);
-	return pids;
+	targets_list_cgroups(capture->cgroups, pids);
+	return capture->cgroups ? g_array_set_size(pids, MIN(pids->len, MAX_PROCESSES)) : pids;
+}
+
+static guint hash_place(const void *key)
+{
+	const Site *site = key;
+
+	return site->file ? (guint)site->offset : g_str_hash(site->symbol);
 }
 
 static gboolean is_same_place(const void *a, const void *b)
@@ -77,10 +69,13 @@ static gboolean is_same_place(const void *a, const void *b)
 /* Takes @found, which is NULL after an error. */
 static gboolean add_new(GPtrArray *sites, GPtrArray *found, GError **error)
 {
+	g_autoptr(GHashTable) places = g_hash_table_new(hash_place, is_same_place);
 	g_autoptr(GPtrArray) owned = found;
 
+	for (guint i = 0; i < sites->len; i++)
+		g_hash_table_add(places, sites->pdata[i]);
 	for (guint i = 0; found && i < found->len; i++) {
-		if (g_ptr_array_find_with_equal_func(sites, found->pdata[i], is_same_place, NULL))
+		if (!g_hash_table_add(places, found->pdata[i]))
 			continue;
 		if (sites->len == KSTROBE_MAX_PROBES)
 			return error_usage(error, "over %d functions match; narrow the pattern", KSTROBE_MAX_PROBES);

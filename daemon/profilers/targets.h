@@ -7,8 +7,8 @@
 /* Whether the run is of a command, processes or cgroups, and so has files of its own. */
 gboolean targets_have_files(const struct probe_plan *plan);
 
-/* Appends the processes in a cgroup and below it, until @pids has 1,024. */
-void targets_list_cgroup(const char *top, GArray *pids);
+/* Appends the processes in a capture's @cgroups, which may be NULL, and below them. */
+void targets_list_cgroups(char *const *cgroups, GArray *pids);
 
 /* Adds the sites that match in those files, but for those that @sites has already. */
 gboolean targets_find_functions(const struct probe_plan *plan, const char *pattern, GPtrArray *sites, GError **error);

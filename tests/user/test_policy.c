@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The pure parts of the orchestrator: the queue, weights, a trigger's decision, and a sink's allowance. */
+/* The parts of the orchestrator that sample nothing: the queue, weights, services, triggers, and a sink's allowance. */
+#include <ftw.h>
+#include <stdio.h>
+
+#include "daemon/policy/fleet/handout.h"
 #include "daemon/policy/gauge.h"
 #include "daemon/policy/run.h"
 #include "daemon/sinks/allowance.h"
@@ -206,6 +210,108 @@ static void trigger_waits_for_its_time_and_cools_down(void **state G_GNUC_UNUSED
 	assert_int_equal(gauge.firings, 2);
 }
 
+static void lay_out(const char *root, const char *path, const char *text)
+{
+	g_autofree char *file = g_build_filename(root, path, NULL), *folder = g_path_get_dirname(file);
+
+	assert_int_equal(g_mkdir_with_parents(folder, 0700), 0);
+	assert_true(g_file_set_contents_full(file, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+}
+
+static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSED, int type G_GNUC_UNUSED,
+			struct FTW *place G_GNUC_UNUSED)
+{
+	return remove(path);
+}
+
+#define DB_CGROUP(instance) CGROUP_ROOT "/system.slice/db@" instance ".service"
+
+/* In each second, tasks stall in one place and for one resource, for 30% of it. The last column is who must fire. */
+static void pressure_fires_the_trigger_of_its_resource_and_place_alone(void **state G_GNUC_UNUSED)
+{
+	static const char *const seconds[][2] = {
+		{ "/proc/pressure/cpu", "crowded" },
+		{ "/proc/pressure/memory", "memory" },
+		{ "/proc/pressure/io", "io by-executable" },
+		{ DB_CGROUP("a") "/cpu.pressure", "" },
+		{ DB_CGROUP("a") "/memory.pressure", "db-memory" },
+		{ DB_CGROUP("b") "/io.pressure", "db-io" },
+		{ CGROUP_ROOT "/system.slice/web.service/io.pressure", "" },
+	};
+	g_autofree char *root = g_dir_make_tmp(NULL, NULL), *path = g_build_filename(root, "a.yaml", NULL);
+	g_autoptr(GPtrArray) gauges = g_ptr_array_new_with_free_func((GDestroyNotify)gauge_destroy);
+	g_autoptr(Config) config = NULL;
+
+	lay_out(root, "a.yaml",
+		"services: {db: {unit: 'db@*'}, tool: {executable: tool}}\n"
+		"triggers:\n"
+		"  crowded: {cpu-pressure-above: 29%}\n"
+		"  memory: {memory-pressure-above: 29%}\n"
+		"  io: {io-pressure-above: 29%}\n"
+		"  too-high: {io-pressure-above: 30%}\n"
+		"  by-executable: {service: tool, io-pressure-above: 29%}\n"
+		"  db-memory: {service: db, memory-pressure-above: 29%}\n"
+		"  db-io: {service: db, io-pressure-above: 29%}\n");
+	config = config_load(&(struct config_origin){ .path = path }, NULL);
+	while (gauges->len < config->triggers->len)
+		g_ptr_array_add(gauges, gauge_create());
+
+	for (guint second = 0; second <= G_N_ELEMENTS(seconds); second++) {
+		g_autoptr(Census) census = census_create_below(root);
+		g_autoptr(GString) fired = g_string_new(NULL);
+
+		for (guint i = 0; i < G_N_ELEMENTS(seconds); i++) {
+			g_autofree char *text = g_strdup_printf("some avg10=99.00 avg60=0.00 avg300=0.00 total=%d\n"
+								"full avg10=99.00 avg60=0.00 avg300=0.00 total=0\n",
+								i < second ? 7300000 : 7000000);
+
+			lay_out(root, seconds[i][0], text);
+		}
+		for (guint i = 0; i < gauges->len; i++) {
+			const struct trigger *trigger = config->triggers->pdata[i];
+
+			if (gauge_read(gauges->pdata[i], trigger, census, (1 + second) * NS_PER_SECOND))
+				g_string_append_printf(fired, " %s", trigger->recipe.name);
+			assert_null(((Gauge *)gauges->pdata[i])->problem);
+		}
+		assert_string_equal(g_strchug(fired->str), second ? seconds[second - 1][1] : "");
+	}
+	assert_int_equal(nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
+}
+
+static void task_belongs_to_the_first_service_that_has_its_cgroup_or_its_executable(void **state G_GNUC_UNUSED)
+{
+	static const char *const tasks[][3] = {
+		{ "/db.service", "/bin/sh", "db" }, { "/db.service", "/bin/tool", "tool" },
+		{ "/a.service", "/bin/sh", "" },    { "/db.service/x", "/bin/sh", "db" },
+		{ "/db.service", "/bin/sh", "db" }, { "", "/bin/tool", "tool" },
+	};
+	g_autoptr(GBytes) handout =
+		handout_pack("a", "services: {tool: {executable: tool}, db: {unit: db}}", NULL, NULL);
+	g_autoptr(Config) config = config_with_handout(NULL, handout, NULL);
+	g_autoptr(Profile) batch = profile_create();
+	struct series *series = profile_add_series(batch, "cpu", "timer", UNIT_NANOSECONDS, "module");
+
+	for (guint i = 0; i < G_N_ELEMENTS(tasks); i++) {
+		struct label labels[] = {
+			{ profile_add_string(batch, LABEL_CGROUP), profile_add_string(batch, tasks[i][0]), 0 },
+			{ profile_add_string(batch, LABEL_EXECUTABLE), profile_add_string(batch, tasks[i][1]), 0 },
+			{ profile_add_string(batch, LABEL_TID), LABEL_IS_NUMBER, i },
+		};
+
+		series_add_entry(series, (struct entry){ .label_set = profile_add_label_set(batch, labels, 3),
+							 .weight = 1,
+							 .samples = 1 });
+	}
+	attribution_apply(config, &(struct provenance){ .name = "cpu", .started_by = STARTED_BY_SCHEDULE, .scale = 1 },
+			  batch);
+
+	for (guint i = 0; i < G_N_ELEMENTS(tasks); i++)
+		assert_string_equal(profile_label_text(batch, g_array_index(series->entries, struct entry, i).label_set,
+						       LABEL_SERVICE),
+				    tasks[i][2]);
+}
+
 static void allowance_holds_to_its_rate_after_a_minutes_worth(void **state G_GNUC_UNUSED)
 {
 	struct allowance allowance = {};
@@ -226,6 +332,8 @@ int main(void)
 		cmocka_unit_test(next_run_stands_for_what_was_skipped_or_cut_short),
 		cmocka_unit_test(time_that_no_run_stands_for_is_a_loss),
 		cmocka_unit_test(trigger_waits_for_its_time_and_cools_down),
+		cmocka_unit_test(pressure_fires_the_trigger_of_its_resource_and_place_alone),
+		cmocka_unit_test(task_belongs_to_the_first_service_that_has_its_cgroup_or_its_executable),
 		cmocka_unit_test(allowance_holds_to_its_rate_after_a_minutes_worth),
 	};
 

@@ -66,8 +66,9 @@ static Run *submit(Runs *runs, const Kstrobe__V1__Errand *wish, char *const *fla
 			       .priority = wish->priority };
 
 	if (*wish->service && !order.service) {
+		g_autoptr(Census) census = census_create();
 		g_auto(GStrv) cgroups = g_regex_match_simple("\\.|^[0-9a-f]{64}$", wish->service, G_REGEX_RAW, 0)
-						? run_cgroups_for(&in_cgroups)
+						? run_cgroups_for(&in_cgroups, census)
 						: NULL;
 
 		order.service = cgroups && *cgroups ? &in_cgroups : &anywhere;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "daemon/policy/fleet/presence.h"
 
+#include "daemon/policy/census.h"
+
 #define MAX_NAME_BYTES 255
 /* Longer than the pause of the default profiles. */
 #define KEPT_SECONDS 1800
@@ -8,10 +10,11 @@
 GStrv presence_list_configured(const Config *config)
 {
 	g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+	g_autoptr(Census) census = census_create();
 
 	for (guint i = 0, count = 0; i < config->services->len && count < PRESENCE_MAX_SERVICES; i++) {
 		const struct service *service = config->services->pdata[i];
-		g_autoptr(GArray) pids = service_find_processes(service);
+		g_autoptr(GArray) pids = census_find_processes(census, service);
 
 		if (pids->len)
 			g_strv_builder_add(names, service->name);

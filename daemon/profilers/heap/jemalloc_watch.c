@@ -24,8 +24,7 @@ static void find_processes(JemallocWatch *watch)
 		procfs_list_family(watch->pids, pids);
 	else if (!watch->cgroups)
 		procfs_list_processes(pids);
-	for (char **cgroup = watch->cgroups; cgroup && *cgroup; cgroup++)
-		targets_list_cgroup(*cgroup, pids);
+	targets_list_cgroups(watch->cgroups, pids);
 
 	for (guint i = 0; i < pids->len; i++) {
 		pid_t pid = g_array_index(pids, pid_t, i);
