@@ -6,6 +6,7 @@ import re
 import pytest
 from pytest import approx
 
+from compiling import compile_for
 from recording import AWAIT_SAMPLING, RECORD, Recording
 
 EVENTS = ("inuse-bytes", "inuse-objects", "alloc-bytes", "alloc-objects")
@@ -142,6 +143,17 @@ def test_processes_of_a_cgroup_are_found_by_either_way(guest):
 
     assert recording.weights("thread") == approx({"heap_user": 48 * MIB, "other": 48 * MIB}, rel=0.05)
     assert weights(guest.folder / "kstrobe.out", "inuse-bytes")["keep"] == approx(96 * MIB, rel=0.05)
+
+
+def test_too_many_processes_with_jemalloc_and_too_large_a_dump_are_left_out(guest):
+    compile_for(guest, "crowd", "crowd.c")
+    said = guest.run(f"""MALLOC_CONF=prof:true,prof_prefix:/tmp/crowd ./crowd & parent=$!
+        while [ -e /proc/$parent/fd/1 ]; do sleep 0.2; done
+        truncate -s 257M /tmp/crowd.$parent.0.i0.heap
+        {HEAP} -d 100ms -p $parent; rm /tmp/crowd.*""").stderr
+
+    assert "profiling on than the limit of 1024" in said
+    assert "past the limit of 256 MiB together, so the newest of crowd is left out" in said
 
 
 def test_program_without_the_library_is_explained(guest):

@@ -8,7 +8,6 @@
 #include "daemon/capture/clock.h"
 #include "daemon/maps/procfs.h"
 #include "daemon/symbolize/jit/target.h"
-#include "lib/error.h"
 #include "uapi/kstrobe_heap.h"
 
 struct jemalloc_process {
@@ -23,10 +22,16 @@ struct jemalloc_process {
 	struct kstrobe_sample head; /* of each of its samples */
 
 	JemallocDump *dump; /* or NULL */
+	gsize dump_bytes;
 	guint64 sequence;
 	Intern *stacks;	   /* the addresses of all that have allocated */
 	GArray *allocated; /* of struct heap_tally, by those ids - 1: what has been told */
 	gboolean has_past; /* its next dump tells of a time before ours */
+};
+
+struct candidate {
+	const char *name; /* NULL if there is none */
+	guint64 sequence, bytes;
 };
 
 static void set_program(JemallocProcess *process, AddressSpace *space, const char *executable, const char *name)
@@ -109,28 +114,26 @@ static gboolean is_its_own(const JemallocProcess *process, const struct stat *st
 	       target_modified(status).until_ns >= process->target->started_ns;
 }
 
-/* The name of its newest dump with a sequence below @limit, if that is newer than the one that it has. */
-static char *find_newest(const JemallocProcess *process, guint64 limit, guint64 *newest)
+/* The newest of @names with a sequence below @limit, if that is newer than the dump that it has. */
+static struct candidate find_newest(const JemallocProcess *process, const GPtrArray *names, guint64 limit)
 {
-	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", process->folder_fd);
-	g_autoptr(GDir) listing = g_dir_open(path, 0, NULL);
-	char *found = NULL;
+	struct candidate newest = {};
 
-	for (const char *name; listing && (name = g_dir_read_name(listing));) {
-		guint64 pid, sequence = 0;
-		g_autofree char *stem =
-			g_str_has_prefix(name, process->stem) ? jemalloc_dump_parse_name(name, &pid, &sequence) : NULL;
+	for (guint i = 0; names && i < names->len; i++) {
+		const char *name = names->pdata[i];
+		guint64 pid, sequence = g_ascii_strtoull(name + strlen(process->stem) + 1, NULL, 10);
+		g_autofree char *stem = NULL;
 		struct stat status;
 
-		if (g_strcmp0(stem, process->stem) || sequence >= limit || (found && sequence <= *newest) ||
-		    (process->dump && sequence <= process->sequence) ||
-		    fstatat(process->folder_fd, name, &status, AT_SYMLINK_NOFOLLOW) || !is_its_own(process, &status))
+		if (sequence >= limit || (newest.name && sequence <= newest.sequence) ||
+		    (process->dump && sequence <= process->sequence))
 			continue;
-		g_free(found);
-		found = g_strdup(name);
-		*newest = sequence;
+		stem = jemalloc_dump_parse_name(name, &pid, &sequence);
+		if (stem && !fstatat(process->folder_fd, name, &status, AT_SYMLINK_NOFOLLOW) &&
+		    is_its_own(process, &status))
+			newest = (struct candidate){ name, sequence, status.st_size };
 	}
-	return found;
+	return newest;
 }
 
 static JemallocDump *read_dump(const JemallocProcess *process, const char *name)
@@ -147,19 +150,28 @@ static JemallocDump *read_dump(const JemallocProcess *process, const char *name)
 }
 
 /* The newest may be half written, and the one before it then is not. */
-static gboolean take_newest_dump(JemallocProcess *process)
+static gboolean take_newest_dump(JemallocProcess *process, const GPtrArray *names, gsize room_bytes, Window *window)
 {
-	guint64 sequence = G_MAXUINT64;
+	struct candidate newest = { .sequence = G_MAXUINT64 };
 
-	for (guint tries = 0; tries < 2; tries++) {
-		g_autofree char *name = find_newest(process, sequence, &sequence);
-		JemallocDump *dump = name ? read_dump(process, name) : NULL;
+	for (guint tries = 0; tries < 2 && (newest = find_newest(process, names, newest.sequence)).name; tries++) {
+		g_autoptr(JemallocDump) dump = newest.bytes <= room_bytes ? read_dump(process, newest.name) : NULL;
+		gsize bytes = dump ? strlen(dump->text) : newest.bytes;
 
+		if (bytes > room_bytes) {
+			g_ptr_array_add(
+				window->notices,
+				g_strdup_printf("warning: jemalloc's dumps are past the limit of %u MiB together, so "
+						"the newest of %s is left out; raise its lg_prof_sample",
+						JEMALLOC_MAX_BYTES >> 20, process->head.task.name));
+			return FALSE;
+		}
 		if (!dump)
 			continue;
 		g_clear_pointer(&process->dump, jemalloc_dump_destroy);
-		process->dump = dump;
-		process->sequence = sequence;
+		process->dump = g_steal_pointer(&dump);
+		process->dump_bytes = bytes;
+		process->sequence = newest.sequence;
 		return TRUE;
 	}
 	return FALSE;
@@ -241,12 +253,16 @@ static void tell_allocated(JemallocProcess *process, const Window *window, const
 	process->has_past = FALSE;
 }
 
-void jemalloc_process_update(JemallocProcess *process, Window *window, const struct heap_outlet *outlet)
+void jemalloc_process_update(JemallocProcess *process, JemallocFolders *folders, gsize room_bytes, Window *window,
+			     const struct heap_outlet *outlet)
 {
+	const GPtrArray *names;
+
 	look(process);
 	if (process->is_preloaded)
 		return;
-	if (take_newest_dump(process)) {
+	names = jemalloc_folders_find(folders, process->folder_fd, process->stem);
+	if (take_newest_dump(process, names, room_bytes, window)) {
 		if (process->is_ours && process->has_ended && process->dump->mappings->len)
 			take_program_from_dump(process);
 		tell_allocated(process, window, outlet);
@@ -257,6 +273,11 @@ void jemalloc_process_update(JemallocProcess *process, Window *window, const str
 			g_strdup_printf("%s has prof:true in its MALLOC_CONF, but no dump of jemalloc's was found; "
 					"lg_prof_interval there makes it write some",
 					process->head.task.name));
+}
+
+gsize jemalloc_process_dump_bytes(const JemallocProcess *process)
+{
+	return process->dump_bytes;
 }
 
 gboolean jemalloc_process_has_ended(const JemallocProcess *process)
