@@ -5,62 +5,24 @@
 
 #include "daemon/capture/runtime_frame.h"
 #include "daemon/profilers/cuda_probes.h"
+#include "daemon/profilers/gpu_handles.h"
 #include "daemon/profilers/remainders.h"
 #include "lib/profile.h"
 
 #define UNKNOWN_KERNEL "[unknown kernel]"
-/* Past this, all are forgotten. */
-#define MAX_MEANINGS 100000
-
-struct meaning {
-	guint64 pid, handle; /* the key */
-	guint64 host_function;
-	char name[];
-};
 
 struct gpu {
 	Remainders *remainders;
-	GHashTable *meanings;
+	GpuHandles *handles;
 };
-
-static guint hash_meaning(const void *key)
-{
-	const struct meaning *meaning = key;
-
-	return g_int64_hash(&meaning->handle) ^ meaning->pid;
-}
-
-static gboolean is_same_handle(const void *a, const void *b)
-{
-	return !memcmp(a, b, offsetof(struct meaning, host_function));
-}
-
-static const struct meaning *find_meaning(const struct gpu *gpu, guint32 pid, guint64 handle)
-{
-	return g_hash_table_lookup(gpu->meanings, &(struct meaning){ .pid = pid, .handle = handle });
-}
 
 static gboolean arrive(void *state, const Probe *probe, const struct kstrobe_sample *sample)
 {
-	const struct gpu *gpu = state;
-	const struct meaning *other;
 	struct cuda_naming naming;
-	struct meaning *meaning;
 
 	if (!cuda_probes_read_naming(probe, sample, &naming))
 		return TRUE;
-	other = find_meaning(gpu, sample->task.pid, naming.other);
-	if (other) {
-		naming.name = other->name;
-		naming.other = other->host_function;
-	}
-	meaning = g_malloc(sizeof(*meaning) + strlen(naming.name) + 1);
-	*meaning = (struct meaning){ sample->task.pid, naming.handle, naming.other };
-	memcpy(meaning->name, naming.name, strlen(naming.name) + 1);
-
-	if (g_hash_table_size(gpu->meanings) == MAX_MEANINGS)
-		g_hash_table_remove_all(gpu->meanings);
-	g_hash_table_add(gpu->meanings, meaning);
+	gpu_handles_add(((struct gpu *)state)->handles, sample->task.pid, naming.handle, naming.name, naming.other);
 	return FALSE;
 }
 
@@ -100,7 +62,7 @@ static void read_launch(void *state, const Probe *probe, const Observation *obse
 	g_autofree struct kstrobe_sample *extended = NULL;
 	g_autofree char *grid = NULL, *block = NULL;
 	Observation named = *observation;
-	const struct meaning *meaning;
+	const struct gpu_meaning *meaning;
 	struct cuda_launch launch;
 
 	if (!cuda_probes_read_launch(probe, sample, &launch)) {
@@ -110,7 +72,7 @@ static void read_launch(void *state, const Probe *probe, const Observation *obse
 	reading.labels[0] = (struct reading_label){ LABEL_GPU_GRID, grid = describe_size(launch.grid), 0 };
 	reading.labels[1] = (struct reading_label){ LABEL_GPU_BLOCK, block = describe_size(launch.block), 0 };
 
-	meaning = find_meaning(state, sample->task.pid, launch.kernel);
+	meaning = gpu_handles_find(((struct gpu *)state)->handles, sample->task.pid, launch.kernel);
 	launch.kernel = meaning ? meaning->host_function : launch.kernel;
 	if (meaning && *meaning->name) {
 		reading.leaf = meaning->name;
@@ -128,8 +90,7 @@ static void *plan_gpu(const struct probe_plan *plan, GError **error)
 	if (!cuda_probes_add(plan, error))
 		return NULL;
 	gpu = g_new(struct gpu, 1);
-	*gpu = (struct gpu){ remainders_create(read_launch, gpu),
-			     g_hash_table_new_full(hash_meaning, is_same_handle, g_free, NULL) };
+	*gpu = (struct gpu){ remainders_create(read_launch, gpu), gpu_handles_create() };
 	return gpu;
 }
 
@@ -138,7 +99,7 @@ static void destroy(void *state)
 	struct gpu *gpu = state;
 
 	remainders_destroy(gpu->remainders);
-	g_hash_table_unref(gpu->meanings);
+	gpu_handles_destroy(gpu->handles);
 	g_free(gpu);
 }
 
