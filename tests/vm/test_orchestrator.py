@@ -326,6 +326,29 @@ triggers:
     assert Recording(guest.folder / "spool/runs", event="offcpu").weights("thread")["long"] > 0.3e9
 
 
+def test_kernels_own_memory_and_io_pressure_fire_their_triggers(guest):
+    """A task stalls for memory while it is above memory.high, and for I/O while io.max holds its reads back."""
+    triggers = """services: {hungry: {cgroup: hungry}, reader: {cgroup: reader}}
+triggers:
+  cramped: {service: hungry, memory-pressure-above: 1%, duration: 100ms}
+  stalled: {service: reader, io-pressure-above: 1%, duration: 100ms}"""
+    run(guest, [NO_PROFILES, triggers], """cd /sys/fs/cgroup; before=$(<cgroup.subtree_control)
+        echo +memory +io >cgroup.subtree_control; mkdir hungry reader; echo 4M >hungry/memory.high
+        modprobe loop; truncate -s 16M /tmp/slow; disk=$(losetup -f --show /tmp/slow)
+        echo "$(stat -c %Hr:%Lr $disk) riops=4" >reader/io.max; cd - >/dev/null
+        start; kstrobe status -f prometheus >quiet
+        in_cgroup hungry dd if=/dev/zero of=/dev/null bs=16M &
+        in_cgroup reader dd if=$disk of=/dev/null bs=512 iflag=direct &
+        for name in cramped stalled; do wait_for metric "trigger_firings_total{trigger=\\"$name\\"}" == 1; done
+        wait_for metric running_runs == 0; stop; end_cgroups hungry reader; losetup -d $disk; rm /tmp/slow
+        for name in memory io; do
+            [[ " $before " == *" $name "* ]] || echo -$name >/sys/fs/cgroup/cgroup.subtree_control
+        done""")
+
+    assert [value for key, value in metrics_of(guest, "quiet").items() if "firings" in key] == [0, 0]
+    assert sorted(re.findall(r"sampling .*, for the trigger (\w+)", text_of(guest, "log"))) == ["cramped", "stalled"]
+
+
 def test_sigkill_loses_only_the_open_window(guest):
     """The indexer is stopped, so no batch has got its names when the daemon dies. One may be too quick for that."""
     run(guest, [ONLY_CPU, "profiles: {cpu: {frequency: 99}}"], """
