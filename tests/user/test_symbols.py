@@ -113,13 +113,11 @@ def test_aliases_versions_labels_and_cold_parts(kstrobe, tmp_path, shapes):
 
 
 @pytest.mark.parametrize("strip", ["--strip-all", "--strip-debug"])
-def test_obsolete_or_prefixed_alias_is_passed_over(kstrobe, tmp_path, shapes, strip):
-    places = addresses(shapes)
+def test_obsolete_alias_is_passed_over(kstrobe, tmp_path, shapes, strip):
+    place = addresses(shapes)["gone@OLD"]
     run("strip", strip, shapes)
 
-    names, _ = name_frames(kstrobe, frames_at(shapes, [places["gone@OLD"], places["__wrapper___plain"]]), tmp_path)
-
-    assert names == [("current_name",), ("__plain",)]
+    assert name_frames(kstrobe, frames_at(shapes, [place]), tmp_path)[0] == [("current_name",)]
 
 
 @pytest.mark.parametrize("strip", ["--strip-all", "--discard-all"])

@@ -26,8 +26,7 @@ static enum publicity publicity_of(const GElf_Sym *entry, const char *name)
 
 guint16 elf_symbols_rank(const GElf_Sym *entry, const char *name)
 {
-	/* A prefix before a name that has its own, as in __interceptor___bzero, counts for the most. */
-	guint underscores = strstr(name, "___") ? 3 : strspn(name, "_");
+	guint underscores = MIN(strspn(name, "_"), 3);
 
 	return ((3 - underscores) * PUBLICITIES + publicity_of(entry, name)) << 8 |
 	       (255 - MIN(strcspn(name, "@"), 255));

@@ -27,13 +27,6 @@ __attribute__((weak, symver("gone@OLD"))) int current_name(void)
 	return value + 4;
 }
 
-int __wrapper___plain(void)
-{
-	return value + 5;
-}
-
-int __plain(void) __attribute__((weak, alias("__wrapper___plain")));
-
 int split(int argument)
 {
 	if (__builtin_expect(value == argument, 0)) {
