@@ -151,10 +151,10 @@ static gboolean may_have_labels(const MappedFile *file)
 static GPtrArray *choose_files(const LabelFinder *finder, const AddressSpace *space, guint64 now_ns, guint64 *due_ns)
 {
 	GPtrArray *files = g_ptr_array_new_with_free_func((GDestroyNotify)mapped_file_unref);
-	guint count = space->mappings->len;
+	guint count = space->count;
 
 	for (guint i = 0; i < MIN(count, MAX_MAPPINGS); i++) {
-		MappedFile *file = g_array_index(space->mappings, struct mapping, (i + count - 1) % count).file;
+		MappedFile *file = space->mappings[(i + count - 1) % count].file;
 
 		if (!may_have_labels(file))
 			continue;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "daemon/maps/address_space.h"
 
+#include <string.h>
+
 static guint64 next_version(void)
 {
 	static guint64 last;
@@ -8,24 +10,43 @@ static guint64 next_version(void)
 	return __atomic_add_fetch(&last, 1, __ATOMIC_RELAXED);
 }
 
-static struct mapping *mapping_at(const AddressSpace *space, guint index)
+/* Returns the old block. */
+static struct mapping *move_to_new_block(AddressSpace *space)
 {
-	return &g_array_index(space->mappings, struct mapping, index);
+	struct mapping *old = space->block;
+	guint room = space->count / 2 + 4;
+
+	space->capacity = space->count + 2 * room;
+	space->block = g_new(struct mapping, space->capacity);
+	for (guint i = 0; i < space->count; i++)
+		space->block[room + i] = space->mappings[i];
+	space->mappings = space->block + room;
+	return old;
 }
 
-static void clear_mapping(void *mapping)
+/* Puts @mapping in place of those from @first up to @last. The shorter side moves, since addresses may rise or fall. */
+static void replace(AddressSpace *space, guint first, guint last, struct mapping mapping)
 {
-	mapped_file_unref(((struct mapping *)mapping)->file);
+	gssize growth = 1 - (gssize)(last - first);
+
+	for (guint i = first; i < last; i++)
+		mapped_file_unref(space->mappings[i].file);
+	if (space->mappings == space->block || space->mappings + space->count == space->block + space->capacity)
+		g_free(move_to_new_block(space));
+
+	if (first < space->count - last)
+		space->mappings = memmove(space->mappings - growth, space->mappings, first * sizeof(mapping));
+	else
+		memmove(space->mappings + first + 1, space->mappings + last, (space->count - last) * sizeof(mapping));
+	space->mappings[first] = mapping;
+	space->count += growth;
 }
 
 AddressSpace *address_space_create(void)
 {
 	AddressSpace *space = g_new(AddressSpace, 1);
 
-	*space = (AddressSpace){ .version = next_version(),
-				 .references = 1,
-				 .mappings = g_array_sized_new(FALSE, FALSE, sizeof(struct mapping), 8) };
-	g_array_set_clear_func(space->mappings, clear_mapping);
+	*space = (AddressSpace){ .version = next_version(), .references = 1 };
 	return space;
 }
 
@@ -39,7 +60,9 @@ void address_space_unref(AddressSpace *space)
 {
 	if (--space->references)
 		return;
-	g_array_unref(space->mappings);
+	for (guint i = 0; i < space->count; i++)
+		mapped_file_unref(space->mappings[i].file);
+	g_free(space->block);
 	g_clear_pointer(&space->jitdump, mapped_file_unref);
 	g_free(space);
 }
@@ -48,9 +71,11 @@ static AddressSpace *copy_shared(AddressSpace *shared)
 {
 	AddressSpace *copy = address_space_create();
 
-	g_array_append_vals(copy->mappings, shared->mappings->data, shared->mappings->len);
-	for (guint i = 0; i < copy->mappings->len; i++)
-		mapped_file_ref(mapping_at(copy, i)->file);
+	copy->mappings = shared->mappings;
+	copy->count = shared->count;
+	move_to_new_block(copy);
+	for (guint i = 0; i < copy->count; i++)
+		mapped_file_ref(copy->mappings[i].file);
 	copy->has_jit_memory = shared->has_jit_memory;
 	copy->jitdump = shared->jitdump ? mapped_file_ref(shared->jitdump) : NULL;
 	address_space_unref(shared);
@@ -60,12 +85,12 @@ static AddressSpace *copy_shared(AddressSpace *shared)
 /* The index of the first mapping that starts at or below @address. */
 static guint search(const AddressSpace *space, guint64 address)
 {
-	guint low = 0, high = space->mappings->len;
+	guint low = 0, high = space->count;
 
 	while (low < high) {
 		guint middle = (low + high) / 2;
 
-		if (mapping_at(space, middle)->start > address)
+		if (space->mappings[middle].start > address)
 			low = middle + 1;
 		else
 			high = middle;
@@ -76,17 +101,17 @@ static guint search(const AddressSpace *space, guint64 address)
 /* Makes sure that no mapping reaches across @address, and returns the index of the first below it. */
 static guint split_at(AddressSpace *space, guint64 address)
 {
-	guint index = address ? search(space, address - 1) : space->mappings->len;
+	guint index = address ? search(space, address - 1) : space->count;
 	struct mapping *lower, upper;
 
-	if (index == space->mappings->len || mapping_at(space, index)->end <= address)
+	if (index == space->count || space->mappings[index].end <= address)
 		return index;
 
-	lower = mapping_at(space, index);
+	lower = &space->mappings[index];
 	upper = (struct mapping){ address, lower->end, lower->offset + (address - lower->start),
 				  mapped_file_ref(lower->file) };
 	lower->end = address;
-	g_array_insert_val(space->mappings, index, upper);
+	replace(space, index, index, upper);
 	return index + 1;
 }
 
@@ -117,15 +142,12 @@ void address_space_map(AddressSpace **space, const struct mapping_report *report
 
 	first = split_at(*space, report->end);
 	last = split_at(*space, report->start);
-	if (last > first)
-		g_array_remove_range((*space)->mappings, first, last - first);
-	g_array_insert_val((*space)->mappings, first, mapping);
+	replace(*space, first, last, mapping);
 }
 
 const struct mapping *address_space_find(const AddressSpace *space, guint64 address)
 {
 	guint index = search(space, address);
 
-	return index < space->mappings->len && address < mapping_at(space, index)->end ? mapping_at(space, index)
-										       : NULL;
+	return index < space->count && address < space->mappings[index].end ? &space->mappings[index] : NULL;
 }

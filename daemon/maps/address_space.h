@@ -13,7 +13,9 @@ struct mapping {
 typedef struct address_space {
 	guint64 version; /* no two different sets of mappings have the same */
 	guint references;
-	GArray *mappings;	 /* highest first, since that is the order in which the kernel hands out addresses */
+	struct mapping *mappings; /* highest first */
+	guint count, capacity;
+	struct mapping *block;	 /* holds the mappings, with room at both ends */
 	gboolean has_jit_memory; /* it has had code that is in no file */
 	MappedFile *jitdump;	 /* the last one mapped, which is how a runtime announces it; or NULL */
 } AddressSpace;

@@ -77,7 +77,7 @@ static void set_space(struct process *process, AddressSpace *space, guint32 trus
 	address_space_unref(process->space);
 	process->space = space;
 	process->trust = trust;
-	process->mapping_limit = 2 * space->mappings->len + MAPPING_SLACK;
+	process->mapping_limit = 2 * space->count + MAPPING_SLACK;
 }
 
 static void set_image(struct process *process, Image *image)
@@ -201,7 +201,7 @@ static void drop_oldest_exit(Processes *processes)
 void processes_exit(Processes *processes, pid_t pid)
 {
 	struct process *process = obtain(processes, pid);
-	struct kept_exit latest = { pid, MIN(process->space->mappings->len, KEPT_MAPPINGS) };
+	struct kept_exit latest = { pid, MIN(process->space->count, KEPT_MAPPINGS) };
 
 	process->exit_number = ++processes->exit_count;
 	while (processes->kept_exits == KEPT_EXITS || processes->kept_mappings + latest.mappings > KEPT_MAPPINGS)
@@ -219,7 +219,7 @@ void processes_map(Processes *processes, pid_t pid, const struct mapping_report 
 		image_set_executable(process->image, report->path);
 	process->image->awaits_executable = FALSE;
 
-	if (process->space->mappings->len > process->mapping_limit)
+	if (process->space->count > process->mapping_limit)
 		set_space(process, procfs_read_address_space(pid) ?: address_space_create(), processes->trust);
 	address_space_map(&process->space, report);
 }

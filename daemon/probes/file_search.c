@@ -172,8 +172,8 @@ static void search_mappings(pid_t pid, const char *name, const char *library, GP
 	g_autoptr(AddressSpace) space = procfs_read_address_space(pid);
 	const struct file_witnesses witnesses = { .tasks = { pid } };
 
-	for (guint i = space ? space->mappings->len : 0; i-- > 0;) {
-		const MappedFile *file = g_array_index(space->mappings, struct mapping, i).file;
+	for (guint i = space ? space->count : 0; i-- > 0;) {
+		const MappedFile *file = space->mappings[i].file;
 		g_autofree char *path = g_strndup(
 			file->path,
 			strlen(file->path) - (g_str_has_suffix(file->path, PATH_DELETED) ? strlen(PATH_DELETED) : 0));

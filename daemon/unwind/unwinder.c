@@ -167,7 +167,7 @@ static void request_files(const Unwinder *unwinder, const struct waiting_sample 
 	const struct kstrobe_stack *stack = sample_section(waiting->sample, KSTROBE_SECTION_STACK, sizeof(*stack));
 	gsize count = stack ? (stack->section.size - sizeof(*stack)) / sizeof(guint64) : 0;
 	const AddressSpace *space = waiting->process.space;
-	guint64 lowest = g_array_index(space->mappings, struct mapping, space->mappings->len - 1).start;
+	guint64 lowest = space->mappings[space->count - 1].start;
 
 	for (gsize i = 0; i < count; i++) {
 		guint64 word = ((const guint64 *)(stack + 1))[i];

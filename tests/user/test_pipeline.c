@@ -36,10 +36,10 @@ static void later_mappings_cover_earlier_ones(void **state G_GNUC_UNUSED)
 		    end = g_rand_int_range(dice, first, MIN(first + 9, PAGES) + 1);
 		struct mapping_report report = report_of("/a", first, end, round << 32);
 		g_autoptr(AddressSpace) forked = round % 2 ? address_space_ref(space) : NULL;
-		guint forked_count = space->mappings->len;
+		guint forked_count = space->count;
 
 		address_space_map(&space, &report);
-		assert_true(!forked || forked->mappings->len == forked_count);
+		assert_true(!forked || forked->count == forked_count);
 		for (int page = first; page < end; page++)
 			offsets[page] = report.offset + (page - first) * PAGE;
 

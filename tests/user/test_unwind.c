@@ -70,8 +70,8 @@ static AddressSpace *read_space(pid_t pid)
 {
 	AddressSpace *space = procfs_read_address_space(pid);
 
-	for (guint i = 0; i < space->mappings->len; i++) {
-		MappedFile *file = g_array_index(space->mappings, struct mapping, i).file;
+	for (guint i = 0; i < space->count; i++) {
+		MappedFile *file = space->mappings[i].file;
 		int fd = file->state == FILE_NEW ? file_open(file, &(struct file_witnesses){ .tasks = { pid } }) : -1;
 
 		if (fd >= 0) {

@@ -61,9 +61,8 @@ static void look(JemallocProcess *process)
 	close(process->folder_fd);
 	process->folder_fd = folder_fd;
 	process->head.cgroup_id = procfs_cgroup_id(pid);
-	for (guint i = 0; i < space->mappings->len; i++)
-		process->is_preloaded |= g_str_has_suffix(g_array_index(space->mappings, struct mapping, i).file->path,
-							  "/" KSTROBE_HEAP_LIBRARY);
+	for (guint i = 0; i < space->count; i++)
+		process->is_preloaded |= g_str_has_suffix(space->mappings[i].file->path, "/" KSTROBE_HEAP_LIBRARY);
 	set_program(process, g_steal_pointer(&space), executable, name);
 }
 

@@ -104,8 +104,8 @@ static const struct runtime *const other = &runtimes[G_N_ELEMENTS(runtimes) - 1]
 
 const struct runtime *runtime_recognise(const AddressSpace *space)
 {
-	for (guint i = 0; i < space->mappings->len; i++) {
-		const MappedFile *file = g_array_index(space->mappings, struct mapping, i).file;
+	for (guint i = 0; i < space->count; i++) {
+		const MappedFile *file = space->mappings[i].file;
 
 		for (const struct runtime *runtime = runtimes; file->inode && runtime != other; runtime++)
 			for (const char *const *pattern = runtime->files; *pattern; pattern++)
