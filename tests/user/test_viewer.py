@@ -21,3 +21,7 @@ def test_odd_names_and_states(tmp_path):
 
 def test_trees_that_the_browser_makes():
     run_stories("trees")
+
+
+def test_bars_of_the_chart_over_time():
+    run_stories("charts")

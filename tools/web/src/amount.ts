@@ -10,6 +10,11 @@ export function describeAmount(value: number, unit: string): string {
   return `${value} ns`;
 }
 
+/** For a mark on an axis: "10 ms" and not "10.0 ms". */
+export function describeRoundTime(ns: number): string {
+  return describeAmount(ns, "nanoseconds").replace(/\.0+ /, " ");
+}
+
 /** Such as "25.00% (1.20 s)". */
 export function describeShare(value: number, whole: number, unit: string): string {
   return `${describePercent(value, whole)} (${describeAmount(value, unit)})`;

@@ -2,17 +2,11 @@
 // What is made of call trees in the browser, against plain sums over random stacks.
 
 import assert from "node:assert/strict";
-import { Buffer } from "node:buffer";
-import { execFileSync } from "node:child_process";
 import { test } from "node:test";
-import { URL } from "node:url";
 
-const source = ["call_tree", "contrast", "path", "reshape"].map((name) => `export * from "./${name}";`).join("");
-const bundle = execFileSync("esbuild", ["--bundle", "--format=esm"], {
-  input: source,
-  cwd: new URL("../src/graph", import.meta.url),
-});
-const graph = await import(`data:text/javascript;base64,${Buffer.from(bundle).toString("base64")}`);
+import { importSources } from "./sources.js";
+
+const graph = await importSources("graph/call_tree", "graph/contrast", "graph/path", "graph/reshape");
 
 let seed = 1;
 const below = (limit) => (seed = (seed * 48271) % 2147483647) % limit;

@@ -6,6 +6,8 @@ const WIDTHS = [1, 2, 5, 10, 20, 50, 100, 200, 500].concat(
   [1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 86400].map((width) => width * SECOND),
 );
 const MAX_BARS = 200;
+/** Samples may lie far apart, as those of two files do. */
+const MAX_BARS_WITH_GAPS = 1000;
 
 export interface Point {
   time: number;
@@ -17,6 +19,8 @@ export interface Point {
 export interface Bars {
   start: number;
   width: number;
+  /** Where the last bucket with samples ends. */
+  lastTime: number;
   /** By layer, and then by bar. */
   layers: number[][];
 }
@@ -39,15 +43,17 @@ function usualGap(points: Point[]): number | undefined {
  */
 export function makeBars(points: Point[], range: [number, number], bucket: number, hasTimes: boolean): Bars {
   const [from, to] = range;
-  const width = hasTimes ? bucket : Math.max(bucket, usualGap(points) ?? to - from);
+  const lastTime = points.reduce((last, { time }) => Math.max(last, time + bucket), from);
+  const least = bucket * Math.max(Math.ceil((lastTime - from) / MAX_BARS_WITH_GAPS / bucket), 1);
+  const width = hasTimes ? least : Math.max(least, usualGap(points) ?? to - from);
   const start = width > bucket ? from : from - (from % bucket);
   const indexOf = (time: number): number => Math.max(Math.floor((time + bucket / 2 - start) / width), 0);
-  const count = Math.max(Math.round((to - start) / width), ...points.map(({ time }) => indexOf(time) + 1));
+  const count = Math.max(Math.round((to - start) / width), indexOf(lastTime - bucket) + 1);
   const layers: number[][] = [];
 
   for (const { time, layer, value } of points) {
     while (layers.length <= layer) layers.push(new Array<number>(count).fill(0));
     layers[layer][indexOf(time)] += value;
   }
-  return { start, width, layers };
+  return { start, width, lastTime, layers };
 }

@@ -5,7 +5,7 @@ import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import uPlot from "uplot";
 
-import { describeAmount } from "../amount";
+import { describeAmount, describeRoundTime } from "../amount";
 import { address, type Changes, go } from "../shell/address";
 import { type About, hasTimes, type Summary, type Survey } from "../shell/answers";
 import { useJson } from "../shell/api";
@@ -63,7 +63,7 @@ function pick(about: About, prefix: string, [from, to]: number[], [start, end]: 
 
 function shortAmount(value: number, unit: string): string {
   if (unit !== "nanoseconds") return value.toLocaleString("en", { notation: "compact" });
-  return value ? describeAmount(value, unit).replace(/\.?0+ (?=.?s)/, (zeros) => (zeros === "0 " ? zeros : " ")) : "0";
+  return value ? describeRoundTime(value) : "0";
 }
 
 interface Handlers {
@@ -135,7 +135,7 @@ function chartOf(
 
 function describeBar({ start, width, layers }: Bars, bar: number | undefined, unit: string): string {
   if (bar === undefined || bar >= layers[0].length) {
-    return `Each bar is ${shortAmount(width * 1e6, "nanoseconds")}. Drag to pick a range.`;
+    return `Each bar is ${describeRoundTime(width * 1e6)}. Drag to pick a range.`;
   }
 
   const sum = layers.reduce((total, layer) => total + layer[bar], 0);
@@ -180,6 +180,7 @@ function barsOf(
 }
 
 function Chart({ bars, props, range }: { bars: Bars; props: TimeChartProps; range: number[] }): JSX.Element {
+  const whole = [range[0], Math.max(range[1], bars.lastTime)];
   const { about, survey, split, prefix = "", isMarked } = props;
   const [pointed, setPointed] = useState<number>();
   const unit = unitOf(survey);
@@ -190,7 +191,7 @@ function Chart({ bars, props, range }: { bars: Bars; props: TimeChartProps; rang
         bars,
         unit,
         split,
-        { onPoint: setPointed, onPick: (picked) => pick(about, prefix, picked, range) },
+        { onPoint: setPointed, onPick: (picked) => pick(about, prefix, picked, whole) },
         marked,
       ),
     [bars, marked?.join()],
@@ -204,16 +205,24 @@ function Chart({ bars, props, range }: { bars: Bars; props: TimeChartProps; rang
   );
 }
 
+/** A duration leaves out gaps, and that of files adds their hosts up. So the samples may end later than this. */
+function likelyRange({ about, survey }: TimeChartProps): [number, number] {
+  const hosts = about.kind === "files" ? survey.labels.find(({ key }) => key === "host")?.distinct : undefined;
+  const start = Math.floor(survey.start_unix_ns / 1e6);
+
+  return [start, Math.ceil(start + survey.duration_ns / 1e6 / (hosts ?? 1))];
+}
+
 export function TimeChart(props: TimeChartProps): JSX.Element {
   const { about, scope, survey, split, prefix = "", isMarked } = props;
-  const start = Math.floor(survey.start_unix_ns / 1e6);
-  const range = (isMarked ? undefined : pickedRange(prefix)) ?? [start, Math.ceil(start + survey.duration_ns / 1e6)];
+  const isTimed = survey.start_unix_ns !== 0;
+  const range = (isMarked ? undefined : pickedRange(prefix)) ?? likelyRange(props);
   const bucket = bucketWidth(range[1] - range[0], about.kind === "files" ? 1 : LEAST_STORED_MS);
   const by = timeKey(bucket);
-  const all = useJson<Report>("/v1/query", start ? { ...scope, by } : undefined);
+  const all = useJson<Report>("/v1/query", isTimed ? { ...scope, by } : undefined);
   const parts = useJson<Report>(
     "/v1/query",
-    start && split
+    isTimed && split
       ? {
           ...scope,
           by: `${by},${quoteKey(split.key)}`,
@@ -230,7 +239,7 @@ export function TimeChart(props: TimeChartProps): JSX.Element {
     [all.value, parts.value, loading],
   );
 
-  if (!start) return <p class="state">These samples have no time.</p>;
+  if (!isTimed) return <p class="state">These samples have no time.</p>;
   return (
     <Loaded answer={{ value: bars, loading, error: all.error }}>
       {(value) =>

@@ -4,6 +4,7 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 
+import { describeRoundTime } from "../../amount";
 import { type Column, Table } from "../../parts/table";
 import { type Changes, href, useAddress } from "../../shell/address";
 import { around, describeTime } from "./axis";
@@ -76,9 +77,7 @@ function Histogram({ buckets, chosen }: { buckets: Bucket[]; chosen?: Bucket }):
                 <i style={{ height: `${100 * Math.sqrt(count / highest)}%` }} />
               </a>
             )}
-            {index % every === 0 && index <= buckets.length - every && (
-              <span>{describeLength(bucket.least).replace(/\.0+ /, " ")}</span>
-            )}
+            {index % every === 0 && index <= buckets.length - every && <span>{describeRoundTime(bucket.least)}</span>}
           </div>
         );
       })}
