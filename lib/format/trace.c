@@ -88,7 +88,7 @@ gboolean format_trace(const struct report *report, FILE *out, GError **error)
 	for (guint i = 0; i < report->series->len; i++) {
 		const struct series *series = report->series->pdata[i];
 
-		for (guint j = 0; j < series->entries->len; j++) {
+		for (guint j = 0; j < series->entries->len && !ferror(out); j++) {
 			const struct entry *entry = &g_array_index(series->entries, struct entry, j);
 
 			if (chart_leaves_out(chart, series, entry))

@@ -71,13 +71,13 @@ void trace_chart_write(TraceWriter *writer)
 	const struct drawing drawing = { writer, open, next };
 	const Chart *chart = writer->chart;
 
-	for (guint i = 0; i < chart->pieces->len; i++) {
+	for (guint i = 0; i < chart->pieces->len && !ferror(writer->out); i++) {
 		const struct piece *piece = &g_array_index(chart->pieces, struct piece, i);
 
 		draw(&drawing, piece, chart_neighbour(chart, i, -1));
 		if (!chart_neighbour(chart, i, 1))
 			close_down_to(&drawing, 0, piece);
 	}
-	for (guint i = 0; i < chart->pieces->len; i++)
+	for (guint i = 0; i < chart->pieces->len && !ferror(writer->out); i++)
 		draw_arrow(writer, i);
 }

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from batches import Builder
+from batches import Builder, named
 from checkout import TOP
 from fleets import FAST, SimulatedHost
 from waiting import wait_for
@@ -118,6 +118,7 @@ def test_pages_of_other_origins_can_neither_start_nor_end_a_run(server):
     assert server.ask(run, method="DELETE", headers=own).json()["cancelled"]
 
     preflight = server.ask(RUNS, method="OPTIONS", headers={**strangers[0], "Access-Control-Request-Method": "POST"})
+    assert preflight.text == f"{RUNS} takes GET or POST\n"
     assert preflight.status == 405 and not [name for name in preflight.headers if name.startswith("Access-Control")]
 
 
@@ -179,6 +180,26 @@ def test_file_that_goes_bad_later_fails_its_queries_alone(web, recording):
 
     recording.write_bytes(kept)
     assert web.ask("/v1/query").json()["weight"] == 7
+
+
+def test_answer_past_its_limit_is_refused(kstrobe, tmp_path):
+    builder = Builder().series()
+    location, stack = builder.location(named("f" * 2**20)), 0
+    for _ in range(33):
+        stack = builder.stack(stack, location)
+        builder.sample(stack, 0, 1)
+
+    with WebServer(builder.save(tmp_path / "long.out")) as web:
+        refusal = web.ask("/v1/query", format="folded")
+        assert refusal.status == 400 and "limit of 512 MiB" in refusal.text
+        assert web.ask("/v1/query").json()["weight"] == 33
+
+
+def test_request_past_its_limit_is_refused(web):
+    with socket.create_connection(("127.0.0.1", int(web.url.rpartition(":")[2]))) as asker:
+        asker.sendall(b"GET /v1/query?where=".ljust(64 << 10, b"a"))
+        assert asker.recv(12) == b"HTTP/1.1 414"
+    assert web.ask("/v1/query", where="function != " + "a" * 8000).status == 200
 
 
 def test_files_have_no_control(web):

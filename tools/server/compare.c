@@ -77,20 +77,11 @@ static gboolean prepare(Differ *differ, const Archive *archive, Request *request
 	       reports_read_schemas(archive, request, differ->presenter.selection, error);
 }
 
-static gboolean show(const Comparison *comparison, Request *request, GError **error)
+static gboolean show(void *data, FILE *out, GError **error)
 {
-	g_autofree char *text = NULL;
-	gsize size = 0;
-	FILE *out = open_memstream(&text, &size);
-	gboolean is_shown;
+	const Comparison *comparison = data;
 
-	if (!out)
-		return error_errno(error, "cannot make a report");
-	is_shown = differ_show(&comparison->differ, comparison->diff, out, error);
-	if (fclose(out) && is_shown)
-		return error_errno(error, "cannot make a report");
-	return is_shown && request_reply(request, reports_type_of(comparison->differ.presenter.format),
-					 g_bytes_new_take(g_steal_pointer(&text), size));
+	return differ_show(&comparison->differ, comparison->diff, out, error);
 }
 
 gboolean compare_serve(const Archive *archive, Request *request, GError **error)
@@ -98,7 +89,8 @@ gboolean compare_serve(const Archive *archive, Request *request, GError **error)
 	g_auto(Comparison) comparison = { 0 };
 
 	return prepare(&comparison.differ, archive, request, error) &&
-	       comparison_run(&comparison, archive, request, error) && show(&comparison, request, error);
+	       comparison_run(&comparison, archive, request, error) &&
+	       reports_reply(request, comparison.differ.presenter.format, show, &comparison, error);
 }
 
 gboolean compare_check(Request *request, GError **error)

@@ -7,8 +7,8 @@
 
 #include "daemon/sinks/append.h"
 #include "lib/error.h"
-#include "tools/server/peer.h"
 #include "lib/late_library.h"
+#include "tools/server/peer.h"
 
 #define MAX_CONNECTIONS 900U
 #define IDLE_TIMEOUT_S	30U

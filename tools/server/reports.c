@@ -7,14 +7,13 @@
 /* The page of --format html brings a policy that names its own script and style, and both must hold. */
 #define REPORT_POLICY "frame-ancestors 'none'"
 
-const char *reports_type_of(const struct format *format)
-{
-	if (format->write == format_html)
-		return TYPE_HTML;
-	if (g_str_has_suffix(format->name, "json") || format->write == format_trace || format->write == format_survey)
-		return TYPE_JSON;
-	return format->flags & FORMAT_BINARY ? TYPE_BYTES : TYPE_TEXT;
-}
+/* An answer is whole in memory before it is sent. Folded stacks and traces can be far larger than their samples. */
+#define MAX_REPORT_BYTES (512U << 20)
+
+struct shown {
+	const Presenter *presenter;
+	Profile *sum;
+};
 
 static gboolean read_switch(const Request *request, const char *name, gboolean *value, GError **error)
 {
@@ -80,25 +79,47 @@ gboolean reports_read_presenter(const Archive *archive, Request *request, Presen
 	       read_switch(request, "full-names", &presenter->full_names, error);
 }
 
-/* What fails from here on is the query's fault, and would fail again. */
-static gboolean show(const Presenter *presenter, Profile *sum, Request *request, GError **error)
+static const char *media_type_of(const struct format *format)
 {
+	if (format->write == format_html)
+		return TYPE_HTML;
+	if (format->write == format_json || format->write == format_trace || format->write == format_survey)
+		return TYPE_JSON;
+	return format->flags & FORMAT_BINARY ? TYPE_BYTES : TYPE_TEXT;
+}
+
+static ssize_t append_to_report(void *report, const char *bytes, size_t size)
+{
+	if (size > MAX_REPORT_BYTES - ((GByteArray *)report)->len)
+		return 0;
+	g_byte_array_append(report, (const guint8 *)bytes, size);
+	return (ssize_t)size;
+}
+
+/* The samples are at hand, so what fails is the query's fault, and would fail again. */
+gboolean reports_reply(Request *request, const struct format *format, report_writer write, void *data, GError **error)
+{
+	g_autoptr(GByteArray) report = g_byte_array_new();
+	FILE *out = fopencookie(report, "w", (cookie_io_functions_t){ .write = append_to_report });
 	g_autoptr(GError) fault = NULL;
-	g_autofree char *text = NULL;
-	gsize size = 0;
-	FILE *out = open_memstream(&text, &size);
+	gboolean is_too_large;
 
 	if (!out)
 		return error_errno(error, "cannot make a report");
-	presenter_show(presenter, sum, out, &fault);
-	if (fclose(out))
-		return error_errno(error, "cannot make a report");
+	write(data, out, &fault);
+	is_too_large = fflush(out) || ferror(out);
+	fclose(out);
+
 	if (fault)
 		return error_usage(error, "%s", fault->message);
-	if (presenter->format->write == format_html)
+	if (is_too_large)
+		return error_usage(error,
+				   "this report is larger than the limit of %u MiB for an answer; ask for less time, "
+				   "filter it, or let `kstrobe query` or `kstrobe report` write it",
+				   MAX_REPORT_BYTES >> 20);
+	if (format->write == format_html)
 		request->policy = REPORT_POLICY;
-	return request_reply(request, reports_type_of(presenter->format),
-			     g_bytes_new_take(g_steal_pointer(&text), size));
+	return request_reply(request, media_type_of(format), g_byte_array_free_to_bytes(g_steal_pointer(&report)));
 }
 
 Profile *reports_fetch(const Archive *archive, Request *request, Presenter *presenter, GError **error)
@@ -116,10 +137,17 @@ Profile *reports_fetch(const Archive *archive, Request *request, Presenter *pres
 	return archive->read(archive, &demand, error);
 }
 
+static gboolean show(void *data, FILE *out, GError **error)
+{
+	const struct shown *shown = data;
+
+	return presenter_show(shown->presenter, shown->sum, out, error);
+}
+
 gboolean reports_serve(const Archive *archive, Request *request, GError **error)
 {
 	g_auto(Presenter) presenter = { 0 };
 	g_autoptr(Profile) sum = reports_fetch(archive, request, &presenter, error);
 
-	return sum && show(&presenter, sum, request, error);
+	return sum && reports_reply(request, presenter.format, show, &(struct shown){ &presenter, sum }, error);
 }

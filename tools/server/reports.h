@@ -19,5 +19,7 @@ Profile *reports_fetch(const Archive *archive, Request *request, Presenter *pres
 gboolean reports_read_presenter(const Archive *archive, Request *request, Presenter *presenter, GError **error);
 gboolean reports_read_schemas(const Archive *archive, const Request *request, Selection *selection, GError **error);
 
-/* The media type of a format's reports. */
-const char *reports_type_of(const struct format *format);
+typedef gboolean (*report_writer)(void *data, FILE *out, GError **error);
+
+/* Answers with what @write makes of @data, which is in @format. */
+gboolean reports_reply(Request *request, const struct format *format, report_writer write, void *data, GError **error);

@@ -10,6 +10,7 @@ static gboolean leads_to(const char *path, const struct route *route)
 const struct route *route_find(const struct route_group *groups, const char *method, const char *path, void **owner,
 			       GError **error)
 {
+	g_autoptr(GString) methods = g_string_new(NULL);
 	const struct route *near = NULL;
 
 	for (const struct route_group *group = groups; group->routes; group++) {
@@ -19,11 +20,12 @@ const struct route *route_find(const struct route_group *groups, const char *met
 			*owner = group->owner;
 			if (g_str_equal(method, route->method))
 				return route;
+			g_string_append_printf(methods, "%s%s", near ? " or " : "", route->method);
 			near = route;
 		}
 	}
 	if (near)
-		http_fail(error, 405, "%s takes %s", near->path, near->method);
+		http_fail(error, 405, "%s takes %s", near->path, methods->str);
 	else
 		http_fail(error, 404, "this %s " KSTROBE_VERSION " has no such route; docs/api.md lists them",
 			  g_get_prgname());

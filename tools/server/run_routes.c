@@ -30,17 +30,17 @@ static gboolean read_flags(const json_t *flags, Kstrobe__V1__Errand *errand, Mes
 	return are_texts || error_usage(error, "flags takes a list of strings, such as [\"-F\", \"499\"]");
 }
 
-static gboolean read_wish(const GByteArray *body, Kstrobe__V1__Errand *errand, json_int_t *hosts, MessagePool *pool,
-			  GError **error)
+static gboolean read_errand(const GByteArray *body, Kstrobe__V1__Errand *errand, json_int_t *hosts, MessagePool *pool,
+			    GError **error)
 {
 	const char *service = "", *duration = "10s";
 	json_int_t priority = REQUEST_PRIORITY;
 	json_error_t problem;
-	json_auto_t *wish = json_loadb(body->len ? (const char *)body->data : "", body->len, 0, &problem);
+	json_auto_t *object = json_loadb(body->len ? (const char *)body->data : "", body->len, 0, &problem);
 	json_t *flags = NULL;
 
-	if (!wish || json_unpack_ex(wish, &problem, 0, "{sI s?s s?s s?o s?I !}", "hosts", hosts, "service", &service,
-				    "duration", &duration, "flags", &flags, "priority", &priority))
+	if (!object || json_unpack_ex(object, &problem, 0, "{sI s?s s?s s?o s?I !}", "hosts", hosts, "service",
+				      &service, "duration", &duration, "flags", &flags, "priority", &priority))
 		return error_usage(error,
 				   "the body must be a JSON object with hosts, and any of service, duration, flags and "
 				   "priority: %s",
@@ -61,7 +61,7 @@ static gboolean serve_start(const Runner *runner, Request *request, GError **err
 	Kstrobe__V1__Errand errand = KSTROBE__V1__ERRAND__INIT;
 	json_int_t hosts = 0;
 
-	return read_wish(request->body, &errand, &hosts, pool, error) &&
+	return read_errand(request->body, &errand, &hosts, pool, error) &&
 	       runner->start(runner->owner, &errand, (guint)hosts, pool, error) &&
 	       show(runner, errand.id, request, error);
 }
