@@ -1,31 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Labels and stacks each go into a trie of their own, so a stack is named and merged once, however many groups have it.
- * The entries are then sorted by their ranks in the two, which is the tree's order, and the calls are written in one
- * pass. A large tree is far larger than the caches, so it matters that no call is ever looked up.
- */
+/* Labels and stacks each go into a trie, so a stack is named and merged once, however many groups have it. */
 #include "lib/call_tree.h"
 
 #include <string.h>
 
-#include "lib/error.h"
-#include "lib/frame_trie.h"
+#include "lib/call_layout.h"
 
-/* Steps of a pass by which what it will need from far away is asked for early. */
+/* By how many stacks their memory is asked for early. */
 #define LOOKAHEAD 16
-
-/* Of a path from the root. */
-enum part {
-	PART_LABELS,
-	PART_STACK,
-	PARTS,
-};
-
-/* An entry, with the node at which it ends in each trie. */
-struct placed_entry {
-	guint32 index;
-	guint32 nodes[PARTS];
-};
 
 /* A run in the tree's sites. */
 struct known_location {
@@ -41,21 +23,6 @@ struct builder {
 	CallTree *tree;
 	FrameTrie *tries[PARTS];
 	struct known_location *locations;
-};
-
-/* A call that may still get callees. */
-struct open_call {
-	guint32 index;
-	guint32 node;
-};
-
-struct layout {
-	CallTree *tree;
-	FrameTrie *const *tries;
-	gsize capacity;		/* of the tree's calls */
-	struct open_call *path; /* by depth */
-	guint32 depth;
-	guint32 last_ranks[PARTS]; /* of the entry before */
 };
 
 const struct frame *call_tree_frame(const CallTree *tree, guint32 id)
@@ -160,20 +127,6 @@ static guint32 add_location(struct builder *builder, guint32 node, guint32 locat
 	return node;
 }
 
-static gboolean check_size(gsize calls, GError **error)
-{
-	return calls <= CALL_TREE_MAX_CALLS ||
-	       error_failed(
-		       error,
-		       "the call tree has more than the limit of %u calls; read fewer files, or give --by fewer keys",
-		       CALL_TREE_MAX_CALLS);
-}
-
-static struct amount entry_amount(const struct entry *entry)
-{
-	return (struct amount){ entry->weight, entry->samples };
-}
-
 /* Gives the entries that have a value, with their stacks' ids in place of nodes. */
 static GArray *place_labels(struct builder *builder, const GArray *entries, GError **error)
 {
@@ -184,11 +137,11 @@ static GArray *place_labels(struct builder *builder, const GArray *entries, GErr
 		const struct entry *entry = &g_array_index(entries, struct entry, i);
 		guint32 *group = &groups[entry->label_set];
 
-		if (!view_value(builder->view, entry_amount(entry)))
+		if (!view_value(builder->view, (struct amount){ entry->weight, entry->samples }))
 			continue;
 		if (!*group && builder->tree->label_count) {
 			*group = add_group(builder, entry->label_set);
-			if (!check_size(builder->tries[PART_LABELS]->count, error))
+			if (!call_layout_check_size(builder->tries[PART_LABELS]->count, error))
 				return NULL;
 		}
 		g_array_append_vals(placed,
@@ -229,131 +182,11 @@ static gboolean place_stacks(struct builder *builder, struct placed_entry *place
 		if (id + 2 * LOOKAHEAD <= last)
 			prefetch_stack(builder, nodes, id);
 		nodes[id] = add_location(builder, nodes[stack->caller], stack->location);
-		if (!check_size(builder->tries[PART_STACK]->count, error))
+		if (!call_layout_check_size(builder->tries[PART_STACK]->count, error))
 			return FALSE;
 	}
 	for (gsize i = 0; i < count; i++)
 		placed[i].nodes[PART_STACK] = nodes[placed[i].nodes[PART_STACK]];
-	return TRUE;
-}
-
-static int compare_frames(const void *a, const void *b, void *tree)
-{
-	return frame_compare(call_tree_frame(tree, GPOINTER_TO_UINT(a)), call_tree_frame(tree, GPOINTER_TO_UINT(b)));
-}
-
-/* By counting, so those of one rank keep their order. */
-static void sort_by_rank(const struct placed_entry *from, struct placed_entry *to, gsize count, const FrameTrie *trie,
-			 enum part part)
-{
-	g_autofree guint32 *places = g_new0(guint32, trie->count + 1);
-
-	for (gsize i = 0; i < count; i++)
-		places[trie->nodes[from[i].nodes[part]].rank + 1]++;
-	for (guint32 rank = 1; rank < trie->count; rank++)
-		places[rank] += places[rank - 1];
-	for (gsize i = 0; i < count; i++)
-		to[places[trie->nodes[from[i].nodes[part]].rank]++] = from[i];
-}
-
-static void sort_entries(struct builder *builder, struct placed_entry *placed, gsize count)
-{
-	g_autofree struct placed_entry *by_stack = g_new0(struct placed_entry, count);
-
-	for (enum part part = 0; part < PARTS; part++)
-		frame_trie_rank(builder->tries[part], compare_frames, builder->tree);
-	sort_by_rank(placed, by_stack, count, builder->tries[PART_STACK], PART_STACK);
-	sort_by_rank(by_stack, placed, count, builder->tries[PART_LABELS], PART_LABELS);
-}
-
-static void close_call(struct layout *layout)
-{
-	CallTree *tree = layout->tree;
-	struct call *call = &tree->calls[layout->path[layout->depth].index];
-
-	call->end = tree->count;
-	sum_add(&tree->calls[layout->path[--layout->depth].index].total, call->total);
-}
-
-/* Makes the path end at @node. Those of its ancestors that rank no later than the entry before are on it already. */
-static gboolean move_to(struct layout *layout, enum part part, guint32 node, GError **error)
-{
-	const struct trie_node *nodes = layout->tries[part]->nodes;
-	CallTree *tree = layout->tree;
-	guint32 shared = node, added = 0, top = part == PART_STACK ? tree->label_count : 0;
-
-	for (; nodes[shared].rank > layout->last_ranks[part]; shared = nodes[shared].parent)
-		added++;
-	layout->last_ranks[part] = nodes[node].rank;
-	while (layout->depth > top && (layout->path[layout->depth].node != shared ||
-				       (part == PART_LABELS && layout->depth > tree->label_count)))
-		close_call(layout);
-
-	if (!check_size(tree->count + added, error))
-		return FALSE;
-	if (tree->count + added > layout->capacity) {
-		layout->capacity = 2 * (tree->count + added);
-		tree->calls = g_renew(struct call, tree->calls, layout->capacity);
-	}
-	for (guint32 step = added; step; step--, node = nodes[node].parent) {
-		guint32 index = tree->count + step - 1, depth = layout->depth + step;
-
-		tree->calls[index] = (struct call){ .frame = nodes[node].frame, .depth = depth };
-		layout->path[depth] = (struct open_call){ index, node };
-	}
-	tree->count += added;
-	layout->depth += added;
-	return TRUE;
-}
-
-static void add_self(CallTree *tree, struct call *call, struct amount amount, guint64 value)
-{
-	if (call->self)
-		amount_add(&g_array_index(tree->selves, struct amount, call->self), amount);
-	else
-		call->self = g_array_append_val(tree->selves, amount)->len - 1;
-	sum_add(&call->total, value);
-}
-
-static void prefetch_entry(const struct builder *builder, const GArray *entries, const struct placed_entry *placed)
-{
-	const struct trie_node *nodes = builder->tries[PART_STACK]->nodes;
-	guint32 leaf = placed->nodes[PART_STACK];
-
-	__builtin_prefetch(&g_array_index(entries, struct entry, placed->index));
-	/* Callers that no other stack has lie just before the leaf. */
-	for (guint32 back = 0; back <= MIN(leaf, 12); back += 4)
-		__builtin_prefetch(&nodes[leaf - back]);
-}
-
-static gboolean lay_out(struct builder *builder, const GArray *entries, const struct placed_entry *placed, gsize count,
-			GError **error)
-{
-	CallTree *tree = builder->tree;
-	g_autofree struct open_call *path =
-		g_new(struct open_call, tree->label_count + builder->tries[PART_STACK]->count);
-	struct layout layout = { .tree = tree, .tries = builder->tries, .capacity = tree->count, .path = path };
-
-	path[0] = (struct open_call){ 0 };
-	for (gsize i = 0; i < count; i++) {
-		struct amount amount = entry_amount(&g_array_index(entries, struct entry, placed[i].index));
-
-		prefetch_entry(builder, entries, &placed[MIN(i + LOOKAHEAD, count - 1)]);
-		if (!i || placed[i].nodes[PART_LABELS] != placed[i - 1].nodes[PART_LABELS]) {
-			if (!move_to(&layout, PART_LABELS, placed[i].nodes[PART_LABELS], error))
-				return FALSE;
-			layout.last_ranks[PART_STACK] = 0;
-		}
-		if (!move_to(&layout, PART_STACK, placed[i].nodes[PART_STACK], error))
-			return FALSE;
-
-		tree->entry_calls[placed[i].index] = path[layout.depth].index;
-		add_self(tree, &tree->calls[path[layout.depth].index], amount, view_value(builder->view, amount));
-	}
-
-	while (layout.depth)
-		close_call(&layout);
-	tree->calls[0].end = tree->count;
 	return TRUE;
 }
 
@@ -393,13 +226,12 @@ CallTree *call_tree_create(const Profile *profile, const struct series *series, 
 		.tries = { [PART_LABELS] = labels, [PART_STACK] = stacks },
 		.locations = locations,
 	};
-	g_autoptr(GArray) all = place_labels(&builder, series->entries, error);
-	struct placed_entry *placed = all ? (struct placed_entry *)all->data : NULL;
+	g_autoptr(GArray) placed = place_labels(&builder, series->entries, error);
 
-	if (!all || !place_stacks(&builder, placed, all->len, error))
+	if (!placed || !place_stacks(&builder, (struct placed_entry *)placed->data, placed->len, error) ||
+	    !call_layout_fill(tree, builder.tries, series->entries, view, placed, error))
 		return NULL;
-	sort_entries(&builder, placed, all->len);
-	return lay_out(&builder, series->entries, placed, all->len, error) ? g_steal_pointer(&tree) : NULL;
+	return g_steal_pointer(&tree);
 }
 
 void call_tree_destroy(CallTree *tree)
