@@ -144,11 +144,10 @@ static void merge_own_labels(Profile *into, const Profile *from, const struct tr
 
 static void add_source(struct series *series, const char *source)
 {
-	g_auto(GStrv) sources = g_strsplit(series->source, SOURCE_SEPARATOR, -1);
 	char *known = series->source;
+	g_auto(GStrv) sources = g_str_equal(known, source) ? NULL : g_strsplit(known, SOURCE_SEPARATOR, -1);
 
-	if (g_str_equal(known, source) || g_strv_contains((const char *const *)sources, source) ||
-	    g_strv_length(sources) >= MAX_SOURCES)
+	if (!sources || g_strv_contains((const char *const *)sources, source) || g_strv_length(sources) >= MAX_SOURCES)
 		return;
 	series->source = g_strjoin(SOURCE_SEPARATOR, known, source, NULL);
 	g_free(known);

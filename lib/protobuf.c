@@ -28,15 +28,15 @@ void message_pool_destroy(MessagePool *pool)
 
 static void *add_chunk(MessagePool *pool, gsize size)
 {
-	void *chunk = g_malloc0(size);
+	void *chunk = g_malloc(size);
 
 	g_ptr_array_add(pool->chunks, chunk);
 	return chunk;
 }
 
-void *message_pool_array(MessagePool *pool, gsize count, gsize size)
+static void *allocate(MessagePool *pool, gsize size)
 {
-	gsize needed = (MAX(count * size, 1) + 7) & ~(gsize)7;
+	gsize needed = (MAX(size, 1) + 7) & ~(gsize)7;
 	void *array;
 
 	if (needed > CHUNK_BYTES / 4)
@@ -50,6 +50,11 @@ void *message_pool_array(MessagePool *pool, gsize count, gsize size)
 	pool->spare += needed;
 	pool->spare_bytes -= needed;
 	return array;
+}
+
+void *message_pool_array(MessagePool *pool, gsize count, gsize size)
+{
+	return memset(allocate(pool, count * size), 0, count * size);
 }
 
 char *message_pool_text(MessagePool *pool, const char *any)
@@ -72,7 +77,7 @@ static void *allocate_within_limit(void *data, size_t size)
 	MessagePool *pool = data;
 
 	pool->unpacked_bytes += size;
-	return pool->unpacked_bytes > PROTOBUF_MAX_UNPACKED_BYTES ? NULL : message_pool_array(pool, 1, size);
+	return pool->unpacked_bytes > PROTOBUF_MAX_UNPACKED_BYTES ? NULL : allocate(pool, size);
 }
 
 static void free_with_pool(void *pool G_GNUC_UNUSED, void *pointer G_GNUC_UNUSED)

@@ -128,8 +128,14 @@ static gboolean filter(Selection *selection, Profile *profile, GError **error)
 
 	for (guint i = 0; i < profile->series->len; i++) {
 		struct series *series = profile->series->pdata[i];
-		g_autoptr(GArray) entries = series_take_entries(series);
+		g_autoptr(GArray) entries = NULL;
 
+		/* A store has mostly left out already what does not match. */
+		if (!memchr(match, FALSE, series->entries->len)) {
+			match += series->entries->len;
+			continue;
+		}
+		entries = series_take_entries(series);
 		for (guint j = 0; j < entries->len; j++)
 			(*match++ ? series_add_entry : series_leave_out)(series,
 									 g_array_index(entries, struct entry, j));
