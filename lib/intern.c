@@ -6,17 +6,17 @@
 #include "lib/intern.h"
 
 #include <string.h>
-#include <sys/mman.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
+
+#include "lib/table_memory.h"
 
 #define FIRST_CAPACITY	    16
 #define FIRST_CHUNK_BYTES   512
 #define MAX_CHUNK_BYTES	    (1 << 20)
 #define MAX_SHORT_KEY_BYTES 128
 #define FOLD_BYTES	    ((gsize)16)
-#define HUGE_PAGE_BYTES	    (2 << 20)
 
 struct slot {
 	guint32 hash;
@@ -89,17 +89,6 @@ static void place(struct slot *slots, guint32 slot_mask, struct slot slot)
 	slots[i & slot_mask] = slot;
 }
 
-/* Probes land anywhere, so in a large table of small pages each would miss the TLB as well as the cache. */
-static struct slot *allocate_slots(gsize count)
-{
-	gsize size = count * sizeof(struct slot);
-	struct slot *slots = g_aligned_alloc(1, size, size < HUGE_PAGE_BYTES ? sizeof(struct slot) : HUGE_PAGE_BYTES);
-
-	if (size >= HUGE_PAGE_BYTES)
-		madvise(slots, size, MADV_HUGEPAGE);
-	return memset(slots, 0, size);
-}
-
 /* @capacity is a power of two. */
 static void grow(Intern *table, gsize capacity)
 {
@@ -109,7 +98,7 @@ static void grow(Intern *table, gsize capacity)
 	if (capacity > G_MAXINT32)
 		g_error("a table has more than %u entries", table->count);
 
-	slots = allocate_slots(capacity * 2);
+	slots = table_memory_allocate(capacity * 2 * sizeof(*slots));
 	for (gsize i = 0; i <= table->slot_mask; i++)
 		if (table->slots[i].id)
 			place(slots, slot_mask, table->slots[i]);

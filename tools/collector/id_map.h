@@ -27,8 +27,11 @@ static inline gsize id_map_home(const IdMap *map, guint64 key)
 	return key * map->multiplier >> __builtin_clzll(map->capacity - 1);
 }
 
-/* For a key that will be asked for soon: a large table is mostly outside the CPU's caches. */
-static inline void id_map_prefetch(const IdMap *map, guint64 key)
+/*
+ * For a key that will be asked for soon: a large table is mostly outside the CPU's caches. GCC drops the calls of a
+ * function that does nothing but prefetch, unless it has inlined them first.
+ */
+static inline __attribute__((always_inline)) void id_map_prefetch(const IdMap *map, guint64 key)
 {
 	if (map->capacity)
 		__builtin_prefetch(&map->slots[id_map_home(map, key)]);
@@ -47,4 +50,14 @@ static inline struct id_slot *id_map_slot(const IdMap *map, guint64 key)
 static inline guint64 id_map_get(const IdMap *map, guint64 key)
 {
 	return map->capacity ? id_map_slot(map, key)->value : 0;
+}
+
+/* The place, from 1, of @key among @keys, of guint64, to which it is added if it is new. @places has them by key. */
+static inline guint64 id_map_place(IdMap *places, GArray *keys, guint64 key)
+{
+	guint64 place = id_map_get(places, key);
+
+	if (!place)
+		id_map_set(places, key, place = g_array_append_val(keys, key)->len);
+	return place;
 }
