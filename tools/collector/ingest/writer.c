@@ -4,8 +4,10 @@
 #include "tools/collector/id_map.h"
 
 #define MAX_KNOWN_WORDS (4U << 20)
-/* Once senders have begun to meet, an insert waits this long for more of them. */
-#define LINGER_US 50000
+/* Once senders have begun to meet, an insert waits for more of them: until a pause brings none, or up to a limit. */
+#define PAUSE_US       50000
+#define MAX_PAUSES     10
+#define ENOUGH_SENDERS 256
 
 /* The batches of one insert. Each thread that has added some holds a reference. */
 struct group {
@@ -88,9 +90,12 @@ static void insert_open_group(Writer *writer)
 	const struct store_batch *const *batches;
 
 	writer->is_inserting = TRUE;
-	if (writer->is_crowded) {
+	for (guint pauses = 0, senders = 0;
+	     writer->is_crowded && pauses < MAX_PAUSES && senders < group->senders && group->senders < ENOUGH_SENDERS;
+	     pauses++) {
+		senders = group->senders;
 		g_mutex_unlock(&writer->lock);
-		g_usleep(LINGER_US);
+		g_usleep(PAUSE_US);
 		g_mutex_lock(&writer->lock);
 	}
 	writer->open = NULL;
