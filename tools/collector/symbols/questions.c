@@ -124,13 +124,10 @@ static gboolean check(const Kstrobe__V1__NamesRequest *asked, GHashTable *compan
 
 static GBytes *pack(const struct answering *answering, Kstrobe__V1__NamesReply *reply)
 {
-	guint8 *packed;
-
 	MESSAGE_ALLOCATE(answering->pool, reply, strings, intern_count(answering->strings));
 	for (guint32 id = 1; id <= reply->n_strings; id++)
 		reply->strings[id - 1] = (char *)intern_key(answering->strings, id, NULL);
-	packed = g_malloc(protobuf_c_message_get_packed_size(&reply->base));
-	return g_bytes_new_take(packed, protobuf_c_message_pack(&reply->base, packed));
+	return message_pack(&reply->base);
 }
 
 gboolean questions_serve(Collector *collector, Request *request, GError **error)
