@@ -16,6 +16,7 @@ from typing import Any, Self
 from collectors import DIRECT
 
 NAME = "fleet"
+DRAINING = "draining"  # the same shards, of which the first has no weight
 START_TIMEOUT_S = 120
 
 CONFIG = """<yandex>
@@ -23,10 +24,10 @@ CONFIG = """<yandex>
 <listen_host>127.0.0.1</listen_host><http_port>{http_port}</http_port><tcp_port>{tcp_port}</tcp_port>
 <path>{folder}/data/</path><users_config>users.xml</users_config><timezone>UTC</timezone>
 <mark_cache_size>268435456</mark_cache_size>
-<remote_servers><{name}>{shards}</{name}></remote_servers>
+<remote_servers><{name}>{shards}</{name}><{draining}>{weighted}</{draining}></remote_servers>
 </yandex>
 """
-SHARD = "<shard><replica><host>127.0.0.1</host><port>{}</port></replica></shard>"
+SHARD = "<shard><weight>{}</weight><replica><host>127.0.0.1</host><port>{}</port></replica></shard>"
 USERS = """<yandex>
 <profiles><default/></profiles><quotas><default/></quotas>
 <users><default><password/><networks><ip>127.0.0.1</ip></networks><profile>default</profile><quota>default</quota>
@@ -58,8 +59,10 @@ class Shard:
         self.folder, self.url = folder, f"http://127.0.0.1:{http_port}"
         folder.mkdir(parents=True)
         (folder / "users.xml").write_text(USERS)
-        (folder / "config.xml").write_text(CONFIG.format(folder=folder, http_port=http_port, tcp_port=tcp_port,
-                                                         name=NAME, shards="".join(map(SHARD.format, all_tcp_ports))))
+        (folder / "config.xml").write_text(CONFIG.format(
+            folder=folder, http_port=http_port, tcp_port=tcp_port, name=NAME, draining=DRAINING,
+            shards="".join(SHARD.format(1, port) for port in all_tcp_ports),
+            weighted="".join(SHARD.format(3 * number, port) for number, port in enumerate(all_tcp_ports))))
         self.launch()
 
     def launch(self) -> None:

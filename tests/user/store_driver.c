@@ -153,9 +153,9 @@ static void insert(Store *store, GError **error)
 	store->insert(store, (const struct store_batch *const *)batches->pdata, batches->len, error);
 }
 
-static void print_word(void *data G_GNUC_UNUSED, guint64 id, const guint8 *value, gsize size)
+static void print_word(void *ids, guint place, const guint8 *value, gsize size)
 {
-	printf(NUMBER, id);
+	printf(NUMBER, g_array_index((GArray *)ids, guint64, place));
 	print_bytes(value, size);
 	putchar('\n');
 }
@@ -164,7 +164,7 @@ static void get_words(Store *store, GError **error)
 {
 	g_autoptr(GArray) ids = read_list(sizeof(guint64));
 
-	store->get_words(store, ids, print_word, NULL, error);
+	store->get_words(store, ids, print_word, ids, error);
 }
 
 static void list_series(Store *store, GError **error)
@@ -186,7 +186,9 @@ static void sum(Store *store, GError **error)
 	g_auto(Choice) choice = read_choice();
 	g_autoptr(GArray) sums = store->sum(store, &choice, error);
 
-	for (guint i = 0; sums && i < sums->len; i++) {
+	if (!sums || !store_identify_sums(store, sums, error))
+		return;
+	for (guint i = 0; i < sums->len; i++) {
 		const struct store_sum *one = &g_array_index(sums, struct store_sum, i);
 
 		print_numbers(6, (const guint64[]){ one->series_group, one->labels_group, one->bucket_ms, one->stack,

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from batches import Builder
-from clickhouse import NAME
+from clickhouse import DRAINING, NAME
 from fleets import SimulatedHost
 from waiting import PATIENCE_S, wait_for
 
@@ -141,6 +141,15 @@ def test_one_server_grows_into_a_cluster(start_collector, cluster):
     assert stored(grown, by="service") == once(30)
 
 
+def test_shards_are_filled_by_their_weights(start_collector, cluster):
+    store = cluster.new_store() | {"cluster": DRAINING}
+    collector = start_collector(store=store)
+
+    assert collector.ask("/v1/batches", b"".join(numbered(30))).status == 204
+    assert stored(collector) == once(30)
+    assert rows_by_shard(cluster, store, "raw") == [0, 60]
+
+
 def test_migration_that_was_cut_off_is_finished(start_collector, cluster):
     store, bodies = cluster.new_store(), numbered(20)
     first = start_collector(store=store)
@@ -178,6 +187,12 @@ def refusal(collector_program, tmp_path):
 ])
 def test_mistaken_settings(refusal, cluster, changes, words):
     assert words in refusal(cluster.new_store() | changes)
+
+
+def test_shards_out_of_order_are_refused(refusal, cluster):
+    store = cluster.new_store()
+
+    assert "its URL 1 is that of shard 2" in refusal(store | {"shards": store["shards"][::-1]})
 
 
 def test_one_shard_is_not_taken_for_the_cluster(refusal, start_collector, cluster):

@@ -5,7 +5,7 @@
 
 #include "lib/error.h"
 #include "lib/view.h"
-#include "tools/collector/choice.h"
+#include "tools/collector/choosing.h"
 #include "tools/collector/series_book.h"
 
 /* These records never expire, since the retention may be lengthened. */
@@ -125,22 +125,24 @@ static struct store_row *row_at(const struct making *making, guint32 place)
 /* Fills the rows from @first to @last. Where that is too much for one sum, it takes each half apart. */
 static gboolean fill_rows(const struct making *making, guint32 first, guint32 last, GError **error)
 {
-	g_auto(Choice) choice = choice_of(making->range, 0);
+	g_auto(Choosing) choosing = choosing_of(making->range, 0);
 	guint32 middle = first + (last - first) / 2;
 	g_autoptr(GError) fault = NULL;
 	g_autoptr(GArray) sums = NULL;
 
 	for (guint i = 0; i < making->series->len; i++)
 		if (making->groups[i] >= first && making->groups[i] <= last)
-			choice_add_series(&choice, &g_array_index(making->series, struct store_series, i),
-					  making->groups[i]);
-	sums = making->store->sum(making->store, &choice.asked, &fault);
+			choosing_add_series(&choosing, &g_array_index(making->series, struct store_series, i),
+					    making->groups[i]);
+	sums = making->store->sum(making->store, &choosing.asked, &fault);
 	if (first < last && g_error_matches(fault, KSTROBE_ERROR, KSTROBE_ERROR_USAGE))
 		return fill_rows(making, first, middle, error) && fill_rows(making, middle + 1, last, error);
 	if (!sums) {
 		g_propagate_error(error, g_steal_pointer(&fault));
 		return FALSE;
 	}
+	if (!store_identify_sums(making->store, sums, error))
+		return FALSE;
 
 	for (guint i = 0; i < sums->len; i++) {
 		const struct store_sum *sum = &g_array_index(sums, struct store_sum, i);

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "tools/collector/series_book.h"
 
-#include "lib/error.h"
 #include "tools/collector/id_map.h"
 
 struct series_book {
 	Store *store;
 	MessagePool *pool;
 	GPtrArray *words;
-	IdMap places; /* from 1 */
+	IdMap places;	 /* from 1 */
+	GArray *lacking; /* the ids that are being read */
 };
 
 static void add(SeriesBook *book, guint64 id, SeriesWord *word)
@@ -34,34 +34,25 @@ void series_book_destroy(SeriesBook *book)
 	g_free(book);
 }
 
-static void take(void *data, guint64 id, const guint8 *value, gsize size)
+static void take(void *data, guint place, const guint8 *value, gsize size)
 {
 	SeriesBook *book = data;
 	SeriesWord *word = message_pool_unpack(book->pool, &kstrobe__store__series__descriptor, value, size, NULL);
 
 	if (word)
-		add(book, id, word);
-}
-
-gboolean series_book_check_missing(gsize count, GError **error)
-{
-	return !count ||
-	       error_failed(error,
-			    "the store is damaged: its samples name %zu stacks, frames or sets of labels that "
-			    "it lacks",
-			    count);
+		add(book, g_array_index(book->lacking, guint64, place), word);
 }
 
 gboolean series_book_read(SeriesBook *book, const GArray *ids, GError **error)
 {
-	g_autoptr(GArray) lacking = g_array_new(FALSE, FALSE, sizeof(guint64));
+	g_autoptr(GArray) lacking = book->lacking = g_array_new(FALSE, FALSE, sizeof(guint64));
 	guint before = book->words->len;
 
 	for (guint i = 0; i < ids->len; i++)
 		if (!id_map_get(&book->places, g_array_index(ids, guint64, i)))
 			g_array_append_val(lacking, g_array_index(ids, guint64, i));
 	return !lacking->len || (book->store->get_words(book->store, lacking, take, book, error) &&
-				 series_book_check_missing(before + lacking->len - book->words->len, error));
+				 store_check_missing(before + lacking->len - book->words->len, error));
 }
 
 GArray *series_book_list(SeriesBook *book, const struct store_range *range, GError **error)

@@ -19,6 +19,3 @@ GArray *series_book_list(SeriesBook *book, const struct store_range *range, GErr
 
 /* One that has been read. Id 0 has no labels. */
 const SeriesWord *series_book_get(const SeriesBook *book, guint64 id);
-
-/* Sets the error for @count words that rows name and the store lacks, unless that is 0. */
-gboolean series_book_check_missing(gsize count, GError **error);

@@ -8,7 +8,7 @@
 #include "lib/query/windows.h"
 #include "lib/snapshots.h"
 #include "lib/sum.h"
-#include "tools/collector/choice.h"
+#include "tools/collector/choosing.h"
 #include "tools/collector/query/plan.h"
 #include "tools/collector/query/sieve.h"
 #include "tools/collector/query/stacks.h"
@@ -26,7 +26,8 @@ struct summing {
 	SeriesBook *book;
 	Profile *sum;
 	Intern *groups;
-	GArray *sums; /* of all pieces. A labels_group is a set in the sum plus 1, or 0; a bucket is its time label */
+	/* Of all pieces, or NULL. A labels_group is a set in the sum plus 1, or 0; a bucket is its time label. */
+	GArray *sums;
 	gint64 first_ms, last_ms;
 	gboolean has_chosen;
 };
@@ -57,7 +58,7 @@ static struct series *series_for(const struct summing *summing, const SeriesWord
 
 /* Until they are added, all samples count as left out. Losses belong to no service, so a condition keeps them. */
 static gboolean choose_series(struct summing *summing, const struct store_series *stored, struct sifted sifted,
-			      Choice *choice, GError **error)
+			      Choosing *choosing, GError **error)
 {
 	const SeriesWord *word = series_book_get(summing->book, stored->id);
 	struct series *series = series_for(summing, word);
@@ -74,8 +75,8 @@ static gboolean choose_series(struct summing *summing, const struct store_series
 
 	amount_add(&series->left_out, stored->total);
 	if (sifted.may_match)
-		choice_add_series(
-			choice, stored,
+		choosing_add_series(
+			choosing, stored,
 			intern_add(summing->groups, &(struct group){ series, sifted.kept }, sizeof(struct group)));
 	return TRUE;
 }
@@ -101,7 +102,8 @@ static gboolean offer_snapshot(const struct summing *summing, LatestSnapshots *l
 				      bucket_ms ? windows_round_down(middle_ms, bucket_ms) : 0, snapshot);
 }
 
-static gboolean choose_all_series(struct summing *summing, const struct piece *piece, Choice *choice, GError **error)
+static gboolean choose_all_series(struct summing *summing, const struct piece *piece, Choosing *choosing,
+				  GError **error)
 {
 	g_autoptr(GArray) listed = series_book_list(summing->book, &piece->range, error);
 	g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(guint64));
@@ -130,51 +132,56 @@ static gboolean choose_all_series(struct summing *summing, const struct piece *p
 			: NULL;
 	for (guint i = 0; sifted && i < wanted->len; i++)
 		if (offer_snapshot(summing, latest, wanted->pdata[i]) &&
-		    !choose_series(summing, wanted->pdata[i], sifted[i], choice, error))
+		    !choose_series(summing, wanted->pdata[i], sifted[i], choosing, error))
 			return FALSE;
 	for (guint i = 0; i < others->len && summing->sum->series->len < PROFILE_MAX_SERIES / 2; i++)
 		series_for(summing, others->pdata[i]);
 	return sifted != NULL;
 }
 
-static gboolean choose_labels(struct summing *summing, Choice *choice, GError **error)
+static gboolean choose_labels(struct summing *summing, Choosing *choosing, GError **error)
 {
-	g_autoptr(GArray) ids = summing->store->list_labels(summing->store, &choice->asked, error);
+	g_autoptr(GArray) ids = summing->store->list_labels(summing->store, &choosing->asked, error);
 	g_autofree struct sifted *sifted = NULL;
 
 	if (ids && series_book_read(summing->book, ids, error))
 		sifted = sieve_sift(summing->wish, summing->query, summing->book, ids, FALSE, summing->sum, error);
 	for (guint i = 0; sifted && i < ids->len; i++)
 		if (sifted[i].may_match)
-			choice_add_labels(choice, g_array_index(ids, guint64, i), sifted[i].kept + 1);
+			choosing_add_labels(choosing, g_array_index(ids, guint64, i), sifted[i].kept + 1);
 	return sifted != NULL;
 }
 
 static gboolean add_piece(struct summing *summing, const struct piece *piece, GError **error)
 {
-	g_auto(Choice) choice = choice_of(piece->range, summing->wish->bucket_ms);
+	g_auto(Choosing) choosing = choosing_of(piece->range, summing->wish->bucket_ms);
 	g_autoptr(GArray) sums = NULL;
 
-	if (!choose_all_series(summing, piece, &choice, error))
+	if (!choose_all_series(summing, piece, &choosing, error))
 		return FALSE;
-	if (!choice.asked.series.ids->len)
+	if (!choosing.asked.series.ids->len)
 		return TRUE;
 	summing->has_chosen = TRUE;
 	if (sieve_needs_entries_labels(summing->wish)) {
-		if (!choose_labels(summing, &choice, error))
+		if (!choose_labels(summing, &choosing, error))
 			return FALSE;
-		if (!choice.asked.labels.ids)
+		if (!choosing.asked.labels.ids)
 			return TRUE;
 	}
 
-	sums = summing->store->sum(summing->store, &choice.asked, error);
-	for (guint i = 0; sums && i < sums->len; i++) {
+	sums = summing->store->sum(summing->store, &choosing.asked, error);
+	if (!sums)
+		return FALSE;
+	for (guint i = 0; i < sums->len; i++) {
 		struct store_sum *sum = &g_array_index(sums, struct store_sum, i);
 
 		sum->bucket_ms = MAX(sum->bucket_ms, piece->cut_ms);
-		g_array_append_vals(summing->sums, sum, 1);
 	}
-	return sums && (summing->sums->len <= STORE_MAX_SUMS || store_fail_too_many(error));
+	if (!summing->sums)
+		summing->sums = g_steal_pointer(&sums);
+	else
+		g_array_append_vals(summing->sums, sums->data, sums->len);
+	return summing->sums->len <= STORE_MAX_SUMS || store_fail_too_many(error);
 }
 
 static guint32 join_labels(const struct summing *summing, const struct group *group, const struct store_sum *sum)
@@ -194,46 +201,50 @@ static guint32 join_labels(const struct summing *summing, const struct group *gr
 	return profile_add_label_set(summing->sum, (struct label *)labels->data, labels->len);
 }
 
-static gboolean read_stacks(const struct summing *summing, IdMap *stacks, GError **error)
+static void make_room(const struct summing *summing)
 {
-	g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(guint64));
-	g_auto(IdMap) seen = { 0 };
+	g_autofree gsize *counts = g_new0(gsize, intern_count(summing->groups) + 1);
 
-	for (guint i = 0; i < summing->sums->len; i++) {
-		guint64 id = g_array_index(summing->sums, struct store_sum, i).stack;
+	for (guint i = 0; i < summing->sums->len; i++)
+		counts[g_array_index(summing->sums, struct store_sum, i).series_group]++;
+	for (guint i = 0; i < summing->sum->series->len; i++) {
+		struct series *series = summing->sum->series->pdata[i];
+		gsize count = 0;
 
-		if (!id || id_map_get(&seen, id))
-			continue;
-		id_map_set(&seen, id, TRUE);
-		g_array_append_val(ids, id);
+		for (guint32 id = 1; id <= intern_count(summing->groups); id++)
+			if (((const struct group *)intern_key(summing->groups, id, NULL))->series == series)
+				count += counts[id];
+		intern_reserve(series->entry_index, count);
 	}
-	return stacks_read(summing->store, ids, summing->sum, stacks, error);
 }
 
 static gboolean add_entries(const struct summing *summing, GError **error)
 {
+	const struct store_sum *sums = (const struct store_sum *)summing->sums->data;
+	g_autoptr(GArray) handles = store_list_stacks(summing->sums);
+	g_autofree guint32 *stacks = stacks_read(summing->store, handles, summing->sum, error);
 	g_autoptr(GArray) sets = g_array_new(FALSE, FALSE, sizeof(guint32));
 	g_autoptr(Intern) cases = intern_create();
-	g_auto(IdMap) stacks = { 0 };
+	const gsize case_bytes = offsetof(struct store_sum, stack);
 
-	if (!read_stacks(summing, &stacks, error))
-		return FALSE;
-	for (guint i = 0; i < summing->sums->len; i++) {
-		const struct store_sum *sum = &g_array_index(summing->sums, struct store_sum, i);
+	make_room(summing);
+	for (guint i = 0, id = 0; stacks && i < summing->sums->len; i++) {
+		const struct store_sum *sum = &sums[i];
 		const struct group *group = intern_key(summing->groups, sum->series_group, NULL);
-		guint32 id = intern_add(cases, sum, offsetof(struct store_sum, stack));
 		struct amount *left_out = &group->series->left_out;
 
+		if (!i || memcmp(sum, sum - 1, case_bytes) != 0)
+			id = intern_add(cases, sum, case_bytes);
 		if (id > sets->len)
 			g_array_append_val(sets, (guint32){ join_labels(summing, group, sum) });
-		series_add_entry(group->series, (struct entry){ .stack = id_map_get(&stacks, sum->stack),
+		series_add_entry(group->series, (struct entry){ .stack = stacks[sum->stack],
 								.label_set = g_array_index(sets, guint32, id - 1),
 								.weight = sum->amount.weight,
 								.samples = sum->amount.samples });
 		left_out->weight -= MIN(left_out->weight, sum->amount.weight);
 		left_out->samples -= MIN(left_out->samples, sum->amount.samples);
 	}
-	return TRUE;
+	return stacks != NULL;
 }
 
 /* A format that shows one series takes the first. */
@@ -249,21 +260,22 @@ static int compare_series(const void *a, const void *b)
 static gboolean add_pieces(struct summing *summing, struct store_horizon horizon, GError **error)
 {
 	g_autoptr(GArray) pieces = plan_pieces(summing->store, summing->wish, horizon, summing->sum, error);
+	gboolean is_done = pieces != NULL;
 
-	for (guint i = 0; pieces && i < pieces->len; i++)
-		if (!add_piece(summing, &g_array_index(pieces, struct piece, i), error))
-			return FALSE;
-	return pieces && add_entries(summing, error);
+	for (guint i = 0; is_done && i < pieces->len; i++)
+		is_done = add_piece(summing, &g_array_index(pieces, struct piece, i), error);
+	is_done = is_done && (!summing->sums || add_entries(summing, error));
+	g_clear_pointer(&summing->sums, g_array_unref);
+	return is_done;
 }
 
 Profile *summing_run(Store *store, const Wish *wish, struct store_horizon horizon, GError **error)
 {
-	g_autoptr(GArray) sums = g_array_new(FALSE, FALSE, sizeof(struct store_sum));
 	g_autoptr(SeriesBook) book = series_book_create(store);
 	g_autoptr(Intern) groups = intern_create();
 	g_autoptr(Query) query = query_create();
 	g_autoptr(Profile) sum = profile_create();
-	struct summing summing = { store, wish, query, book, sum, groups, sums, G_MAXINT64, 0, FALSE };
+	struct summing summing = { store, wish, query, book, sum, groups, NULL, G_MAXINT64, 0, FALSE };
 
 	if ((*wish->where && !query_add_where(query, "where", wish->where, error)) ||
 	    !add_pieces(&summing, horizon, error))

@@ -60,10 +60,10 @@ static void append_string(GString *bytes, const void *data, gsize size)
 	g_string_append_len(bytes, data, (gssize)size);
 }
 
-static void add_number(struct stream *stream, guint64 number)
+static void add_numbers(struct stream *stream, const guint64 *numbers, gsize count)
 {
-	g_string_append_len(stream->bytes, (const char *)&number, sizeof(number));
-	stream->count++;
+	g_string_append_len(stream->bytes, (const char *)numbers, (gssize)(count * sizeof(*numbers)));
+	stream->count += count;
 }
 
 static struct stream *values_of(Block *block, guint column)
@@ -73,7 +73,12 @@ static struct stream *values_of(Block *block, guint column)
 
 void block_add_number(Block *block, guint column, guint64 number)
 {
-	add_number(values_of(block, column), number);
+	block_add_numbers(block, column, &number, 1);
+}
+
+void block_add_numbers(Block *block, guint column, const guint64 *numbers, gsize count)
+{
+	add_numbers(values_of(block, column), numbers, count);
 }
 
 void block_add_string(Block *block, guint column, const void *data, gsize size)
@@ -86,10 +91,10 @@ void block_end_array(Block *block, guint column, guint depth)
 {
 	struct stream *streams = block->columns[column].streams;
 
-	add_number(&streams[depth], streams[depth + 1].count);
+	add_numbers(&streams[depth], &streams[depth + 1].count, 1);
 }
 
-void block_insert(const Block *block, Call *call, const char *table)
+void block_insert(const Block *block, Call *call, const char *table, const char *all)
 {
 	guint64 rows = block->columns->streams->count;
 	g_autoptr(GBytes) whole = NULL;
@@ -110,5 +115,5 @@ void block_insert(const Block *block, Call *call, const char *table)
 	}
 
 	whole = g_string_free_to_bytes(bytes);
-	call_insert(call, table, whole);
+	call_insert(call, table, all, whole);
 }

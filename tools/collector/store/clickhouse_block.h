@@ -14,12 +14,13 @@ Block *block_create(const char *const *columns);
 void block_destroy(Block *block);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Block, block_destroy)
 
-/* Both add a value to a column, or to its innermost open array. */
+/* These add to a column, or to its innermost open array. */
 void block_add_number(Block *block, guint column, guint64 number);
+void block_add_numbers(Block *block, guint column, const guint64 *numbers, gsize count);
 void block_add_string(Block *block, guint column, const void *data, gsize size);
 
 /* The outermost array has a @depth of 0. */
 void block_end_array(Block *block, guint column, guint depth);
 
-/* Does nothing if it has no rows. */
-void block_insert(const Block *block, Call *call, const char *table);
+/* As call_insert(), but it does nothing if it has no rows. */
+void block_insert(const Block *block, Call *call, const char *table, const char *all);

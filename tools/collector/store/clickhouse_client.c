@@ -218,9 +218,9 @@ void call_select(Call *call, const char *format, ...)
 	call_run(call, "%s FORMAT RowBinary", sql);
 }
 
-void call_insert(Call *call, const char *table, GBytes *block)
+void call_insert(Call *call, const char *table, const char *all, GBytes *block)
 {
-	g_autofree char *sql = g_strdup_printf("INSERT INTO %s%s FORMAT Native", table, call->house->all);
+	g_autofree char *sql = g_strdup_printf("INSERT INTO %s%s FORMAT Native", table, all);
 
 	execute(call, sql, block);
 }

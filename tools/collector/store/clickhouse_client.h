@@ -13,8 +13,9 @@
 typedef struct clickhouse {
 	Store store;
 	char *url, *database, *ca_file;
-	GStrv shards; /* their URLs; without a cluster, the one server's */
-	char *all;    /* after a table's name, it makes that of the table over all shards */
+	GStrv shards;	 /* their URLs; without a cluster, the one server's */
+	GArray *weights; /* of guint64: a 0, and for each shard the sum of its weight and those before it */
+	char *all;	 /* after a table's name, it makes that of the table over all shards */
 	gint64 timeout_ms;
 } ClickHouse;
 
@@ -51,8 +52,8 @@ void call_attach(Call *call, const char *name, const GArray *ids, const GArray *
 void call_run(Call *call, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void call_select(Call *call, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* Returns once @block, in the Native format, is on the shards that it belongs to. */
-void call_insert(Call *call, const char *table, GBytes *block);
+/* Returns once @block, in the Native format, is stored. @all is "" for the server's own table, or else the house's. */
+void call_insert(Call *call, const char *table, const char *all, GBytes *block);
 
 /* Every number in an answer has 64 bits. */
 static inline guint64 call_number(Call *call)

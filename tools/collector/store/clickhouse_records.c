@@ -39,7 +39,7 @@ static void put_pieces(Call *call, guint64 id, const guint8 *value, gsize size)
 			block_add_number(block, WRITTEN, now_ms);
 			block_add_string(block, VALUE, value + start, MIN(PIECE_BYTES, size - start));
 		}
-		block_insert(block, call, "pieces");
+		block_insert(block, call, "pieces", call->house->all);
 	}
 }
 
@@ -70,7 +70,7 @@ gboolean clickhouse_put_record(Store *store, const char *kind, const char *key, 
 	block_add_number(block, EXPIRES, expires_ms ?: G_MAXINT64);
 	block_add_number(block, SIZE, size);
 	block_add_string(block, VALUE, g_bytes_get_data(value, NULL), size > PIECE_BYTES ? 0 : size);
-	block_insert(block, &call, "records");
+	block_insert(block, &call, "records", call.house->all);
 	return call_end(&call, error);
 }
 

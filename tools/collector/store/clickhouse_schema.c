@@ -33,12 +33,14 @@ static const char *const *const migrations[] = {
 
 #define LATEST_VERSION G_N_ELEMENTS(migrations)
 
-/* Only within a shard does a row replace another. Records are all on the first, where they stay as shards are added. */
+/*
+ * Those without a key are only read through their Distributed tables. Records are all on the first shard, where they
+ * stay as others are added, since only within a shard does a row replace another.
+ */
 static const struct {
 	const char *table, *key;
 } sharding[] = {
-	{ "raw", "intHash64(batch)" }, { "hourly", "intHash64(batch)" }, { "words", "intHash64(id)" },
-	{ "records", "id % 1" },       { "pieces", "intHash64(id)" },
+	{ "raw", "" }, { "hourly", "" }, { "words", "" }, { "records", ", id % 1" }, { "pieces", ", intHash64(id)" },
 };
 
 static gboolean check_name(const char *key, const char *name, GError **error)
@@ -91,14 +93,19 @@ static gboolean find_shards(ClickHouse *house, const struct store_settings *sett
 	g_autoptr(GStrvBuilder) urls = g_strv_builder_new();
 	Call call = begin_step(house, house->url, FALSE);
 	gboolean has_replicas = FALSE;
+	guint64 weight = 0;
 	guint count = 0;
 
-	call_select(&call, "SELECT toUInt64(replica_num), host_name FROM system.clusters WHERE cluster = '%s'",
+	call_select(&call,
+		    "SELECT toUInt64(replica_num), toUInt64(shard_weight), host_name FROM system.clusters"
+		    " WHERE cluster = '%s' ORDER BY shard_num",
 		    settings->cluster);
 	for (; call_has_row(&call); count++) {
 		g_autofree char *url = NULL;
 
 		has_replicas |= call_number(&call) > 1;
+		weight += call_number(&call);
+		g_array_append_val(house->weights, weight);
 		url = url_with_host(house->url, call_string(&call));
 		g_strv_builder_add(urls, url);
 	}
@@ -109,12 +116,35 @@ static gboolean find_shards(ClickHouse *house, const struct store_settings *sett
 	if (!count)
 		return error_usage(error, "store.cluster: ClickHouse has no cluster '%s' in its remote_servers",
 				   settings->cluster);
+	if (!weight)
+		return error_usage(error, "store.cluster: no shard of '%s' has a weight", settings->cluster);
 	if (has_replicas)
 		return error_usage(error, "store.cluster: '%s' has replicas; name a cluster with one server a shard",
 				   settings->cluster);
 	if (g_strv_length(house->shards) != count || has_repeats(house->shards))
 		return error_usage(error, "store.shards must list a different URL for each of the %u shards of '%s'",
 				   count, settings->cluster);
+	return TRUE;
+}
+
+/* Collectors that differed in it would store a batch twice. A server behind NAT may not know its own place. */
+static gboolean check_order(const ClickHouse *house, const char *cluster, GError **error)
+{
+	for (guint i = 0; house->shards[i]; i++) {
+		Call call = begin_step(house, house->shards[i], FALSE);
+		guint64 number;
+
+		call_select(&call, "SELECT toUInt64(shard_num) FROM system.clusters WHERE cluster = '%s' AND is_local",
+			    cluster);
+		number = call_has_row(&call) ? call_number(&call) : i + 1;
+		if (number != i + 1 && !call_has_row(&call))
+			error_usage(
+				&call.error,
+				"store.shards must keep the order of '%s', but its URL %u is that of shard " UNSIGNED,
+				cluster, i + 1, number);
+		if (!call_end(&call, error))
+			return FALSE;
+	}
 	return TRUE;
 }
 
@@ -165,7 +195,7 @@ static gboolean distribute(const ClickHouse *house, const char *url, const char 
 	Call call = begin_step(house, url, TRUE);
 
 	for (gsize i = 0; i < G_N_ELEMENTS(sharding); i++)
-		call_run(&call, "CREATE TABLE IF NOT EXISTS %s%s AS %s ENGINE = Distributed('%s', '%s', '%s', %s)",
+		call_run(&call, "CREATE TABLE IF NOT EXISTS %s%s AS %s ENGINE = Distributed('%s', '%s', '%s'%s)",
 			 sharding[i].table, house->all, sharding[i].table, cluster, house->database, sharding[i].table,
 			 sharding[i].key);
 	return call_end(&call, error);
@@ -197,13 +227,16 @@ gboolean clickhouse_set_up(ClickHouse *house, const struct store_settings *setti
 {
 	if (!check_settings(settings, error))
 		return FALSE;
+	g_array_append_val(house->weights, (guint64){ 0 });
 
 	/* Each version has Distributed tables of its own, so none is altered under a collector that uses it. */
 	if (settings->cluster) {
 		house->all = g_strdup_printf("_on_%s_v%zu", settings->cluster, LATEST_VERSION);
-		return find_shards(house, settings, error) && migrate_all(house, settings->cluster, error);
+		return find_shards(house, settings, error) && check_order(house, settings->cluster, error) &&
+		       migrate_all(house, settings->cluster, error);
 	}
 	house->all = g_strdup("");
 	house->shards = g_strdupv((char *[]){ house->url, NULL });
+	g_array_append_val(house->weights, (guint64){ 1 });
 	return check_stands_alone(house, error) && migrate_all(house, NULL, error);
 }

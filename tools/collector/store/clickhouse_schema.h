@@ -4,5 +4,6 @@
 
 #include "tools/collector/store/clickhouse_client.h"
 
-/* Sets @house's `shards` and `all`, and makes or migrates the tables. Any number of collectors may do so at once. */
+/* Sets @house's `shards`, `weights` and `all`, and makes or migrates the tables. Any number of collectors may do so at
+ * once. */
 gboolean clickhouse_set_up(ClickHouse *house, const struct store_settings *settings, GError **error);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The store in one SQLite file, which one collector has to itself. Rows name words by small numbers, not by ids. */
+/* The store in one SQLite file, which one collector has to itself. Rows name words by small numbers, which are the
+ * handles. */
 #include <unistd.h>
 
 #include "daemon/folder_lock.h"
@@ -7,6 +8,7 @@
 #include "tools/collector/id_map.h"
 #include "tools/collector/store/packed_entries.h"
 #include "tools/collector/store/sqlite_sums.h"
+#include "tools/collector/store/sqlite_words.h"
 
 #define MAX_KEPT_NUMBERS (4U << 20)
 
@@ -18,7 +20,8 @@ static const char *const migrations[] = {
 	"ROWID;"
 	"CREATE TABLE rows (tier INTEGER, time_ms INTEGER, batch INTEGER, duration_ms INTEGER, series INTEGER,"
 	"  service INTEGER, weight INTEGER, samples INTEGER, entries BLOB);"
-	"CREATE INDEX rows_by_time ON rows (tier, time_ms);"
+	/* With all but the entries, so that rows are listed and chosen without reading those. */
+	"CREATE INDEX rows_by_time ON rows (tier, time_ms, batch, duration_ms, series, service, weight, samples);"
 	"CREATE TABLE records (kind TEXT, key TEXT, expires_ms INTEGER, value BLOB, PRIMARY KEY (kind, key))",
 	NULL,
 };
@@ -112,17 +115,30 @@ static gboolean insert(Store *base, const struct store_batch *const *batches, gs
 static gboolean get_words(Store *store, const GArray *ids, store_word_taker take, void *data, GError **error)
 {
 	Connection *reader = database_read(own(store)->database, error);
+	g_autoptr(GArray) numbers = g_array_copy((GArray *)ids);
 
-	for (guint i = 0; reader && i < ids->len; i++) {
-		guint64 id = g_array_index(ids, guint64, i);
-		sqlite3_stmt *word = connection_prepare(reader, "SELECT value FROM words WHERE id = ?", "i", id);
+	if (!reader)
+		return FALSE;
+	sqlite_words_to_numbers(reader, numbers);
+	sqlite_read_words(reader, numbers, take, data);
+	return connection_end(reader, error);
+}
 
-		if (connection_step(reader, word)) {
-			const guint8 *value = sqlite3_column_blob(word, 0);
+static gboolean get_stacks(Store *store, const GArray *handles, store_word_taker take, void *data, GError **error)
+{
+	Connection *reader = database_read(own(store)->database, error);
 
-			take(data, id, value, sqlite3_column_bytes(word, 0));
-		}
-	}
+	if (reader)
+		sqlite_read_words(reader, handles, take, data);
+	return reader && connection_end(reader, error);
+}
+
+static gboolean identify_stacks(Store *store, GArray *handles, GError **error)
+{
+	Connection *reader = database_read(own(store)->database, error);
+
+	if (reader)
+		sqlite_words_to_ids(reader, handles);
 	return reader && connection_end(reader, error);
 }
 
@@ -234,9 +250,11 @@ static gboolean expire(Store *base, struct store_horizon horizon, GError **error
 	if (week != store->expired_week &&
 	    connection_run(writer, connection_prepare(writer, "DELETE FROM words WHERE week < ?", "i", week)))
 		id_map_deinit(&store->numbers);
-	store->expired_week = week;
 	connection_run(writer, connection_prepare(writer, "PRAGMA incremental_vacuum", ""));
-	return connection_end(writer, error);
+	if (!connection_end(writer, error))
+		return FALSE;
+	store->expired_week = week;
+	return TRUE;
 }
 
 static gboolean measure(Store *store, guint64 *bytes, GError **error)
@@ -268,8 +286,21 @@ Store *sqlite_store_open(const struct store_settings *settings, GError **error)
 	g_autofree char *path = g_build_filename(settings->place, "store.sqlite", NULL);
 	struct sqlite_store *store = g_new0(struct sqlite_store, 1);
 
-	store->store = (Store){ destroy,       insert,	   get_words,	list_series, list_labels, sum,
-				count_batches, put_record, get_records, expire,	     measure };
+	store->store = (Store){
+		.destroy = destroy,
+		.insert = insert,
+		.get_words = get_words,
+		.get_stacks = get_stacks,
+		.identify_stacks = identify_stacks,
+		.list_series = list_series,
+		.list_labels = list_labels,
+		.sum = sum,
+		.count_batches = count_batches,
+		.put_record = put_record,
+		.get_records = get_records,
+		.expire = expire,
+		.measure = measure,
+	};
 	g_mutex_init(&store->numbers_lock);
 	store->lock = folder_lock(settings->place, 0700, "--store", error);
 	store->database = store->lock >= 0 ? database_open(path, migrations, error) : NULL;

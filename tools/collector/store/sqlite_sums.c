@@ -1,9 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "tools/collector/store/sqlite_sums.h"
 
+#include "lib/sum.h"
 #include "lib/view.h"
 #include "tools/collector/id_map.h"
 #include "tools/collector/store/packed_entries.h"
+#include "tools/collector/store/sqlite_words.h"
+
+/* So many entries are unpacked at a time, while their places are fetched. */
+#define ENTRIES_AHEAD 64
 
 enum column {
 	COLUMN_TIME,
@@ -13,13 +18,8 @@ enum column {
 	COLUMN_SERVICE,
 	COLUMN_WEIGHT,
 	COLUMN_SAMPLES,
-	COLUMN_ENTRIES,
+	COLUMN_ROWID,
 };
-
-/* A column is read from the disk only if it is asked for. */
-#define ROWS_OF(columns)                                                               \
-	"SELECT time_ms, batch, duration_ms, series, service, weight, samples" columns \
-	" FROM rows WHERE tier = ? AND time_ms >= ? AND time_ms < ?"
 
 typedef struct scan {
 	Connection *connection;
@@ -40,8 +40,10 @@ static Scan scan_begin(Connection *connection, const struct store_range *range, 
 {
 	Scan scan = { .connection = connection, .has_batches = range->batches != NULL, .has_series = series != NULL };
 
-	scan.rows = connection_prepare(connection, series ? ROWS_OF(", entries") : ROWS_OF(""), "iii",
-				       (gint64)range->tier, range->from_ms, range->to_ms);
+	scan.rows = connection_prepare(connection,
+				       "SELECT time_ms, batch, duration_ms, series, service, weight, samples, rowid"
+				       " FROM rows WHERE tier = ? AND time_ms >= ? AND time_ms < ?",
+				       "iii", (gint64)range->tier, range->from_ms, range->to_ms);
 	for (guint i = 0; range->batches && i < range->batches->len; i++)
 		id_map_set(&scan.batches, g_array_index(range->batches, guint64, i), TRUE);
 	for (guint i = 0; series && i < series->ids->len; i++)
@@ -66,28 +68,13 @@ static gboolean scan_next(Scan *scan)
 	return FALSE;
 }
 
-static struct packed_reader entries_in(const Scan *scan)
+/* They last until the next row's are read. */
+static struct packed_reader entries_of(Connection *connection, gint64 rowid)
 {
-	const guint8 *data = sqlite3_column_blob(scan->rows, COLUMN_ENTRIES);
+	sqlite3_stmt *row = connection_prepare(connection, "SELECT entries FROM rows WHERE rowid = ?", "i", rowid);
+	const guint8 *data = connection_step(connection, row) ? sqlite3_column_blob(row, 0) : NULL;
 
-	return packed_reader_of(data, sqlite3_column_bytes(scan->rows, COLUMN_ENTRIES));
-}
-
-static guint64 look_up(Connection *connection, const char *sql, guint64 key)
-{
-	sqlite3_stmt *statement = connection_prepare(connection, sql, "i", key);
-
-	return connection_step(connection, statement) ? sqlite3_column_int64(statement, 0) : 0;
-}
-
-guint64 sqlite_number_of(Connection *connection, guint64 id)
-{
-	return id ? look_up(connection, "SELECT number FROM words WHERE id = ?", id) : 0;
-}
-
-static guint64 id_of(Connection *connection, guint64 number)
-{
-	return number ? look_up(connection, "SELECT id FROM words WHERE number = ?", number) : 0;
+	return packed_reader_of(data, data ? sqlite3_column_bytes(row, 0) : 0);
 }
 
 static gboolean has_room(Connection *connection, const GArray *results)
@@ -135,94 +122,133 @@ GArray *sqlite_list_labels(Connection *connection, const struct store_choice *ch
 	g_auto(IdMap) seen = { 0 };
 
 	while (scan_next(&scan) && has_room(connection, ids)) {
-		for (struct packed_reader reader = entries_in(&scan); packed_reader_next(&reader);) {
-			if (id_map_get(&seen, reader.entry.labels))
-				continue;
-			id_map_set(&seen, reader.entry.labels, TRUE);
-			g_array_append_val(ids, (guint64){ id_of(connection, reader.entry.labels) });
-		}
+		struct packed_reader reader = entries_of(connection, number_in(&scan, COLUMN_ROWID));
+
+		while (packed_reader_next(&reader))
+			id_map_place(&seen, ids, reader.entry.labels);
 	}
+	sqlite_words_to_ids(connection, ids);
 	return ids;
 }
 
-/* All that tells sums apart but their stacks. */
-struct context {
-	guint32 series_group, labels_group;
+/* Rows that agree in the first two are summed together and apart from all others, which keeps the table small. */
+struct chosen_row {
+	guint32 series_group;
 	gint64 bucket_ms;
+	gint64 rowid;
 };
 
 struct summing {
+	Connection *connection;
 	GArray *sums;
-	Intern *contexts;
-	IdMap places; /* in the sums, from 1, by context and the stack's number */
-	IdMap labels; /* groups by number */
+	IdMap places; /* in the sums, from 1, by key_of(), for the rows that are summed together */
+	gboolean has_labels;
+	IdMap labels; /* places in the choice's mapping, from 1, by number; labels of one group have one place */
+	const guint32 *labels_groups;
 };
 
-static void add_row(struct summing *summing, const Scan *scan, const struct store_choice *choice)
+static int compare_parts(const struct chosen_row *a, const struct chosen_row *b)
 {
-	gint64 time_ms = number_in(scan, COLUMN_TIME);
-	struct context context = { scan->group, 0, choice->bucket_ms ? time_ms - time_ms % choice->bucket_ms : 0 };
-	guint64 context_id = 0;
+	if (a->series_group != b->series_group)
+		return a->series_group < b->series_group ? -1 : 1;
+	return (a->bucket_ms > b->bucket_ms) - (a->bucket_ms < b->bucket_ms);
+}
 
-	for (struct packed_reader reader = entries_in(scan); packed_reader_next(&reader);) {
-		guint32 labels_group = id_map_get(&summing->labels, reader.entry.labels);
-		guint64 key, place;
+static GArray *choose_rows(Connection *connection, const struct store_choice *choice)
+{
+	GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct chosen_row));
+	g_auto(Scan) scan = scan_begin(connection, &choice->range, &choice->series);
 
-		if (choice->labels.ids && !labels_group)
-			continue;
-		if (!context_id || labels_group != context.labels_group) {
-			context.labels_group = labels_group;
-			context_id = intern_add(summing->contexts, &context, sizeof(context));
-		}
+	while (scan_next(&scan)) {
+		gint64 time_ms = number_in(&scan, COLUMN_TIME);
+		struct chosen_row row = { scan.group, choice->bucket_ms ? time_ms - time_ms % choice->bucket_ms : 0,
+					  number_in(&scan, COLUMN_ROWID) };
 
-		/* There are fewer than 2^24 contexts, since each has a sum. */
-		key = reader.entry.stack << 24 | context_id;
-		place = id_map_get(&summing->places, key);
-		if (!place) {
-			if (!has_room(scan->connection, summing->sums))
-				return;
-			g_array_append_val(summing->sums, ((struct store_sum){ context.series_group,
-									       labels_group,
-									       context.bucket_ms,
-									       reader.entry.stack,
-									       {} }));
-			id_map_set(&summing->places, key, place = summing->sums->len);
-		}
-		amount_add(&g_array_index(summing->sums, struct store_sum, place - 1).amount, reader.entry.amount);
+		g_array_append_val(rows, row);
+	}
+	g_array_sort(rows, (GCompareFunc)compare_parts);
+	return rows;
+}
+
+static void map_labels(struct summing *summing, const struct store_mapping *labels)
+{
+	g_autoptr(GArray) numbers = g_array_copy(labels->ids);
+	g_auto(IdMap) firsts = { 0 };
+
+	summing->has_labels = TRUE;
+	summing->labels_groups = (const guint32 *)labels->groups->data;
+	sqlite_words_to_numbers(summing->connection, numbers);
+	for (guint i = 0; i < numbers->len; i++) {
+		guint64 number = g_array_index(numbers, guint64, i), group = summing->labels_groups[i];
+
+		if (!id_map_get(&firsts, group))
+			id_map_set(&firsts, group, i + 1);
+		if (number || !g_array_index(labels->ids, guint64, i))
+			id_map_set(&summing->labels, number, id_map_get(&firsts, group));
 	}
 }
 
-static void name_stacks(Connection *connection, GArray *sums)
+/* An entry's labels are by now their place, which is at most STORE_MAX_SUMS. */
+static guint64 key_of(const struct store_entry *entry)
 {
-	g_auto(IdMap) ids = { 0 };
+	return entry->labels << 40 | entry->stack;
+}
 
-	for (guint i = 0; i < sums->len; i++) {
-		guint64 *stack = &g_array_index(sums, struct store_sum, i).stack, id = id_map_get(&ids, *stack);
+static void add_entry(struct summing *summing, const struct chosen_row *row, const struct store_entry *entry)
+{
+	guint64 place = id_map_get(&summing->places, key_of(entry));
+	struct amount *sum;
 
-		if (!id && (id = id_of(connection, *stack)))
-			id_map_set(&ids, *stack, id);
-		*stack = id;
+	if (!place) {
+		struct store_sum empty = { .series_group = row->series_group,
+					   .labels_group =
+						   entry->labels ? summing->labels_groups[entry->labels - 1] : 0,
+					   .bucket_ms = row->bucket_ms,
+					   .stack = entry->stack };
+
+		if (!has_room(summing->connection, summing->sums))
+			return;
+		g_array_append_val(summing->sums, empty);
+		id_map_set(&summing->places, key_of(entry), place = summing->sums->len);
 	}
+	sum = &g_array_index(summing->sums, struct store_sum, place - 1).amount;
+	sum_add(&sum->weight, entry->amount.weight);
+	sum_add(&sum->samples, entry->amount.samples);
+}
+
+static void add_row(struct summing *summing, const struct chosen_row *row)
+{
+	struct packed_reader reader = entries_of(summing->connection, row->rowid);
+	struct store_entry entries[ENTRIES_AHEAD];
+	gsize count;
+
+	do {
+		for (count = 0; count < ENTRIES_AHEAD && packed_reader_next(&reader);) {
+			entries[count] = reader.entry;
+			entries[count].labels = id_map_get(&summing->labels, reader.entry.labels);
+			if (!summing->has_labels || entries[count].labels)
+				id_map_prefetch(&summing->places, key_of(&entries[count++]));
+		}
+		for (gsize i = 0; i < count; i++)
+			add_entry(summing, row, &entries[i]);
+	} while (count == ENTRIES_AHEAD);
 }
 
 GArray *sqlite_sum(Connection *connection, const struct store_choice *choice)
 {
-	struct summing summing = { .sums = g_array_new(FALSE, FALSE, sizeof(struct store_sum)),
-				   .contexts = intern_create() };
-	g_auto(Scan) scan = scan_begin(connection, &choice->range, &choice->series);
+	struct summing summing = { .connection = connection,
+				   .sums = g_array_new(FALSE, FALSE, sizeof(struct store_sum)) };
+	g_autoptr(GArray) rows = choose_rows(connection, choice);
 
-	for (guint i = 0; choice->labels.ids && i < choice->labels.ids->len; i++) {
-		guint64 id = g_array_index(choice->labels.ids, guint64, i), number = sqlite_number_of(connection, id);
+	if (choice->labels.ids)
+		map_labels(&summing, &choice->labels);
+	for (guint i = 0; i < rows->len; i++) {
+		const struct chosen_row *row = &g_array_index(rows, struct chosen_row, i);
 
-		if (number || !id)
-			id_map_set(&summing.labels, number, g_array_index(choice->labels.groups, guint32, i));
+		add_row(&summing, row);
+		if (i + 1 == rows->len || compare_parts(row, row + 1))
+			id_map_deinit(&summing.places);
 	}
-	while (scan_next(&scan))
-		add_row(&summing, &scan, choice);
-	name_stacks(connection, summing.sums);
-
-	intern_destroy(summing.contexts);
-	id_map_deinit(&summing.places);
 	id_map_deinit(&summing.labels);
 	return summing.sums;
 }

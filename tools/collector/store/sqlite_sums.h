@@ -9,6 +9,3 @@
 GArray *sqlite_list_series(Connection *connection, const struct store_range *range);
 GArray *sqlite_list_labels(Connection *connection, const struct store_choice *choice);
 GArray *sqlite_sum(Connection *connection, const struct store_choice *choice);
-
-/* The small number of the word @id, or 0 if there is none. */
-guint64 sqlite_number_of(Connection *connection, guint64 id);

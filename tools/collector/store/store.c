@@ -2,6 +2,9 @@
 #include "tools/collector/store/store.h"
 
 #include "lib/error.h"
+#include "tools/collector/id_map.h"
+
+#define SUMS_AHEAD 16
 
 Store *store_open(const struct store_settings *settings, GError **error)
 {
@@ -79,9 +82,47 @@ void store_batch_destroy(struct store_batch *batch)
 	g_free(batch);
 }
 
+GArray *store_list_stacks(GArray *sums)
+{
+	struct store_sum *all = (struct store_sum *)sums->data;
+	GArray *stacks = g_array_new(FALSE, FALSE, sizeof(guint64));
+	g_auto(IdMap) places = { 0 };
+
+	for (guint i = 0; i < sums->len; i++) {
+		if (i + SUMS_AHEAD < sums->len)
+			id_map_prefetch(&places, all[i + SUMS_AHEAD].stack);
+		if (all[i].stack)
+			all[i].stack = id_map_place(&places, stacks, all[i].stack);
+	}
+	return stacks;
+}
+
+gboolean store_identify_sums(Store *store, GArray *sums, GError **error)
+{
+	g_autoptr(GArray) stacks = store->identify_stacks ? store_list_stacks(sums) : NULL;
+
+	if (stacks && !store->identify_stacks(store, stacks, error))
+		return FALSE;
+	for (guint i = 0; stacks && i < sums->len; i++) {
+		guint64 *stack = &g_array_index(sums, struct store_sum, i).stack;
+
+		*stack = *stack ? g_array_index(stacks, guint64, *stack - 1) : 0;
+	}
+	return TRUE;
+}
+
 GArray *store_records_create(void)
 {
 	return array_of(sizeof(struct store_record), clear_record);
+}
+
+gboolean store_check_missing(gsize count, GError **error)
+{
+	return !count ||
+	       error_failed(error,
+			    "the store is damaged: its samples name %zu stacks, frames or sets of labels that "
+			    "it lacks",
+			    count);
 }
 
 gboolean store_fail_too_many(GError **error)

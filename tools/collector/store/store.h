@@ -5,6 +5,7 @@
  *
  * Words   A dictionary from an id, which is a hash of the value and never 0, to bytes: a series, a set of labels, a
  *         stack or a location. Each is put again for every week in which it is used.
+ * Handles A store's own numbers for stacks, by which it finds them faster than by their ids. None is 0.
  * Rows    The samples of one series in one batch. A batch that is inserted twice counts once.
  * Records Bytes by kind and key, for all else. The last write wins.
  */
@@ -80,7 +81,7 @@ struct store_series {
 struct store_sum {
 	guint32 series_group, labels_group;
 	gint64 bucket_ms; /* its start, a multiple of the width; or 0 */
-	guint64 stack;
+	guint64 stack;	  /* its handle, or 0 for none */
 	struct amount amount;
 };
 
@@ -101,7 +102,8 @@ struct store_horizon {
 };
 
 typedef struct store Store;
-typedef void (*store_word_taker)(void *data, guint64 id, const guint8 *value, gsize size);
+/* @place is that of the word among those that were asked for. */
+typedef void (*store_word_taker)(void *data, guint place, const guint8 *value, gsize size);
 
 /* Each store begins with these, and is called as in store->insert(store, ...). */
 struct store {
@@ -111,8 +113,14 @@ struct store {
 	 */
 	gboolean (*insert)(Store *store, const struct store_batch *const *batches, gsize count, GError **error);
 
-	/* Calls @take once for each of @ids, of guint64, that it has. */
+	/* Calls @take once for each of @ids, of guint64 and distinct, that it has. */
 	gboolean (*get_words)(Store *store, const GArray *ids, store_word_taker take, void *data, GError **error);
+
+	/* The same for stacks, by their handles. */
+	gboolean (*get_stacks)(Store *store, const GArray *handles, store_word_taker take, void *data, GError **error);
+
+	/* Replaces each of @handles, of guint64, with its stack's id. NULL in a store whose handles are the ids. */
+	gboolean (*identify_stacks)(Store *store, GArray *handles, GError **error);
 
 	/* Of struct store_series. */
 	GArray *(*list_series)(Store *store, const struct store_range *range, GError **error);
@@ -162,6 +170,15 @@ gint64 store_now_ms(void);
 
 struct store_batch *store_batch_create(enum store_tier tier, guint64 id, gint64 time_ms, guint32 duration_ms);
 void store_batch_destroy(struct store_batch *batch);
+
+/* Of guint64: the distinct stacks of @sums but 0. Each sum gets, in place of its stack, the place of that from 1. */
+GArray *store_list_stacks(GArray *sums);
+
+/* Replaces the handle in each of @sums with its stack's id. */
+gboolean store_identify_sums(Store *store, GArray *sums, GError **error);
+
+/* Sets the error for @count words that rows name and the store lacks, unless that is 0. */
+gboolean store_check_missing(gsize count, GError **error);
 
 /* For the stores themselves. */
 GArray *store_records_create(void);
