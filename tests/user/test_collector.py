@@ -9,10 +9,11 @@ import sqlite3
 import subprocess
 import threading
 import time
+from contextlib import closing
 
 import pytest
 
-from batches import Builder, typical, zstd
+from batches import Builder, message_class, typical, zstd
 
 TOKENS = {right: f"{right}-0123456789abcdef" for right in ("send", "read", "control")}
 
@@ -165,9 +166,40 @@ def test_bad_pprof(start_collector, kstrobe, tmp_path):
 
     for body, parameters, words in ((b"", {}, "no pprof"), (timeless[:-5], {}, "gzip is cut"),
                                     (gzip.compress(bytes(5 << 20)), {}, "may expand"), (timeless, {}, "states no time"),
-                                    (timeless, {"time": "1s", "label": "a"}, "KEY=VALUE")):
+                                    (timeless, {"time": "1s", "label": "a"}, "KEY=VALUE"),
+                                    (timeless, {"time": "1s", "label": ["a=b"] * 33}, "at most 32 labels")):
         assert words in collector.ask("/v1/pprof", body, **parameters).text
     assert collector.ask("/v1/pprof", timeless, time="1s").status == 204
+
+
+def test_wishes_and_polls_have_limits(start_collector):
+    collector = start_collector()
+    wish, poll = message_class("kstrobe/v1/query.proto", "Wish"), message_class("kstrobe/v1/fleet.proto", "Poll")
+
+    for path, message, words in (("/v1/sum", wish(keys=map(str, range(2049))), "at most 2048 labels"),
+                                 ("/v1/sum", wish(cuts_unix_ms=range(65)), "at most 64 times"),
+                                 ("/v1/sum", wish(bucket_ms=-1), "cannot be negative"),
+                                 ("/v1/fleet/poll", poll(host={"name": "h" * 300}), "a host's name of 1 to")):
+        answer = collector.ask(path, message.SerializeToString())
+        assert answer.status == 400 and words in answer.text, answer.text
+
+
+def test_damaged_hour_is_told_and_keeps_no_other_from_being_rolled_up(start_collector, tmp_path):
+    collector = start_collector(store={"place": str(tmp_path / "data")})
+    for hours, frames in (4, ["a", "b", "c"]), (2, ["whole"]):
+        batch = fresh(Builder()).series().add(frames, 1)
+        batch.message.start_unix_ns -= hours * 3600 * 10**9
+        assert collector.ask("/v1/batches", batch.framed()).status == 204
+    collector.stop()
+
+    with closing(sqlite3.connect(tmp_path / "data/store.sqlite", isolation_level=None)) as store:
+        # The first batch's stack, and any rollup that the collector's own first round has made.
+        assert store.execute("DELETE FROM words WHERE length(value) = 3 * 8").rowcount == 1
+        store.execute("DELETE FROM records WHERE kind = 'rollup'")
+        collector.start()
+        for answer in collector.ask("/v1/query", since="1d"), collector.ask("/v1/upkeep", b""):
+            assert answer.status == 503 and "the store is damaged" in answer.text, answer.text
+        assert store.execute("SELECT count(*) FROM records WHERE kind = 'rollup'").fetchone() == (1,)
 
 
 @pytest.mark.parametrize("header, status", [(("Content-Length", 17 << 20), 413),
