@@ -159,27 +159,34 @@ static bool check_exit(union request *request)
 	return request->exit.type <= KSTROBE_EXIT_ARRIVAL && !request->exit.reserved && request->exit.offset <= S64_MAX;
 }
 
-/* When an argument grows, a caller's size may be anything from that of its first release. */
+static bool check_probe_stats(union request *request)
+{
+	return !request->probe_stats.reserved;
+}
+
+/* @last is the argument's last member in its first release, and stays when it grows. */
+#define SIZES(name, last) offsetofend(struct name, last), sizeof(struct name)
+
 static const struct shape {
 	unsigned int command;
-	u32 size;
+	u32 least_size, size;
 	bool (*check)(union request *request);
 } shapes[] = {
-	{ KSTROBE_IOC_HELLO, sizeof(struct kstrobe_hello), check_hello },
-	{ KSTROBE_IOC_CONFIGURE, sizeof(struct kstrobe_config), check_config },
-	{ KSTROBE_IOC_ADD_SOURCE, sizeof(struct kstrobe_source), check_source },
-	{ KSTROBE_IOC_ADD_FILTER, sizeof(struct kstrobe_filter), check_filter },
+	{ KSTROBE_IOC_HELLO, SIZES(kstrobe_hello, version), check_hello },
+	{ KSTROBE_IOC_CONFIGURE, SIZES(kstrobe_config, user_frames), check_config },
+	{ KSTROBE_IOC_ADD_SOURCE, SIZES(kstrobe_source, event_config), check_source },
+	{ KSTROBE_IOC_ADD_FILTER, SIZES(kstrobe_filter, flags), check_filter },
 	{ KSTROBE_IOC_START },
 	{ KSTROBE_IOC_STOP },
-	{ KSTROBE_IOC_STATS, sizeof(struct kstrobe_stats) },
-	{ KSTROBE_IOC_CPU_STATE, sizeof(struct kstrobe_cpu_state) },
-	{ KSTROBE_IOC_OPEN_PROGRAM, sizeof(struct kstrobe_program), check_program },
-	{ KSTROBE_IOC_ADD_PYTHON, sizeof(struct kstrobe_python), check_python },
-	{ KSTROBE_IOC_ADD_LABELS, sizeof(struct kstrobe_labels), check_labels },
-	{ KSTROBE_IOC_FLUSH, sizeof(struct kstrobe_flush), check_flush },
-	{ KSTROBE_IOC_ADD_PROBE, sizeof(struct kstrobe_probe), check_probe },
-	{ KSTROBE_IOC_ADD_EXIT, sizeof(struct kstrobe_exit), check_exit },
-	{ KSTROBE_IOC_PROBE_STATS, sizeof(struct kstrobe_probe_stats) },
+	{ KSTROBE_IOC_STATS, SIZES(kstrobe_stats, bad_tails) },
+	{ KSTROBE_IOC_CPU_STATE, SIZES(kstrobe_cpu_state, generation) },
+	{ KSTROBE_IOC_OPEN_PROGRAM, SIZES(kstrobe_program, reserved), check_program },
+	{ KSTROBE_IOC_ADD_PYTHON, SIZES(kstrobe_python, layout), check_python },
+	{ KSTROBE_IOC_ADD_LABELS, SIZES(kstrobe_labels, offset), check_labels },
+	{ KSTROBE_IOC_FLUSH, SIZES(kstrobe_flush, flags), check_flush },
+	{ KSTROBE_IOC_ADD_PROBE, SIZES(kstrobe_probe, tests), check_probe },
+	{ KSTROBE_IOC_ADD_EXIT, SIZES(kstrobe_exit, offset), check_exit },
+	{ KSTROBE_IOC_PROBE_STATS, SIZES(kstrobe_probe_stats, missed), check_probe_stats },
 };
 
 static const struct shape *find_shape(unsigned int command)
@@ -232,7 +239,7 @@ int request_read(unsigned int command, union request *request, const void __user
 
 	if (get_user(size, (const u32 __user *)from))
 		return -EFAULT;
-	if (size < shape->size)
+	if (size < shape->least_size)
 		return -EINVAL;
 	if (size > KSTROBE_MAX_ARGUMENT_BYTES)
 		return -E2BIG;
@@ -254,7 +261,10 @@ int request_read(unsigned int command, union request *request, const void __user
 
 int request_answer(unsigned int command, const union request *request, void __user *to)
 {
+	size_t bytes;
+
 	if (!(_IOC_DIR(command) & _IOC_READ))
 		return 0;
-	return copy_to_user(to, request, min_t(size_t, find_shape(command)->size, sizeof(*request))) ? -EFAULT : 0;
+	bytes = min(request->size, find_shape(command)->size);
+	return copy_to_user(to, request, min(bytes, sizeof(*request))) ? -EFAULT : 0;
 }

@@ -90,6 +90,7 @@ static void unknown_flags_and_types(struct kunit *test)
 	EXPECT_CHECK(-EINVAL, KSTROBE_IOC_ADD_LABELS, labels, .id = 1, .format = KSTROBE_LABELS_FORMATS);
 	EXPECT_CHECK(-EINVAL, KSTROBE_IOC_ADD_LABELS, labels, .id = 1, .access = KSTROBE_TLS_MODULE + 1);
 	EXPECT_CHECK(-EINVAL, KSTROBE_IOC_HELLO, hello, .api_major = KSTROBE_API_MAJOR, .reserved = 1);
+	EXPECT_CHECK(-EINVAL, KSTROBE_IOC_PROBE_STATS, probe_stats, .reserved = 1);
 	EXPECT_CHECK(-EINVAL, KSTROBE_IOC_ADD_SOURCE, source, .type = 0, .period = 1);
 	EXPECT_CHECK(-EINVAL, KSTROBE_IOC_ADD_SOURCE, source, .type = KSTROBE_SOURCE_PROBE + 1, .period = 1);
 	EXPECT_FILTER(-EINVAL, .type = 0, .value = 1);
@@ -203,6 +204,15 @@ static void size_may_grow_but_not_shrink(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, read_config(test, area, size + 9), -E2BIG);
 }
 
+/* These never change. */
+static void sizes_of_the_first_release_are_enough(struct kunit *test)
+{
+	static const u32 by_number[] = { 64, 16, 40, 16, 0, 0, 176, 16, 16, 72, 32, 8, 1264, 32, 24 };
+
+	for (const struct shape *shape = shapes; shape < shapes + ARRAY_SIZE(by_number); shape++)
+		KUNIT_EXPECT_EQ(test, shape->least_size, by_number[_IOC_NR(shape->command)]);
+}
+
 static void argument_must_lie_in_user_memory(struct kunit *test)
 {
 	union request request = { .size = sizeof(struct kstrobe_config) };
@@ -224,6 +234,12 @@ static void answer_holds_its_own_struct_and_no_more(struct kunit *test)
 	KUNIT_ASSERT_EQ(test, request_answer(KSTROBE_IOC_CONFIGURE, &request, area), 0);
 	KUNIT_EXPECT_EQ(test, check_zeroed_user(area, AREA_BYTES), 1);
 
+	/* As an older caller's, once the argument has grown. */
+	request.size = size / 2;
+	KUNIT_ASSERT_EQ(test, request_answer(KSTROBE_IOC_CPU_STATE, &request, area), 0);
+	KUNIT_EXPECT_EQ(test, check_zeroed_user(area + size / 2, size), 1);
+
+	request.size = 2 * size;
 	KUNIT_ASSERT_EQ(test, request_answer(KSTROBE_IOC_CPU_STATE, &request, area), 0);
 	KUNIT_EXPECT_EQ(test, check_zeroed_user(area + size - 1, 1), 0);
 	KUNIT_EXPECT_EQ(test, check_zeroed_user(area + size, AREA_BYTES - size), 1);
@@ -239,6 +255,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(only_listed_events_reach_perf),
 	KUNIT_CASE(accepted_source_is_safe_to_use),
 	KUNIT_CASE(size_may_grow_but_not_shrink),
+	KUNIT_CASE(sizes_of_the_first_release_are_enough),
 	KUNIT_CASE(argument_must_lie_in_user_memory),
 	KUNIT_CASE(answer_holds_its_own_struct_and_no_more),
 	{},
