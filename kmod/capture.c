@@ -153,10 +153,16 @@ stop:
 
 int capture_flush(struct capture *capture, const struct kstrobe_flush *request)
 {
-	for (; capture->flushed_sources < capture->source_count; capture->flushed_sources++)
-		if (!source_flush(capture->sources[capture->flushed_sources], request->flags & KSTROBE_FLUSH_LAST))
+	struct flush_progress *flush = &capture->flush;
+	bool is_last = request->flags & KSTROBE_FLUSH_LAST;
+
+	/* The reader may have given up on one, which the last must not go on from. */
+	if (flush->is_last != is_last)
+		*flush = (struct flush_progress){ .is_last = is_last };
+	for (; flush->source < capture->source_count; flush->source++)
+		if (!source_flush(capture->sources[flush->source]))
 			return 1;
-	capture->flushed_sources = 0;
+	flush->source = 0;
 	return 0;
 }
 

@@ -37,6 +37,13 @@ struct capture_cpu {
 	bool online;
 };
 
+/* How far a FLUSH has come that is not through yet. */
+struct flush_progress {
+	unsigned int source;
+	pid_t pid; /* of a source of waits */
+	bool is_last;
+};
+
 struct capture {
 	struct filter filter;
 	struct pid_namespace *pid_namespace;
@@ -54,8 +61,8 @@ struct capture {
 	bool greeted;
 	unsigned int source_count;
 	struct source *sources[KSTROBE_MAX_SOURCES];
-	struct probe_set *probes;     /* of its source of probes, if it has one */
-	unsigned int flushed_sources; /* by a FLUSH that is not through yet */
+	struct probe_set *probes; /* of its source of probes, if it has one */
+	struct flush_progress flush;
 
 	wait_queue_head_t readers;
 	struct irq_work wakeup;

@@ -13,7 +13,6 @@ struct round {
 	struct work_struct work;
 	struct source *source;
 	open_wait_visitor visitor;
-	bool is_last;
 	bool is_through;
 };
 
@@ -63,7 +62,7 @@ static bool has_room(const struct sampler *sampler)
 static bool visit_locked(const struct round *round, struct task_struct *task, bool is_wanted)
 {
 	struct sampler *sampler = this_cpu_ptr(round->source->samplers);
-	struct open_wait open = { task, is_asleep(task), task->mm == current->mm, is_wanted, round->is_last };
+	struct open_wait open = { task, is_asleep(task), task->mm == current->mm, is_wanted };
 
 	if (!READ_ONCE(sampler->active))
 		return true;
@@ -115,23 +114,23 @@ static bool visit(const struct round *round, struct task_struct *task)
 static void make_round(struct work_struct *work)
 {
 	struct round *round = container_of(work, struct round, work);
-	struct source *source = round->source;
+	struct capture *capture = round->source->capture;
 
-	for (struct task_struct *task; (task = take_next_task(&source->flushed_below)); source->flushed_below++) {
-		bool is_done = !filter_may_pass(&source->capture->filter, task) || visit(round, task);
+	for (struct task_struct *task; (task = take_next_task(&capture->flush.pid)); capture->flush.pid++) {
+		bool is_done = !filter_may_pass(&capture->filter, task) || visit(round, task);
 
 		put_task_struct(task);
 		if (!is_done)
 			return;
 		cond_resched();
 	}
-	source->flushed_below = 0;
+	capture->flush.pid = 0;
 	round->is_through = true;
 }
 
-bool open_waits_visit(struct source *source, bool is_last, open_wait_visitor visitor)
+bool open_waits_visit(struct source *source, open_wait_visitor visitor)
 {
-	struct round round = { .source = source, .visitor = visitor, .is_last = is_last };
+	struct round round = { .source = source, .visitor = visitor };
 
 	INIT_WORK_ONSTACK(&round.work, make_round);
 	queue_work(system_unbound_wq, &round.work);

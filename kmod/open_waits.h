@@ -16,7 +16,6 @@ struct open_wait {
 	bool is_asleep;	 /* if not, it may start to run at any moment, and its stacks must not be touched */
 	bool has_memory; /* current->mm is its own, or it has none */
 	bool is_wanted;	 /* it passes the filter; if not, it may do so later */
-	bool is_last;
 	u64 now_ns;
 };
 
@@ -24,6 +23,6 @@ struct open_wait {
 typedef void (*open_wait_visitor)(struct sampler *sampler, const struct open_wait *open);
 
 /* A source's flush(). It gives up early when its ring is nearly full, and goes on from there at the next call. */
-bool open_waits_visit(struct source *source, bool is_last, open_wait_visitor visitor);
+bool open_waits_visit(struct source *source, open_wait_visitor visitor);
 
 #endif

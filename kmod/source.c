@@ -72,9 +72,31 @@ void source_repair(struct source *source)
 		source->operations->repair(source);
 }
 
-bool source_flush(struct source *source, bool is_last)
+struct flush {
+	struct source *source;
+	bool is_through;
+};
+
+static void flush_this_cpu(void *data)
 {
-	return !source->started || !source->operations->flush || source->operations->flush(source, is_last);
+	struct flush *flush = data;
+	struct sampler *sampler = this_cpu_ptr(flush->source->samplers);
+
+	if (READ_ONCE(sampler->active) && !flush->source->operations->flush_cpu(sampler))
+		WRITE_ONCE(flush->is_through, false);
+}
+
+bool source_flush(struct source *source)
+{
+	struct flush flush = { source, true };
+
+	if (!source->started)
+		return true;
+	if (source->operations->flush)
+		return source->operations->flush(source);
+	if (source->operations->flush_cpu)
+		on_each_cpu(flush_this_cpu, &flush, true);
+	return flush.is_through;
 }
 
 void source_stop(struct source *source)

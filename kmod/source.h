@@ -68,7 +68,9 @@ struct source_operations {
 	int (*start)(struct source *source);
 	void (*repair)(struct source *source);
 	/* Returns false if it must be called again. */
-	bool (*flush)(struct source *source, bool is_last);
+	bool (*flush)(struct source *source);
+	/* The same, for a source that has no flush(): on each active CPU, with interrupts off. */
+	bool (*flush_cpu)(struct sampler *sampler);
 	void (*stop)(struct source *source);
 	void (*deinit)(struct source *source);
 
@@ -94,10 +96,7 @@ struct source {
 
 	u64 branch_sample_type; /* of a counter's perf events, or 0 */
 	u64 start_ns;		/* of a source of waits or counts */
-
-	/* Of a source of waits. */
 	struct wait_table waits;
-	pid_t flushed_below; /* by a flush that is not through yet */
 };
 
 extern const struct source_operations timer_operations, counter_operations, switch_operations, wait_operations,
@@ -109,7 +108,7 @@ void source_destroy(struct source *source);
 int source_start(struct source *source);
 /* Restores what CPU hotplug or another user of the PMU has taken away. */
 void source_repair(struct source *source);
-bool source_flush(struct source *source, bool is_last);
+bool source_flush(struct source *source);
 void source_stop(struct source *source);
 
 /* For init(), where the period is nanoseconds. */

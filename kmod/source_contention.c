@@ -111,9 +111,9 @@ static void take_open_wait(struct sampler *sampler, const struct open_wait *open
 		sample_finish(sampler, open->has_memory, &details.section);
 }
 
-static bool contention_flush(struct source *source, bool is_last)
+static bool contention_flush(struct source *source)
 {
-	return open_waits_visit(source, is_last, take_open_wait);
+	return open_waits_visit(source, take_open_wait);
 }
 
 static int contention_init(struct source *source)

@@ -161,7 +161,7 @@ static void on_switch(void *data, bool preempted, struct task_struct *previous, 
 }
 
 /* Returns false if some sums found no room. */
-static bool flush_cpu(struct sampler *sampler, bool may_wait)
+static bool write_sums(struct sampler *sampler, bool may_wait)
 {
 	charge_current(sampler, 0, ktime_get_mono_fast_ns());
 	for (size_t i = 0; i < ARRAY_SIZE(sampler->counts->sums); i++) {
@@ -173,26 +173,9 @@ static bool flush_cpu(struct sampler *sampler, bool may_wait)
 	return true;
 }
 
-struct flush {
-	struct source *source;
-	bool is_through;
-};
-
-static void flush_if_counting(void *data)
+static bool count_flush_cpu(struct sampler *sampler)
 {
-	struct flush *flush = data;
-	struct sampler *sampler = this_cpu_ptr(flush->source->samplers);
-
-	if (is_counting(sampler) && !flush_cpu(sampler, true))
-		WRITE_ONCE(flush->is_through, false);
-}
-
-static bool count_flush(struct source *source, bool is_last)
-{
-	struct flush flush = { source, true };
-
-	on_each_cpu(flush_if_counting, &flush, true);
-	return flush.is_through;
+	return !is_counting(sampler) || write_sums(sampler, true);
 }
 
 /* What came before the probe is nobody's. */
@@ -231,7 +214,7 @@ static void count_stop_cpu(struct sampler *sampler)
 {
 	local_irq_disable();
 	if (sampler->counts->last_ns)
-		flush_cpu(sampler, false);
+		write_sums(sampler, false);
 	local_irq_enable();
 }
 
@@ -271,7 +254,7 @@ const struct source_operations count_operations = {
 	.init = count_init,
 	.start = count_start,
 	.repair = count_repair,
-	.flush = count_flush,
+	.flush_cpu = count_flush_cpu,
 	.stop = count_stop,
 	.allocate_cpu = count_allocate_cpu,
 	.start_cpu = count_start_cpu,

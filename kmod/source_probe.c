@@ -277,26 +277,9 @@ static void probe_repair(struct source *source)
 	}
 }
 
-struct flush {
-	struct source *source;
-	bool is_through;
-};
-
-static void flush_this_cpu(void *data)
+static bool probe_flush_cpu(struct sampler *sampler)
 {
-	struct flush *flush = data;
-	struct sampler *sampler = this_cpu_ptr(flush->source->samplers);
-
-	if (READ_ONCE(sampler->active) && !hit_flush(sampler, true))
-		WRITE_ONCE(flush->is_through, false);
-}
-
-static bool probe_flush(struct source *source, bool is_last)
-{
-	struct flush flush = { source, true };
-
-	on_each_cpu(flush_this_cpu, &flush, true);
-	return flush.is_through;
+	return hit_flush(sampler, true);
 }
 
 static void probe_stop_cpu(struct sampler *sampler)
@@ -353,7 +336,7 @@ const struct source_operations probe_operations = {
 	.init = probe_init,
 	.start = probe_start,
 	.repair = probe_repair,
-	.flush = probe_flush,
+	.flush_cpu = probe_flush_cpu,
 	.stop = probe_stop,
 	.deinit = probe_deinit,
 	.allocate_cpu = probe_allocate_cpu,

@@ -225,6 +225,7 @@ static void take_sleeper(struct sampler *sampler, const struct open_wait *open, 
 /* It may be switched in meanwhile, so nothing of the slot is changed but its time. */
 static void take_runnable(struct sampler *sampler, const struct open_wait *open, struct waiter *waiter)
 {
+	bool is_last = sampler->source->capture->flush.is_last;
 	u64 left_ns = READ_ONCE(waiter->left_ns);
 	struct {
 		struct kstrobe_sample sample;
@@ -233,7 +234,7 @@ static void take_runnable(struct sampler *sampler, const struct open_wait *open,
 
 	record.sample.weight = length_until(sampler->source, open->task, left_ns, open->now_ns);
 	record.details = describe(waiter, record.sample.weight, open->now_ns);
-	if (!record.sample.weight || (!open->is_last && record.details.runnable_ns < RUNNABLE_PATIENCE_NS) ||
+	if (!record.sample.weight || (!is_last && record.details.runnable_ns < RUNNABLE_PATIENCE_NS) ||
 	    cmpxchg(&waiter->left_ns, left_ns, open->now_ns) != left_ns)
 		return;
 
@@ -256,9 +257,9 @@ static void take_open_wait(struct sampler *sampler, const struct open_wait *open
 }
 
 /* A wait that is still open has no waker. */
-static bool wait_flush(struct source *source, bool is_last)
+static bool wait_flush(struct source *source)
 {
-	return follows_wakeups(source) || open_waits_visit(source, is_last, take_open_wait);
+	return follows_wakeups(source) || open_waits_visit(source, take_open_wait);
 }
 
 static int wait_init(struct source *source)

@@ -326,6 +326,32 @@ static void captures_do_not_disturb_each_other(void **)
 	assert_int_equal(finish(&second).lost[KSTROBE_LOSS_RING_FULL].samples, 0);
 }
 
+static uint32_t sources_seen;
+
+static void note_source(const struct kstrobe_sample *sample)
+{
+	sources_seen |= 1U << sample->record.source;
+}
+
+/* The first FLUSH to fail does so at the waits, which want half of a ring to be free. */
+static void last_flush_does_not_go_on_from_one_that_was_given_up(void **)
+{
+	int again;
+
+	assert_done(ioctl(client.fd, KSTROBE_IOC_ADD_SOURCE,
+			  ARGUMENT(source, .type = KSTROBE_SOURCE_COUNT, .event_type = PERF_TYPE_SOFTWARE,
+				   .event_config = PERF_COUNT_SW_TASK_CLOCK)));
+	client_start(&client, ARGUMENT(source, .type = KSTROBE_SOURCE_WAIT, .period = 1));
+	do
+		assert_done(again = ioctl(client.fd, KSTROBE_IOC_FLUSH, ARGUMENT(flush)));
+	while (!again);
+	client_drain(&client, NULL);
+
+	assert_done(ioctl(client.fd, KSTROBE_IOC_FLUSH, ARGUMENT(flush, .flags = KSTROBE_FLUSH_LAST)));
+	client_drain(&client, note_source);
+	assert_true(sources_seen & 1);
+}
+
 static int open_client(void **)
 {
 	second.fd = -1;
@@ -360,6 +386,7 @@ int main(int argc, char **argv)
 		CASE(scribbled_tail_is_reported_and_overwrites_nothing),
 		CASE(scribbled_control_page_moves_no_record),
 		CASE(captures_do_not_disturb_each_other),
+		CASE(last_flush_does_not_go_on_from_one_that_was_given_up),
 	};
 
 	page = mmap(NULL, PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
