@@ -18,6 +18,23 @@ static void wake_readers(struct irq_work *work)
 	wake_up_all(&container_of(work, struct capture, wakeup)->readers);
 }
 
+static void repair_sources(struct work_struct *work)
+{
+	struct capture *capture = container_of(work, struct capture, repair_work);
+	struct source *source;
+
+	mutex_lock(&capture->lock);
+	for_each_source(source, capture)
+		source_repair(source);
+	mutex_unlock(&capture->lock);
+}
+
+void capture_schedule_repair(struct capture *capture)
+{
+	/* After a suspend, it must wait for the thaw. */
+	queue_work(system_freezable_wq, &capture->repair_work);
+}
+
 struct capture *capture_create(void)
 {
 	struct capture *capture;
@@ -39,7 +56,7 @@ struct capture *capture_create(void)
 	init_waitqueue_head(&capture->readers);
 	/* Not a hard irq_work: with PREEMPT_RT a wait queue's lock sleeps. */
 	init_irq_work(&capture->wakeup, wake_readers);
-	INIT_WORK(&capture->hotplug_work, hotplug_work);
+	INIT_WORK(&capture->repair_work, repair_sources);
 	INIT_DELAYED_WORK(&capture->program_work, program_work);
 	return capture;
 }
@@ -52,7 +69,7 @@ void capture_destroy(struct capture *capture)
 	mutex_lock(&capture->lock);
 	capture_stop(capture);
 	mutex_unlock(&capture->lock);
-	cancel_work_sync(&capture->hotplug_work);
+	cancel_work_sync(&capture->repair_work);
 	cancel_delayed_work_sync(&capture->program_work);
 
 	for_each_source(source, capture)

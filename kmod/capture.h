@@ -3,7 +3,7 @@
  * A capture is one open file: sources, filters, and a ring for each CPU. Four kinds of code touch it.
  *
  * - ioctls, release and the two workers hold capture->lock, which serializes every function declared here but
- *   capture_ring(). They take the CPU hotplug lock and perf's locks under it, and never touch user memory.
+ *   the last two. They take the CPU hotplug lock and perf's locks under it, and never touch user memory.
  * - Hotplug callbacks run on the CPU concerned under the hotplug lock, and so cannot take capture->lock. They exist
  *   only between START and STOP, when the configuration, the sources and the filters no longer change.
  * - mmap and poll take no lock. A ring is published once, and freed only at release.
@@ -69,7 +69,7 @@ struct capture {
 	struct notifier_block power_notifier;
 	u32 resumes; /* from suspend or hibernation */
 	struct hlist_node hotplug_node;
-	struct work_struct hotplug_work;
+	struct work_struct repair_work;
 	struct delayed_work program_work;
 	bool cpus_changed;
 	struct capture_cpu cpus[];
@@ -93,6 +93,9 @@ int capture_flush(struct capture *capture, const struct kstrobe_flush *request);
 
 int capture_start(struct capture *capture);
 void capture_stop(struct capture *capture);
+
+/* Has a worker call source_repair() on each source. Not for NMIs. */
+void capture_schedule_repair(struct capture *capture);
 
 /* NULL if @cpu, which may be any number, has none yet. */
 struct ring *capture_ring(struct capture *capture, u32 cpu);

@@ -49,8 +49,8 @@ static int cpu_comes_online(unsigned int cpu, struct hlist_node *node)
 	/* Pairs with the acquire in source_counter.c, which needs the samplers and the generation. */
 	smp_store_release(&state->online, true);
 
-	/* Creating a counter here could deadlock on the hotplug lock. After a suspend, wait for the thaw. */
-	queue_work(system_freezable_wq, &capture->hotplug_work);
+	/* Creating a counter here could deadlock on the hotplug lock. */
+	capture_schedule_repair(capture);
 	/* A reader that sees the flag must see the state. Pairs with the barrier in hotplug_cpu_state(). */
 	smp_store_release(&capture->cpus_changed, true);
 	wake_up_all(&capture->readers);
@@ -70,17 +70,6 @@ static int cpu_goes_offline(unsigned int cpu, struct hlist_node *node)
 	return 0;
 }
 
-void hotplug_work(struct work_struct *work)
-{
-	struct capture *capture = container_of(work, struct capture, hotplug_work);
-	struct source *source;
-
-	mutex_lock(&capture->lock);
-	for_each_source(source, capture)
-		source_repair(source);
-	mutex_unlock(&capture->lock);
-}
-
 /* The boot CPU stays online through a suspend, but its PMU forgets what it was counting. */
 static int on_power_event(struct notifier_block *notifier, unsigned long event, void *unused)
 {
@@ -88,7 +77,7 @@ static int on_power_event(struct notifier_block *notifier, unsigned long event, 
 
 	if (event == PM_POST_SUSPEND || event == PM_POST_HIBERNATION) {
 		WRITE_ONCE(capture->resumes, capture->resumes + 1);
-		queue_work(system_freezable_wq, &capture->hotplug_work);
+		capture_schedule_repair(capture);
 	}
 	return NOTIFY_DONE;
 }

@@ -12,9 +12,6 @@ void hotplug_deinit(void);
 int hotplug_attach(struct capture *capture);
 void hotplug_detach(struct capture *capture);
 
-/* The function of capture->hotplug_work. */
-void hotplug_work(struct work_struct *work);
-
 int hotplug_cpu_state(struct capture *capture, struct kstrobe_cpu_state *state);
 
 #endif

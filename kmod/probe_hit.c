@@ -5,8 +5,7 @@
 #include "probe_sums.h"
 #include "sample.h"
 
-/* However thinly the source samples, a probe has a record this often. So a rare one is exact, and the budget recovers.
- */
+/* However thinly it is sampled, a probe has a record this often. So a rare one is exact, and the budget recovers. */
 #define MAX_SILENCE_JIFFIES (HZ / 10)
 
 /* Reading the clock is much of a plain hit's cost, so one in this many is timed for all. */

@@ -34,8 +34,7 @@ static u32 age(const struct held_program *held)
 	return (u32)jiffies - held->since;
 }
 
-/* Not the change time, which deleting the file sets. It follows no pointer, since the inode may just have been freed.
- */
+/* Not the change time, which deleting the file sets. It follows no pointer, since the inode may have been freed. */
 static u32 identify(const struct inode *inode, u32 seed)
 {
 	struct timespec64 modified = inode_get_mtime(inode);

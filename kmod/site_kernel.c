@@ -111,8 +111,7 @@ static noinline bool is_within_symbol(const struct kprobe *kprobe)
 	return sscanf(strchrnul(text, '+'), "+%lx", &offset) == 1 && offset >= kprobe->offset;
 }
 
-/* The handling of a probe is built from functions that are kept from the function tracer. Only some kernels show which.
- */
+/* A probe is handled by functions that are kept from the function tracer. Only some kernels show which. */
 static bool is_traceable(struct kprobe *kprobe)
 {
 	struct kprobe entry = { .symbol_name = kprobe->symbol_name, .flags = KPROBE_FLAG_DISABLED };

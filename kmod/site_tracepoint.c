@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Tracepoints, through a perf event on each CPU, since only that has their fields laid out as tracefs describes them.
- */
+/* Tracepoints, through a perf event on each CPU, since only that has their fields as tracefs describes them. */
 #include <linux/perf_event.h>
 #include <linux/slab.h>
 #include <linux/trace_events.h>

@@ -106,7 +106,7 @@ struct source *source_create(struct capture *capture, u16 index, const struct ks
 void source_destroy(struct source *source);
 
 int source_start(struct source *source);
-/* Restores what CPU hotplug or another user of the PMU has taken away. */
+/* Restores what CPU hotplug or another user of the PMU has taken away, and detaches probes that were too frequent. */
 void source_repair(struct source *source);
 bool source_flush(struct source *source);
 void source_stop(struct source *source);

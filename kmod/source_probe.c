@@ -189,7 +189,9 @@ static bool is_in_use(const struct site *site)
 	for_each_probe(probe, site)
 		if (!READ_ONCE(probe->is_detached))
 			return true;
-	for_each_exit(exit, site) if (!READ_ONCE(exit->probe->is_detached)) return true;
+	for_each_exit(exit, site)
+		if (!READ_ONCE(exit->probe->is_detached))
+			return true;
 	return false;
 }
 
@@ -208,10 +210,9 @@ static void detach_sites(struct probe_set *set, bool all)
 	}
 }
 
-/* That worker calls probe_repair(). */
 static void on_too_fast(struct irq_work *work)
 {
-	queue_work(system_freezable_wq, &container_of(work, struct probe_set, too_fast)->source->capture->hotplug_work);
+	capture_schedule_repair(container_of(work, struct probe_set, too_fast)->source->capture);
 }
 
 static int probe_init(struct source *source)

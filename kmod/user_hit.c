@@ -147,7 +147,8 @@ static noinline void take_exits_as_if_returned(const struct site *site, struct p
 
 	instruction_pointer_set(&returned, read_caller(regs, pauses));
 	returned.sp += popped_bytes(regs);
-	for_each_exit(exit, site) take_exit(exit, instruction_pointer(regs), &returned, pauses);
+	for_each_exit(exit, site)
+		take_exit(exit, instruction_pointer(regs), &returned, pauses);
 }
 
 void user_hit_instruction(const struct site *site, struct pt_regs *regs)
@@ -186,6 +187,7 @@ void user_hit_return(const struct site *site, unsigned long function, struct pt_
 	for_each_probe(probe, site)
 		if (!(probe->request.flags & KSTROBE_PROBE_PAIR) || find_entry(probe, regs, &call))
 			run_probe(probe, &hit, &pauses);
-	for_each_exit(exit, site) take_exit(exit, function, regs, &pauses);
+	for_each_exit(exit, site)
+		take_exit(exit, function, regs, &pauses);
 }
 #endif

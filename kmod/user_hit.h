@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What a thread does at a site in a file: it runs the probes, and pairs its returns with their entries. It may sleep.
- */
+/* What a thread does at a site in a file: it runs the probes, and pairs returns with entries. It may sleep. */
 #ifndef KSTROBE_USER_HIT_H
 #define KSTROBE_USER_HIT_H
 
