@@ -11,8 +11,8 @@ from guest import KERNELS, EmulatorFault
 
 pytestmark = pytest.mark.guests(*KERNELS)
 
-PROGRAMS = ("device_control", "device_rings", "device_programs", "device_user_probes", "device_exits",
-            "device_kernel_probes", "device_kills")
+PROGRAMS = ("device_control", "device_rings", "device_programs", "device_user_probes", "device_returns",
+            "device_exits", "device_breakpoints", "device_kernel_probes", "device_kills")
 CASES = [
     (program, name)
     for program in PROGRAMS
