@@ -86,6 +86,20 @@ static void row_is_refused_when_full_and_empty_when_used_again(struct kunit *tes
 	KUNIT_EXPECT_EQ(test, row->slots[7], 0);
 }
 
+static void full_table_of_waits_refuses_and_notes_when(struct kunit *test)
+{
+	struct wait_table table = { kunit_kcalloc(test, 2 + WAIT_TABLE_REACH, sizeof(*table.slots), GFP_KERNEL), 1 };
+
+	KUNIT_ASSERT_NOT_NULL(test, table.slots);
+	for (unsigned int i = 0; i < 2 + WAIT_TABLE_REACH; i++)
+		table.slots[i].task = (void *)8;
+	KUNIT_EXPECT_NULL(test, wait_table_claim(&table, current));
+	KUNIT_EXPECT_NE(test, table.overflow_ns, 0);
+
+	table.slots[WAIT_TABLE_REACH - 1].task = NULL;
+	KUNIT_EXPECT_PTR_EQ(test, wait_table_claim(&table, current), &table.slots[WAIT_TABLE_REACH - 1]);
+}
+
 static void lightest_sum_makes_way(struct kunit *test)
 {
 	struct probe_sum places[SUMS_REACH] = {
@@ -100,6 +114,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(any_run_of_calls_jumps_and_returns_pairs_up),
 	KUNIT_CASE(tail_calls_are_kept_until_there_is_no_room),
 	KUNIT_CASE(row_is_refused_when_full_and_empty_when_used_again),
+	KUNIT_CASE(full_table_of_waits_refuses_and_notes_when),
 	KUNIT_CASE(lightest_sum_makes_way),
 	{},
 };

@@ -67,3 +67,8 @@ def test_a_million_hits_are_counted_exactly(guest, program):
 @pytest.mark.parametrize("command", ["device_user_probes stall", "device_kernel_probes beside-bpf"])
 def test_case_that_needs_a_full_kernel(guest, command):
     assert "[  PASSED  ] 1 test" in guest.run(f"{command} 2>&1", timeout=120).stdout
+
+
+@pytest.mark.guests("6.12")
+def test_probes_and_exits_have_their_limits(guest):
+    assert "[  PASSED  ] 1 test" in guest.run("device_exits limits 2>&1").stdout

@@ -8,6 +8,9 @@
 
 #include <cmocka.h>
 
+#define CGROUPS	  "/sys/fs/cgroup"
+#define ELSEWHERE CGROUPS "/elsewhere"
+
 #define SLED 400
 #ifdef __x86_64__
 #define NOP_BYTES 1
@@ -97,21 +100,22 @@ static void filter_that_comes_first_keeps_breakpoints_out_of_other_processes(voi
 	assert_int_equal(stats_of(0).hits, 1);
 }
 
-static void task_outside_the_cgroup_keeps_its_return_address(void **)
+static void filter_by_new_cgroup(void)
 {
-	char root[] = "/tmp/cgroups.XXXXXX", path[64];
-	void *returns_to[2];
 	int cgroup;
 
-	assert_non_null(mkdtemp(root));
-	assert_done(unshare(CLONE_NEWNS));
-	assert_done(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL));
-	assert_done(mount("none", root, "cgroup2", 0, NULL));
-	snprintf(path, sizeof(path), "%s/elsewhere", root);
-	assert_done(mkdir(path, 0700));
-	cgroup = open(path, O_RDONLY | O_CLOEXEC);
+	assert_done(mkdir(ELSEWHERE, 0700));
+	cgroup = open(ELSEWHERE, O_RDONLY | O_CLOEXEC);
 	assert_done(ioctl(client.fd, KSTROBE_IOC_ADD_FILTER,
 			  ARGUMENT(filter, .type = KSTROBE_FILTER_CGROUP, .value = cgroup)));
+	close(cgroup);
+}
+
+static void task_outside_the_cgroup_keeps_its_return_address(void **)
+{
+	void *returns_to[2];
+
+	filter_by_new_cgroup();
 	add(AT(leaf));
 	add(RETURN(leaf));
 	assert_done(ioctl(client.fd, KSTROBE_IOC_START));
@@ -120,13 +124,25 @@ static void task_outside_the_cgroup_keeps_its_return_address(void **)
 		returns_to[round] = called_from[0];
 		assert_done(ioctl(client.fd, KSTROBE_IOC_STOP));
 	}
-	close(cgroup);
-	rmdir(path);
-	umount(root);
-	rmdir(root);
+	assert_done(rmdir(ELSEWHERE));
 
 	assert_ptr_equal(returns_to[0], returns_to[1]);
 	assert_int_equal(stats_of(0).hits + stats_of(1).hits, 0);
+}
+
+static void thread_outside_a_threaded_cgroup_leaves_the_breakpoint_in(void **)
+{
+	filter_by_new_cgroup();
+	write_to(ELSEWHERE "/cgroup.type", "threaded");
+	add(AT(sled, .flags = KSTROBE_PROBE_SUM));
+	assert_done(ioctl(client.fd, KSTROBE_IOC_START));
+	sled();
+	write_to(ELSEWHERE "/cgroup.threads", "0");
+	sled();
+	write_to(CGROUPS "/cgroup.threads", "0");
+	assert_done(rmdir(ELSEWHERE));
+
+	assert_int_equal(stats_of(0).hits, 1);
 }
 
 static void stop_without_a_start_takes_probes_out(void **)
@@ -192,6 +208,7 @@ int main(void)
 		CASE(probe_of_one_process_leaves_its_child_alone),
 		CASE(filter_that_comes_first_keeps_breakpoints_out_of_other_processes),
 		CASE(task_outside_the_cgroup_keeps_its_return_address),
+		CASE(thread_outside_a_threaded_cgroup_leaves_the_breakpoint_in),
 		CASE(stop_without_a_start_takes_probes_out),
 		CASE(hundreds_of_probes_leave_nothing_behind),
 		CASE(death_of_the_owner_leaves_a_probed_call_to_return),

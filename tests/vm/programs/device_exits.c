@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Return probes that end their calls at exits, on this program's own functions. */
-#include "device_probe_client.h"
+#include "device_functions.h"
 
 #include <cmocka.h>
 #include <ucontext.h>
 
-#define TIMED(function, ...)                                                                             \
-	ARGUMENT(probe, .type = KSTROBE_PROBE_USER_RETURN, .fd = program, .offset = offset_of(function), \
-		 .flags = KSTROBE_PROBE_PAIR | KSTROBE_PROBE_BY_EXITS | KSTROBE_PROBE_USER_STACK, __VA_ARGS__)
+#define TIMED(function, ...) \
+	RETURN(function, .flags = KSTROBE_PROBE_PAIR | KSTROBE_PROBE_BY_EXITS | KSTROBE_PROBE_USER_STACK, __VA_ARGS__)
 #define EXIT(place, kind, ...) ARGUMENT(exit, .type = KSTROBE_EXIT_##kind, .offset = offset_of(place), __VA_ARGS__)
 
 /* Both return what their argument returns, and the second jumps to the first. */
@@ -42,7 +41,7 @@ __asm__(".text; .balign 4096; .skip 4096 - 8; invoke_at_page_end: stp x29, x30, 
 	"ldp x29, x30, [sp], 16; ret");
 #endif
 
-static int program, depth;
+static int depth;
 static jmp_buf escape;
 
 static int try_exit(const struct kstrobe_exit *exit)
@@ -66,18 +65,17 @@ static long descend(void)
 }
 
 /* Every call is from one place, and at one depth. */
-static FUNCTION void attempt(long (*outer)(function *), function *inner)
+static FUNCTION void attempt(long (*through)(function *), function *inner)
 {
 	if (!setjmp(escape))
-		outer(inner);
+		through(inner);
 }
 
 static void hit_is_as_after_the_return(void **)
 {
 	add(TIMED(invoke, .fetch_count = 1, .fetches = { NUMBER(REGISTER, .index = RESULT) }));
 	assert_done(try_exit(EXIT(invoke_end, HERE)));
-	add(ARGUMENT(probe, .type = KSTROBE_PROBE_USER_RETURN, .fd = program, .offset = offset_of(invoke),
-		     .flags = KSTROBE_PROBE_USER_STACK));
+	add(RETURN(invoke, .flags = KSTROBE_PROBE_USER_STACK));
 	start();
 	attempt(invoke, succeed);
 	collect();
@@ -131,20 +129,37 @@ static void calls_that_never_return_count_towards_the_rate(void **)
 	assert_int_equal(stats_of(0).flags, KSTROBE_PROBE_DETACHED);
 }
 
+/* The second probe keeps the breakpoints in. Each request to detach the first would wake a worker. */
+static void detached_probe_does_not_ask_to_be_detached_again(void **)
+{
+	add(TIMED(invoke, .max_rate_hz = 2));
+	add(AT(invoke_end, .flags = KSTROBE_PROBE_UNRECORDED));
+	add(ARGUMENT(probe, .type = KSTROBE_PROBE_KERNEL, .symbol = "queue_work_on",
+		     .flags = KSTROBE_PROBE_UNRECORDED));
+	assert_done(try_exit(EXIT(invoke_end, HERE)));
+	start();
+	for (int i = 0; i < 200; i++)
+		invoke(succeed);
+
+	assert_int_equal(stats_of(0).flags, KSTROBE_PROBE_DETACHED);
+	assert_int_equal(stats_of(1).hits, 200);
+	assert_in_range(stats_of(2).hits, 0, 100);
+}
+
 static void call_ends_though_its_stack_was_paged_out(void **)
 {
 	const size_t size = 1 << 18;
 	void *stack = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	ucontext_t inner, outer;
+	ucontext_t inner, own;
 
 	add(TIMED(page_out));
 	assert_done(try_exit(EXIT(page_out_end, HERE)));
 	start();
 	getcontext(&inner);
 	inner.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = size };
-	inner.uc_link = &outer;
+	inner.uc_link = &own;
 	makecontext(&inner, (void (*)(void))page_out, 2, stack, size);
-	assert_done(swapcontext(&outer, &inner));
+	assert_done(swapcontext(&own, &inner));
 	munmap(stack, size);
 
 	assert_int_equal(stats_of(0).hits, 1);
@@ -154,8 +169,7 @@ static void caller_at_the_start_of_a_page_is_no_trampoline(void **)
 {
 	add(TIMED(invoke));
 	assert_done(try_exit(EXIT(invoke_end, HERE)));
-	add(ARGUMENT(probe, .type = KSTROBE_PROBE_USER_RETURN, .fd = program, .offset = offset_of(attempt),
-		     .flags = KSTROBE_PROBE_UNRECORDED));
+	add(RETURN(attempt, .flags = KSTROBE_PROBE_UNRECORDED));
 	start();
 	attempt(invoke_at_page_end, succeed);
 	collect();
@@ -166,8 +180,7 @@ static void caller_at_the_start_of_a_page_is_no_trampoline(void **)
 
 static void own_calls_do_not_count_towards_the_rate(void **)
 {
-	add(ARGUMENT(probe, .type = KSTROBE_PROBE_USER, .fd = program, .offset = offset_of(invoke), .max_rate_hz = 2,
-		     .flags = KSTROBE_PROBE_NOT_OWN));
+	add(AT(invoke, .max_rate_hz = 2, .flags = KSTROBE_PROBE_NOT_OWN));
 	start();
 	for (int i = 0; i < 100; i++)
 		invoke(succeed);
@@ -180,7 +193,7 @@ static void bad_exits_are_refused(void **)
 {
 	assert_refused(try_exit(EXIT(invoke_end, HERE)), EINVAL);
 	add(TIMED(invoke));
-	add(ARGUMENT(probe, .type = KSTROBE_PROBE_USER, .fd = program, .offset = offset_of(invoke)));
+	add(AT(invoke));
 
 	assert_refused(try_exit(EXIT(invoke_end, HERE, .probe = 1)), EINVAL);
 	assert_refused(try_exit(EXIT(invoke_end, HERE, .reserved = 1)), EINVAL);
@@ -196,19 +209,34 @@ static void bad_exits_are_refused(void **)
 	assert_int_equal(stats_of(0).missed, 1);
 }
 
-int main(void)
+/* It takes a while, so it runs only as `device_exits limits`. The probes share a few places. */
+static void probes_and_exits_have_their_limits(void **)
 {
+	for (int i = 0; i < KSTROBE_MAX_PROBES; i++)
+		add(TIMED((char *)sled + i % 16 * 4));
+	assert_refused(try_probe(TIMED(sled)), ENOSPC);
+
+	for (int i = 0; i < KSTROBE_MAX_EXITS; i++)
+		assert_done(try_exit(EXIT((char *)sled + i % 64 * 4, HERE, .probe = i / 64)));
+	assert_refused(try_exit(EXIT(invoke_end, HERE)), ENOSPC);
+}
+
+int main(int argc, char **)
+{
+	const struct CMUnitTest limits[] = { CASE(probes_and_exits_have_their_limits) };
 	const struct CMUnitTest cases[] = {
 		CASE(hit_is_as_after_the_return),
 		CASE(abandoned_call_is_not_ended_by_another),
 		CASE(calls_past_the_room_are_missed),
 		CASE(calls_that_never_return_count_towards_the_rate),
+		CASE(detached_probe_does_not_ask_to_be_detached_again),
 		CASE(call_ends_though_its_stack_was_paged_out),
 		CASE(caller_at_the_start_of_a_page_is_no_trampoline),
 		CASE(own_calls_do_not_count_towards_the_rate),
 		CASE(bad_exits_are_refused),
 	};
 
-	program = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
-	return cmocka_run_group_tests(cases, NULL, NULL);
+	if (argc > 1)
+		return cmocka_run_group_tests(limits, open_program, NULL);
+	return cmocka_run_group_tests(cases, open_program, NULL);
 }

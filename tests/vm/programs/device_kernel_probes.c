@@ -12,14 +12,6 @@
 #define KERNEL(name, ...)     ARGUMENT(probe, .type = KSTROBE_PROBE_KERNEL, .symbol = { name }, __VA_ARGS__)
 #define RETURN(name, ...)     ARGUMENT(probe, .type = KSTROBE_PROBE_KERNEL_RETURN, .symbol = { name }, __VA_ARGS__)
 
-static void set_cpu_online(const char *value)
-{
-	int fd = open("/sys/devices/system/cpu/cpu1/online", O_WRONLY | O_CLOEXEC);
-
-	assert_done(write(fd, value, 1));
-	close(fd);
-}
-
 static void every_system_call_is_counted(void **)
 {
 	add(TRACEPOINT("syscalls/sys_enter_getppid", .flags = KSTROBE_PROBE_SUM, .fetch_count = 1,
@@ -86,8 +78,8 @@ static void tracepoint_follows_a_cpu_that_comes_back(void **)
 	move_to_cpu(1);
 	getppid();
 	move_to_cpu(0);
-	set_cpu_online("0");
-	set_cpu_online("1");
+	write_to("/sys/devices/system/cpu/cpu1/online", "0");
+	write_to("/sys/devices/system/cpu/cpu1/online", "1");
 	assert_int_equal(client_stats(&client, 0).kept.weight, 1);
 	move_to_cpu(1);
 	getppid();
@@ -287,11 +279,8 @@ static void bpf_program_that_hides_hits_is_reported(void **)
 /* It cannot be undone, so it runs only as `device_kernel_probes lock-down`. */
 static void lockdown_stops_a_capture_that_is_already_open(void **)
 {
-	int fd = open("/sys/kernel/security/lockdown", O_WRONLY | O_CLOEXEC);
-
 	add(KERNEL("vfs_read"));
-	assert_done(write(fd, "confidentiality", strlen("confidentiality")));
-	close(fd);
+	write_to("/sys/kernel/security/lockdown", "confidentiality");
 	assert_refused(try_probe(KERNEL("vfs_write")), EPERM);
 }
 

@@ -189,6 +189,14 @@ static inline uint64_t now_ns(void)
 	return now.tv_sec * 1000000000ULL + now.tv_nsec;
 }
 
+static inline void write_to(const char *path, const char *text)
+{
+	int fd = open(path, O_WRONLY | O_CLOEXEC);
+
+	assert_done(write(fd, text, strlen(text)));
+	close(fd);
+}
+
 static inline void move_to_cpu(int cpu)
 {
 	cpu_set_t one;

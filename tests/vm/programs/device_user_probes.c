@@ -4,6 +4,7 @@
 
 #include <linux/userfaultfd.h>
 #include <pthread.h>
+#include <sys/resource.h>
 
 #include "device_functions.h"
 
@@ -242,26 +243,32 @@ static void bad_probes_are_refused_and_change_nothing(void **)
 }
 
 /* Not every kernel has userfaultfd, so it runs only as `device_user_probes stall`. */
-static void page_that_never_comes_holds_nothing_up(void **)
+static void pages_that_never_come_cost_a_hit_500_pauses(void **)
 {
 	char *page = mmap(NULL, PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	struct uffdio_register range = { { (uintptr_t)page, PAGE_BYTES }, .mode = UFFDIO_REGISTER_MODE_MISSING };
 	int faults = (int)syscall(SYS_userfaultfd, O_CLOEXEC);
+	struct rusage before, after;
 
 	assert_done(ioctl(faults, UFFDIO_API, &(struct uffdio_api){ .api = UFFD_API }));
 	assert_done(ioctl(faults, UFFDIO_REGISTER, &range));
-	add(AT(leaf, .fetch_count = 1, .fetches = { STRING(REGISTER, 8, .index = ARG1) }));
+	/* Each would pause 20 times. */
+	for (int i = 0; i < 50; i++)
+		add(AT(leaf, .fetch_count = 1, .fetches = { STRING(REGISTER, 8, .index = ARG1) }));
 	start();
+	getrusage(RUSAGE_SELF, &before);
 	leaf(0, page);
+	getrusage(RUSAGE_SELF, &after);
 	collect();
 
-	assert_int_equal(seen_count, 1);
+	assert_int_equal(seen_count, 50);
 	assert_string_equal(seen[0].text, "");
+	assert_in_range(after.ru_nvcsw - before.ru_nvcsw, 21, 520);
 }
 
 int main(int argc, char **)
 {
-	const struct CMUnitTest stall[] = { CASE(page_that_never_comes_holds_nothing_up) };
+	const struct CMUnitTest stall[] = { CASE(pages_that_never_come_cost_a_hit_500_pauses) };
 	const struct CMUnitTest cases[] = {
 		CASE(every_call_is_counted),
 		CASE(numbers_are_loaded_cut_and_extended),
