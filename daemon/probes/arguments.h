@@ -5,7 +5,7 @@
 #include "daemon/probes/site.h"
 #include "uapi/kstrobe_probe.h"
 
-/* From 0. A function's are as at its entry, and have 8 bytes. A USDT's have their own size and sign. */
+/* From 0. A function's are as at its entry, and are one word. A USDT's have their own size and sign. */
 gboolean site_fetch_argument(const Site *site, guint index, struct kstrobe_fetch *fetch, GError **error);
 
 gboolean site_fetch_return_value(const Site *site, struct kstrobe_fetch *fetch, GError **error);

@@ -25,8 +25,8 @@ struct search {
 	pid_t pid;
 	enum site_kind kind;
 	const char *pattern;
-	GPtrArray *files; /* the finder's, each once */
-	gboolean adds_needed;
+	GPtrArray *files;     /* the finder's, each once */
+	gboolean adds_needed; /* until there are too many */
 };
 
 SiteFinder *site_finder_create(void)
@@ -145,10 +145,23 @@ static void take_exit_row(Site *site, const struct site_row *row, const char *te
 	}
 }
 
-static void take_row(const struct search *search, ProbedFile *file, const struct site_row *row,
-		     const char *const *texts, GPtrArray *sites)
+static void add_needed(struct search *search, const ProbedFile *user, const char *name, const char *run_path)
 {
-	g_autoptr(ProbedFile) needed = NULL;
+	g_autoptr(ProbedFile) needed = file_search_needed(user, name, run_path);
+
+	if (needed)
+		add_file(search, needed);
+	if (search->files->len <= MAX_LINKED_FILES)
+		return;
+	g_ptr_array_set_size(search->files, MAX_LINKED_FILES);
+	search->adds_needed = FALSE;
+	notice("only the first %d files of the command were searched for '%s'; name any other as FILE:NAME",
+	       MAX_LINKED_FILES, search->pattern);
+}
+
+static void take_row(struct search *search, ProbedFile *file, const struct site_row *row, const char *const *texts,
+		     GPtrArray *sites)
+{
 	Site *site;
 
 	if (row->kind == ROW_GO) {
@@ -163,13 +176,12 @@ static void take_row(const struct search *search, ProbedFile *file, const struct
 		site->arguments = g_strdup(texts[TEXT_ARGUMENTS]);
 		site->is_part = row->kind == ROW_PART;
 		g_ptr_array_add(sites, site);
-	} else if (search->adds_needed && search->files->len < MAX_LINKED_FILES &&
-		   (needed = file_search_needed(file, texts[TEXT_NAME], texts[TEXT_GROUP]))) {
-		add_file(search, needed);
+	} else if (search->adds_needed) {
+		add_needed(search, file, texts[TEXT_NAME], texts[TEXT_GROUP]);
 	}
 }
 
-static GPtrArray *read_files(const struct search *search, GError **error)
+static GPtrArray *read_files(struct search *search, GError **error)
 {
 	g_autoptr(GPtrArray) sites = site_array_create();
 
@@ -202,7 +214,7 @@ static GPtrArray *search_named(SiteFinder *finder, pid_t pid, const char *name, 
 {
 	g_autoptr(GPtrArray) found = file_search(pid, name), files = g_ptr_array_new(), sites = NULL;
 	g_autoptr(ProbedFile) libc = NULL;
-	const struct search search = { finder, pid, kind, pattern, files, FALSE };
+	struct search search = { finder, pid, kind, pattern, files, FALSE };
 
 	if (!found->len) {
 		g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NOENT,
@@ -239,7 +251,7 @@ GPtrArray *site_finder_functions_of_command(SiteFinder *finder, const char *comm
 {
 	g_autoptr(ProbedFile) program = file_search_command(command);
 	g_autoptr(GPtrArray) files = g_ptr_array_new();
-	const struct search search = { finder, 0, SITE_USER, pattern, files, TRUE };
+	struct search search = { finder, 0, SITE_USER, pattern, files, TRUE };
 
 	if (!program) {
 		error_failed(error, "cannot run %s: it names no program of this machine that can be read", command);

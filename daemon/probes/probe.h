@@ -11,8 +11,7 @@ typedef struct probe {
 	gboolean is_optional; /* if the kernel cannot probe this place, the capture goes on without it */
 	const char *remedy;   /* ends the notice that it was detached for its rate; or NULL */
 	void *data;	      /* its maker's */
-	/* The place is filled in. Its maker sets the source, the rate and the pid, and adds flags, fetches and tests.
-	 */
+	/* The place is filled in. Its maker sets source, rate and pid, and adds flags, fetches and tests. */
 	struct kstrobe_probe request;
 
 	int index; /* the module's, once a capture has added it; else -1 */

@@ -119,9 +119,7 @@ static guint64 number_after(const char *text, const char *key)
 	return found ? g_ascii_strtoull(found + strlen(key), NULL, 10) : 0;
 }
 
-/* Such as "field:char comm[16];	offset:8;	size:16;	signed:0;". An array's length may be an
- * expression.
- */
+/* Such as "field:char comm[16]; offset:8; size:16; signed:0;". An array's length may be an expression. */
 static void parse_field(const char *line, GArray *fields)
 {
 	const char *start = line + strlen("field:"), *end = strchrnul(start, ';');
@@ -155,8 +153,7 @@ TracepointFormat *tracepoint_format_parse(const char *text)
 	TracepointFormat *format = g_new(TracepointFormat, 1);
 	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
 
-	*format = (TracepointFormat){ number_after(text, "\nID: "),
-				      g_array_new(FALSE, FALSE, sizeof(struct tracepoint_field)) };
+	format->fields = g_array_new(FALSE, FALSE, sizeof(struct tracepoint_field));
 	g_array_set_clear_func(format->fields, clear_field);
 	for (char **line = lines; *line; line++)
 		if (g_str_has_prefix(g_strchug(*line), "field:"))

@@ -17,7 +17,6 @@ struct tracepoint_field {
 };
 
 typedef struct tracepoint_format {
-	guint32 id;
 	GArray *fields; /* of struct tracepoint_field, without the common_ ones */
 } TracepointFormat;
 
@@ -36,7 +35,6 @@ gboolean tracepoint_field_fetch(const struct tracepoint_field *field, guint elem
 /* The path by which we reach a file of tracefs. */
 char *tracefs_path(const char *name, GError **error);
 
-/* The id alone. */
 gboolean tracefs_read_id(const Site *site, guint32 *id, GError **error);
 
 /* See site_finder_tracepoints(). */

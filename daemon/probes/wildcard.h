@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* In a pattern, * is any text, ? any byte, and each line an alternative. Brackets are plain, since C++ names have them.
- */
+/* In a pattern, * is any text, ? any byte, and each line an alternative. Brackets are plain, for C++. */
 #pragma once
 
 #include <glib.h>

@@ -57,7 +57,6 @@ static void fields_become_fetches(void **state G_GNUC_UNUSED)
 					"\tfield:__data_loc u8[] data;\toffset:96;\tsize:4;\tsigned:0;\n\n"
 					"print fmt: \"field:%d\", REC->dfd\n");
 
-	assert_int_equal(format->id, 321);
 	assert_int_equal(format->fields->len, 6);
 	assert_int_equal(fetch_field(format, "comm", 0).type, KSTROBE_VALUE_STRING);
 	assert_int_equal(fetch_field(format, "path", 0).base, KSTROBE_BASE_DYNAMIC);

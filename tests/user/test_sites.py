@@ -137,6 +137,17 @@ def test_command_has_the_libraries_that_it_is_linked_with(app, tmp_path):
     assert [site["name"] for site in find("command", binary, "getppid")] == ["getppid"]
 
 
+def test_libraries_past_the_limit_are_left_out_with_a_notice(app, tmp_path):
+    library = build(tmp_path, "-shared", "-fPIC", name="libown.so")
+    copies = [shutil.copy(library, tmp_path / f"lib{number}.so") for number in range(520)]
+    binary = build(tmp_path, "-Wl,--no-as-needed", *copies, source="probed.cpp", compiler="g++")
+
+    result = attempt("command", binary, "mid")
+
+    assert len(json.loads(result.stdout)) == 511
+    assert result.stderr.count("only the first 512 files") == 1
+
+
 def test_running_process_has_the_file_that_it_mapped(app, tmp_path):
     library = build(tmp_path, "-shared", "-fPIC", name="libown.so")
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0,
