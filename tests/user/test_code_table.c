@@ -197,6 +197,8 @@ static void names_as_runtimes_spell_them(void **state G_GNUC_UNUSED)
 		{ "/usr/bin/node", "JS:*hot /my app/a.js:12:3", "hot|/my app/a.js|12" },
 		{ "/lib/libnode.so.108", "LazyCompile:~get size node:fs:5:1", "get size|node:fs|5" },
 		{ "/usr/bin/node", "JS:^ file:///a.mjs:1:1", "(anonymous)|file:///a.mjs|1" },
+		{ "/usr/bin/node", "LazyCompile:*hot /a.js:6", "hot|/a.js|6" },
+		{ "/usr/bin/node", "Function:^f node:zlib:164", "f|node:zlib|164" },
 		{ "/usr/bin/node", "JS:+f [eval]:1:9", "f|[eval]|1" },
 		{ "/usr/bin/node", "RegExp:a b", "RegExp:a b||0" },
 		{ "/jdk/libjvm.so", "long a.b.Work.hot(int, java.lang.String[])", "a.b.Work.hot||0" },

@@ -5,10 +5,10 @@
 
 #include "daemon/maps/procfs.h"
 
-/* "JS:*name file:line:column". The mark is the tier, which changes as a function gets hot. */
-#define V8_FUNCTION                                                                                                   \
-	"^(?:JS|LazyCompile|Function|InterpretedFunction|Script|Eval):[~^+*]?'?(?|(.*?) ((?:/|[a-z]+:).*)|(.*) (.*))" \
-	":(\\d+):\\d+$"
+/* "JS:*name file:line:column", or from Node 18 with no column. The mark is the tier, which changes as code gets hot. */
+#define V8_FUNCTION                                                              \
+	"^(?:JS|LazyCompile|Function|InterpretedFunction|Script|Eval):[~^+*]?'?" \
+	"(?|(.*?) ((?:/|[a-z]+:).*?)|(.*) (.*?)):(\\d+)(?::\\d+)?$"
 
 static void rename_code(CodeName *name, char *text)
 {
