@@ -27,19 +27,20 @@ declare -A needs=(
 	[workload]="python3 sqlite3 xz-utils"
 	[runtimes]="nodejs:node openjdk-17-jdk-headless:javac erlang-base:erlc"
 	[servers]="nginx wrk postgresql-15"
+	[scripts]="bpftrace xfsprogs libssl-dev dmsetup"
+	[browser]="@web chromium:chromium fonts-dejavu-core"
+	[harness]="python3-pytest python3-protobuf protobuf-compiler:protoc zstd"
 
 	[demo]="@build @guest @workload"
-	[bench]="@demo @test-libraries linux-perf @scripts llvm:llvm-symbolizer python3.11-dbg libc6-dbg time
-		@servers @web chromium:chromium fonts-dejavu-core clickhouse-server @fdo libclang-rt-19-dev golang-go"
-	[scripts]="bpftrace xfsprogs libssl-dev dmsetup"
-	[fuzz]="@build @cross @toolchains libclang-rt-dev llvm:llvm-symbolizer python3-pytest python3-protobuf
-		protobuf-compiler:protoc zstd"
-	[test]="@scripts @fdo @fuzz spin:spin
-		@demo @test-libraries @cross @debug-kernel qemu-system-arm:qemu-system-aarch64 python3-pytest
-		python3-protobuf protobuf-compiler:protoc zstd dkms openssl @deb systemd man-db
-		libpython3.11 libjemalloc2 stress-ng @web chromium:chromium fonts-dejavu-core @toolchains @runtimes clickhouse-server"
+	[bench]="@demo @harness @test-libraries @scripts @servers @browser @fdo g++ golang-go linux-perf
+		llvm:llvm-symbolizer python3.11-dbg libc6-dbg time procps clickhouse-server libclang-rt-19-dev"
+	[fuzz]="@build @harness @cross @toolchains libclang-rt-dev llvm:llvm-symbolizer"
+	[test]="@demo @deb @fuzz @test-libraries @debug-kernel @scripts @browser @fdo @runtimes spin:spin
+		qemu-system-arm:qemu-system-aarch64 dkms openssl systemd man-db curl:curl procps libpython3.11 libjemalloc2
+		stress-ng clickhouse-server"
+	[trial]="@deb @guest @harness mmdebstrap e2fsprogs lintian"
 	[lint]="@build @module @test-libraries @cross clang-format clang-tidy sparse shellcheck flake8 mypy
-		python3-pytest git @web"
+		python3-pytest git"
 )
 
 entries_for() {
@@ -86,7 +87,8 @@ forbid_services() {
 install_packages() {
 	local log
 
-	log=$(mktemp)
+	log=$(mktemp --suffix=-apt.log)
+	say "That can take minutes. apt-get's output goes to $log"
 	exec {lock}</usr/sbin
 	flock "$lock"
 	forbid_services "$@"

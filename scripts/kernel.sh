@@ -35,7 +35,7 @@ unpack_stock() {
 build_debug() {
 	local source=$folder/source build=$folder/build missing
 
-	say "Building the debug kernel from Debian's linux-source-6.12 in $folder (once; about 30 CPU-minutes)"
+	say "Building the debug kernel from Debian's linux-source-6.12 in $folder (once; about 40 CPU-minutes)"
 	debian_update "$host_arch"
 	debian_unpack "$host_arch" "$folder/package" linux-source-6.12
 	mkdir "$source"
