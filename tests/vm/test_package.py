@@ -78,8 +78,9 @@ def test_packages_hold_what_make_install_installs(packages, tmp_path):
                     for tree in (tmp_path / "made", tmp_path / "packed"))
 
     assert {os.path.basename(path) for path in made - packed} == {"COPYING", "LICENSE.md"}
-    assert packed - made == {CONFFILE[1:], *(f"usr/share/doc/{name}/{file}" for name in NAMES
-                                             for file in ("changelog", "copyright"))}
+    assert packed - made == {
+        CONFFILE[1:], "usr/share/lintian/overrides/kstrobe", "usr/share/lintian/overrides/kstrobe-collector",
+        *(f"usr/share/doc/{name}/{file}" for name in NAMES for file in ("changelog", "copyright"))}
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can hide the checkout with a mount")
