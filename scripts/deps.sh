@@ -33,7 +33,7 @@ declare -A needs=(
 
 	[demo]="@build @guest @workload"
 	[bench]="@demo @harness @test-libraries @scripts @servers @browser @fdo g++ golang-go linux-perf
-		llvm:llvm-symbolizer python3.11-dbg libc6-dbg time procps clickhouse-server libclang-rt-19-dev"
+		llvm:llvm-symbolizer python3.11-dbg libc6-dbg time valgrind procps clickhouse-server libclang-rt-19-dev"
 	[fuzz]="@build @harness @cross @toolchains libclang-rt-dev llvm:llvm-symbolizer"
 	[test]="@demo @deb @fuzz @test-libraries @debug-kernel @scripts @browser @fdo @runtimes spin:spin
 		qemu-system-arm:qemu-system-aarch64 dkms openssl systemd man-db curl:curl procps libpython3.11 libjemalloc2

@@ -78,8 +78,8 @@ def record_templates(folder: Path) -> list[list[Template]]:
 
 
 def cpu_seconds(pids: Sequence[int]) -> float:
-    fields = [Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split() for pid in pids]
-    return sum(int(own[11]) + int(own[12]) for own in fields) / os.sysconf("SC_CLK_TCK")
+    """By the clocks that clock_getcpuclockid() names, which Python lacks."""
+    return sum(time.clock_gettime(~pid << 3 | 2) for pid in pids)
 
 
 def cost_of(pids: Sequence[int], work: Callable[[], object]) -> float:

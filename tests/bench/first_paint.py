@@ -12,13 +12,13 @@ from tempfile import TemporaryDirectory
 
 from batches import Builder, Frame
 from checkout import BUILD
+from made_up_stacks import grow_stacks
 from stories import run_script
 from table import print_table, print_target
 
 KSTROBE = BUILD / "bin" / "kstrobe"
 STACKS = 100_000
 FUNCTIONS = 10_000
-MAX_PARTING_DEPTH = 40
 PATIENCE_S = 120
 # By name: the most frames that a stack has below the place where it parts from an earlier one.
 SHAPES = {"Stacks that share most frames": 6, "Stacks that share few": 20}
@@ -31,22 +31,12 @@ def make_profile(path: Path, most_own_frames: int) -> int:
     places = [builder.location(Frame(((f"shop::part{n % 97}::step{n}", f"src/part{n % 97}.cc", n),), "/usr/bin/shop"))
               for n in range(FUNCTIONS)]
     labels = builder.label_set({"thread": "shop", "pid": 100, "tid": 100})
-    calls = [(0, 0)]  # that a new stack may part from: each a stack, and its depth
-    taken: set[tuple[int, int]] = set()
 
-    for _ in range(STACKS):
-        stack, depth = chance.choice(calls)
-        for _ in range(chance.randint(1, most_own_frames)):
-            while (stack, place := chance.choice(places)) in taken:
-                pass
-            taken.add((stack, place))
-            stack, depth = builder.stack(stack, place), depth + 1
-            if depth <= MAX_PARTING_DEPTH:
-                calls.append((stack, depth))
+    for stack in grow_stacks(builder, chance, places, STACKS, most_own_frames):
         samples = int(chance.paretovariate(1.2))
         builder.sample(stack, labels, samples * 10**7, samples)
     builder.save(path)
-    return len(taken)
+    return len(builder.message.stacks.location)
 
 
 def measure(command: list[str | Path], page: str, selector: str, runs: int) -> tuple[float, float | None]:

@@ -14,6 +14,7 @@ import heap_cost
 import hit_cost
 import label_cost
 import sample_cost
+import scaling
 import schema_speed
 import script_cost
 import script_counts
@@ -29,7 +30,7 @@ BENCHMARKS = {"script-cost": script_cost.measure_cost, "script-counts": script_c
               "daemon-memory": daemon_cost.measure_memory, "schema-speed": schema_speed.run,
               "collector-sqlite": collector_cost.on_sqlite, "collector-clickhouse": clickhouse_cost.run,
               "heap-cost": heap_cost.run, "hit-cost": hit_cost.run, "fdo-gain": fdo_gain.run,
-              "first-paint": first_paint.run, "timeline-redraw": timeline_redraw.run}
+              "first-paint": first_paint.run, "timeline-redraw": timeline_redraw.run, "scaling": scaling.run}
 
 if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():
     sys.exit(f"no benchmark is named {', '.join(unknown)}; there are {', '.join(BENCHMARKS)}")

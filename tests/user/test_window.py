@@ -3,15 +3,12 @@
 
 import itertools
 import os
-import re
-from pathlib import Path
 
-from ring_records import feed, sample_record
+from ring_records import feed, own_libc, sample_record
 
 
 def test_a_million_distinct_stacks_in_one_window_keep_their_own_weights(kstrobe, tmp_path):
-    found = re.search(r"(?m)^(\w+)-\w+ r-xp (\w+) .*/libc\.so\.6$", Path("/proc/self/maps").read_text())
-    start, offset = int(found[1], 16), int(found[2], 16)
+    start, offset = own_libc()
     pid, pairs = os.getpid(), list(enumerate(itertools.product(range(1000), repeat=2), 1))
 
     # A caller's frame is the byte before its return address.
