@@ -25,8 +25,8 @@ def compile_erlang(folder: Path) -> None:
     subprocess.run(["erlc", "-o", folder, SOURCES / "work.erl"], check=True)
 
 
-def samples_through(recording: Recording, *names: str) -> int:
-    """Of the stacks that have frames which begin with these names, in this order from the root."""
+def samples_through(recording: Recording, *names: str | tuple[str, ...]) -> int:
+    """Of the stacks that have frames which begin with these names, or one of a tuple, in this order from the root."""
     total = 0
     for stack in recording.stacks("--value", "samples"):
         frames = iter(stack.frames)

@@ -54,8 +54,9 @@ def test_map_of_an_earlier_process_with_that_pid(guest):
 def test_node(guest):
     guest.run(f"{RECORD} --raw -F 199 -- {NODE} 2; rm /tmp/perf-*.map", timeout=400)
 
-    recording = named(guest, "/node")
-    assert samples_through(recording, "_start", "node::Start", "outer", "squeeze", "node::") > 5
+    # Debian's Node is a library, which has the names of few of its own functions.
+    recording = named(guest, "/node", "/libnode.so.108")
+    assert samples_through(recording, "_start", "node::Start", "outer", "squeeze", ("node::", "v8::")) > 5
     assert samples_through(recording, "_start", "node::Start", "outer", "hot") > 5
 
 
