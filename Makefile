@@ -39,7 +39,9 @@ library_flags = $(shell $(PKG_CONFIG) $(1) $(LIBRARIES))$(if $(filter 0,$(.SHELL
 	$(error Libraries are missing; `make deps` installs them))
 LIBRARY_CFLAGS = $(eval LIBRARY_CFLAGS := $$(patsubst -I%,-isystem%,$$(call library_flags,--cflags)))$(LIBRARY_CFLAGS)
 LIBS = -Wl,--as-needed $(call library_flags,--libs) -liberty -lm
-WARNINGS := -Wall -Wextra -Werror
+# clang 14 faults sound uses of GLib: a lock that its scope releases, and an atomic read through a const pointer.
+CLANG_WARNINGS := -Wno-unused-variable -Wno-incompatible-pointer-types-discards-qualifiers
+WARNINGS := -Wall -Wextra -Werror$(if $(findstring clang,$(CC)), $(CLANG_WARNINGS))
 ALL_CFLAGS = -std=gnu11 $(WARNINGS) -fno-omit-frame-pointer -D_GNU_SOURCE -DKSTROBE_VERSION='"$(VERSION)"' \
 	-I. -Iinclude -I$(O)/gen $(LIBRARY_CFLAGS) $(CPPFLAGS) $(CFLAGS)
 

@@ -106,6 +106,6 @@ static void add_copy(struct kstrobe_sample *sample, const guint64 *fields)
 void perf_sample_convert(struct kstrobe_sample *sample, const guint64 *fields, gboolean copy_stack, guint64 max_frames)
 {
 	add_frames(sample, fields, max_frames);
-	if (copy_stack && REGISTER_MASK && sample->user_frames)
+	if (copy_stack && REGISTER_MASK != 0 && sample->user_frames)
 		add_copy(sample, fields + 1 + fields[0]);
 }
