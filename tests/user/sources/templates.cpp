@@ -27,7 +27,7 @@ int main()
 	shop::Mill<long> whole;
 	shop::Mill<double> fine;
 
-	while (std::clock() < CLOCKS_PER_SEC / 6) {
+	for (std::clock_t end = std::clock() + CLOCKS_PER_SEC / 6; std::clock() < end;) {
 		whole.grind(1, 0);
 		fine.grind(1, 0);
 	}
