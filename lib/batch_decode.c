@@ -6,6 +6,8 @@
 #include "lib/batch_message.h"
 #include "lib/sum.h"
 
+#define STACKS_AHEAD 16
+
 struct decoder {
 	Profile *profile;
 	MessagePool *pool;
@@ -82,13 +84,23 @@ static void decode_locations(struct decoder *decoder, const Kstrobe__V1__Locatio
 	}
 }
 
+/* Stacks keep their ids unless the message has one twice, so those to come can be foreseen. */
 static void decode_stacks(struct decoder *decoder, const BatchMessage *batch)
 {
-	decoder->stacks = ids_for(decoder, batch->stacks->n_location);
-	intern_reserve(decoder->profile->stacks, batch->stacks->n_location);
-	for (guint32 id = 1; id <= batch->stacks->n_location; id++)
+	const guint32 *locations = batch->stacks->location;
+	gsize count = batch->stacks->n_location;
+
+	decoder->stacks = ids_for(decoder, count);
+	intern_reserve(decoder->profile->stacks, count);
+	for (guint32 id = 1, next = id + STACKS_AHEAD; id <= count; id++, next++) {
+		if (next <= count)
+			intern_expect(
+				decoder->profile->stacks,
+				&(struct stack){ batch_caller(batch, next), decoder->locations[locations[next - 1]] },
+				sizeof(struct stack));
 		decoder->stacks[id] = profile_add_stack(decoder->profile, decoder->stacks[batch_caller(batch, id)],
-							decoder->locations[batch->stacks->location[id - 1]]);
+							decoder->locations[locations[id - 1]]);
+	}
 }
 
 static guint32 decode_label_set(const struct decoder *decoder, const Kstrobe__V1__LabelSet *set)
@@ -132,8 +144,9 @@ static void decode_series(const struct decoder *decoder, const Kstrobe__V1__Seri
 			entry.time_unix_ns = (gint64)time_ns;
 			entry.duration_ns = time_ns ? message->duration_ns[i] : 0;
 		}
-		series_add_entry(series, entry);
+		g_array_append_val(series->entries, entry);
 	}
+	series_settle_entries(series);
 	for (gsize i = 0; i < message->n_losses; i++)
 		series_add_loss(series, message->losses[i]->cause, message->losses[i]->samples,
 				message->losses[i]->weight);

@@ -181,6 +181,11 @@ guint32 intern_add(Intern *table, const void *key, gsize size)
 	return id ? id : insert(table, hash, key, size);
 }
 
+void intern_expect(const Intern *table, const void *key, gsize size)
+{
+	__builtin_prefetch(&table->slots[hash_key(table, key, size) & table->slot_mask]);
+}
+
 guint32 intern_find(const Intern *table, const void *key, gsize size)
 {
 	return lookup(table, hash_key(table, key, size), key, size);

@@ -16,6 +16,9 @@ void intern_reserve(Intern *table, gsize count);
 /* The id of @key, which is copied if it is new. A new key's id equals intern_count() afterwards. No key is NULL. */
 guint32 intern_add(Intern *table, const void *key, gsize size);
 
+/* Speeds the adding of @key a little later: a large table is mostly outside the CPU's caches. */
+void intern_expect(const Intern *table, const void *key, gsize size);
+
 /* The id of @key, or 0. */
 guint32 intern_find(const Intern *table, const void *key, gsize size);
 

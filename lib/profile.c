@@ -6,6 +6,8 @@
 
 #include "lib/sum.h"
 
+#define ENTRIES_AHEAD 16
+
 static void loss_deinit(void *loss)
 {
 	g_free(((struct loss *)loss)->cause);
@@ -319,11 +321,28 @@ void profile_add_notice(Profile *profile, const char *text)
 		g_ptr_array_add(profile->notices, g_steal_pointer(&valid));
 }
 
+struct entry_key {
+	guint64 numbers[3];
+	gsize size;
+};
+
+static struct entry_key key_of(const struct entry *entry)
+{
+	return (struct entry_key){ { (guint64)entry->stack << 32 | entry->label_set, entry->time_unix_ns,
+				     entry->duration_ns },
+				   sizeof(guint64) * (entry->time_unix_ns ? 3 : 1) };
+}
+
+static void add_amounts(struct entry *sum, const struct entry *entry)
+{
+	sum_add(&sum->weight, entry->weight);
+	sum_add(&sum->samples, entry->samples);
+}
+
 void series_add_entry(struct series *series, struct entry entry)
 {
-	const guint64 key[] = { (guint64)entry.stack << 32 | entry.label_set, entry.time_unix_ns, entry.duration_ns };
-	guint32 id = intern_add(series->entry_index, key, entry.time_unix_ns ? sizeof(key) : sizeof(*key));
-	struct entry *sum;
+	struct entry_key key = key_of(&entry);
+	guint32 id = intern_add(series->entry_index, key.numbers, key.size);
 
 	if (id > series->entries->len) {
 		struct entry empty = entry;
@@ -331,9 +350,29 @@ void series_add_entry(struct series *series, struct entry entry)
 		empty.weight = empty.samples = 0;
 		g_array_append_val(series->entries, empty);
 	}
-	sum = &g_array_index(series->entries, struct entry, id - 1);
-	sum_add(&sum->weight, entry.weight);
-	sum_add(&sum->samples, entry.samples);
+	add_amounts(&g_array_index(series->entries, struct entry, id - 1), &entry);
+}
+
+void series_settle_entries(struct series *series)
+{
+	struct entry *entries = (struct entry *)series->entries->data;
+	guint32 settled = intern_count(series->entry_index), count = series->entries->len;
+
+	intern_reserve(series->entry_index, count);
+	for (guint32 i = settled; i < count; i++) {
+		struct entry entry = entries[i];
+		struct entry_key key = key_of(&entry), ahead = key_of(&entries[MIN(i + ENTRIES_AHEAD, count - 1)]);
+		guint32 id = intern_add(series->entry_index, key.numbers, key.size);
+
+		intern_expect(series->entry_index, ahead.numbers, ahead.size);
+		if (id > settled) {
+			entries[settled] = entry;
+			entries[settled].weight = entries[settled].samples = 0;
+			settled++;
+		}
+		add_amounts(&entries[id - 1], &entry);
+	}
+	g_array_set_size(series->entries, settled);
 }
 
 gboolean series_has_times(const struct series *series)

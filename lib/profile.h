@@ -251,6 +251,9 @@ void profile_add_notice(Profile *profile, const char *text);
 void series_add_entry(struct series *series, struct entry entry);
 void series_add_loss(struct series *series, const char *cause, guint64 samples, guint64 weight);
 
+/* Faster for many: append entries to the array, and then call this before all else. It does as series_add_entry(). */
+void series_settle_entries(struct series *series);
+
 /* Whether any entry has a time. */
 gboolean series_has_times(const struct series *series);
 

@@ -212,6 +212,30 @@ static void a_printed_table_keeps_to_its_rows_and_width(void **state G_GNUC_UNUS
 				  " 75.00%  75.00%        3.0 us  a_very_l…\n");
 }
 
+static void entries_that_are_settled_together_are_as_if_added_one_by_one(void **state G_GNUC_UNUSED)
+{
+	g_autoptr(Profile) profile = profile_create();
+	g_autoptr(GRand) dice = g_rand_new_with_seed(1);
+	struct series *singly = profile_add_series(profile, "", "singly", "", "");
+	struct series *together = profile_add_series(profile, "", "together", "", "");
+
+	for (guint i = 1; i <= 3000; i++) {
+		struct entry entry = { .stack = g_rand_int_range(dice, 0, 200),
+				       .weight = i % 97 ? i : G_MAXUINT64,
+				       .samples = 1,
+				       .time_unix_ns = i % 3 };
+
+		series_add_entry(singly, entry);
+		g_array_append_val(together->entries, entry);
+		if (i % 1000 <= 1)
+			series_settle_entries(together);
+	}
+	assert_in_range(singly->entries->len, 500, 600);
+	assert_int_equal(together->entries->len, singly->entries->len);
+	assert_memory_equal(together->entries->data, singly->entries->data,
+			    singly->entries->len * sizeof(struct entry));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -221,6 +245,7 @@ int main(void)
 		cmocka_unit_test(strings_become_valid),
 		cmocka_unit_test(names_cannot_steer_a_terminal),
 		cmocka_unit_test(a_merge_is_the_sum_of_its_parts),
+		cmocka_unit_test(entries_that_are_settled_together_are_as_if_added_one_by_one),
 		cmocka_unit_test(losses_add_up_by_cause_and_do_not_wrap),
 		cmocka_unit_test(the_table_agrees_with_walking_each_stack),
 		cmocka_unit_test(a_printed_table_keeps_to_its_rows_and_width),

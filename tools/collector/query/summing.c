@@ -201,23 +201,6 @@ static guint32 join_labels(const struct summing *summing, const struct group *gr
 	return profile_add_label_set(summing->sum, (struct label *)labels->data, labels->len);
 }
 
-static void make_room(const struct summing *summing)
-{
-	g_autofree gsize *counts = g_new0(gsize, intern_count(summing->groups) + 1);
-
-	for (guint i = 0; i < summing->sums->len; i++)
-		counts[g_array_index(summing->sums, struct store_sum, i).series_group]++;
-	for (guint i = 0; i < summing->sum->series->len; i++) {
-		struct series *series = summing->sum->series->pdata[i];
-		gsize count = 0;
-
-		for (guint32 id = 1; id <= intern_count(summing->groups); id++)
-			if (((const struct group *)intern_key(summing->groups, id, NULL))->series == series)
-				count += counts[id];
-		intern_reserve(series->entry_index, count);
-	}
-}
-
 static gboolean add_entries(const struct summing *summing, GError **error)
 {
 	const struct store_sum *sums = (const struct store_sum *)summing->sums->data;
@@ -227,7 +210,6 @@ static gboolean add_entries(const struct summing *summing, GError **error)
 	g_autoptr(Intern) cases = intern_create();
 	const gsize case_bytes = offsetof(struct store_sum, stack);
 
-	make_room(summing);
 	for (guint i = 0, id = 0; stacks && i < summing->sums->len; i++) {
 		const struct store_sum *sum = &sums[i];
 		const struct group *group = intern_key(summing->groups, sum->series_group, NULL);
@@ -237,13 +219,16 @@ static gboolean add_entries(const struct summing *summing, GError **error)
 			id = intern_add(cases, sum, case_bytes);
 		if (id > sets->len)
 			g_array_append_val(sets, (guint32){ join_labels(summing, group, sum) });
-		series_add_entry(group->series, (struct entry){ .stack = stacks[sum->stack],
-								.label_set = g_array_index(sets, guint32, id - 1),
-								.weight = sum->amount.weight,
-								.samples = sum->amount.samples });
+		g_array_append_val(group->series->entries,
+				   ((struct entry){ .stack = stacks[sum->stack],
+						    .label_set = g_array_index(sets, guint32, id - 1),
+						    .weight = sum->amount.weight,
+						    .samples = sum->amount.samples }));
 		left_out->weight -= MIN(left_out->weight, sum->amount.weight);
 		left_out->samples -= MIN(left_out->samples, sum->amount.samples);
 	}
+	for (guint i = 0; i < summing->sum->series->len; i++)
+		series_settle_entries(summing->sum->series->pdata[i]);
 	return stacks != NULL;
 }
 
