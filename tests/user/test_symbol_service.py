@@ -122,6 +122,7 @@ def test_file_is_indexed_once_whoever_sends_it_and_outlasts_a_kill(collector, ap
     assert folded(collector) == NAMED
     assert "0 indexed, 1 known already" in upload(collector, app.debug).stdout
     assert "1 indexed, 0 known already" in upload(collector, "--again", app.debug).stdout
+    assert not collector.ask("/v1/symbols/files/", app.debug.read_bytes(), again="false").json()["is_new"]
     collector.stop()
     collector.start()
     assert folded(collector) == NAMED

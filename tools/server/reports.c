@@ -15,15 +15,6 @@ struct shown {
 	Profile *sum;
 };
 
-static gboolean read_switch(const Request *request, const char *name, gboolean *value, GError **error)
-{
-	const char *text = request_parameter(request, name);
-
-	*value = text && g_strv_contains((const char *const[]){ "", "1", "true", NULL }, text);
-	return *value || !text || g_strv_contains((const char *const[]){ "0", "false", NULL }, text) ||
-	       error_usage(error, "%s takes true or false, not '%s'", name, text);
-}
-
 static Schema *load_schema(const Archive *archive, const char *text, GError **error)
 {
 	for (guint i = 0; archive->schemas && i < archive->schemas->len; i++) {
@@ -75,8 +66,8 @@ gboolean reports_read_presenter(const Archive *archive, Request *request, Presen
 	if (!g_ascii_string_to_signed(rows, 10, 0, G_MAXINT, &row_count, NULL))
 		return error_usage(error, "rows takes a number from 0 up, not '%s'", rows);
 	presenter->rows = (int)row_count;
-	return check_kind(archive, request, error) && read_switch(request, "lines", &presenter->lines, error) &&
-	       read_switch(request, "full-names", &presenter->full_names, error);
+	return check_kind(archive, request, error) && request_switch(request, "lines", &presenter->lines, error) &&
+	       request_switch(request, "full-names", &presenter->full_names, error);
 }
 
 static const char *media_type_of(const struct format *format)

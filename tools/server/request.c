@@ -3,6 +3,8 @@
 
 #include <unistd.h>
 
+#include "lib/error.h"
+
 void request_init(Request *request)
 {
 	*request = (Request){
@@ -47,6 +49,15 @@ const char *request_parameter(const Request *request, const char *name)
 	char **values = request_parameters(request, name);
 
 	return values ? values[g_strv_length(values) - 1] : NULL;
+}
+
+gboolean request_switch(const Request *request, const char *name, gboolean *value, GError **error)
+{
+	const char *text = request_parameter(request, name);
+
+	*value = text && g_strv_contains((const char *const[]){ "", "1", "true", NULL }, text);
+	return *value || !text || g_strv_contains((const char *const[]){ "0", "false", NULL }, text) ||
+	       error_usage(error, "%s takes true or false, not '%s'", name, text);
 }
 
 gboolean request_reply(Request *request, const char *type, GBytes *reply)

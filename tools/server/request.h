@@ -35,6 +35,9 @@ void request_add_parameter(Request *request, const char *name, const char *value
 char **request_parameters(const Request *request, const char *name);
 const char *request_parameter(const Request *request, const char *name);
 
+/* A parameter that is true or false. Without a value it is true. */
+gboolean request_switch(const Request *request, const char *name, gboolean *value, GError **error);
+
 /* Both take the reply over, and return TRUE. */
 gboolean request_reply(Request *request, const char *type, GBytes *reply);
 gboolean request_reply_json(Request *request, json_t *reply);

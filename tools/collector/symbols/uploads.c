@@ -38,9 +38,10 @@ static gboolean take(Symbols *symbols, Request *request, struct delivery *delive
 
 gboolean uploads_serve_build(Collector *collector, Request *request, GError **error)
 {
-	struct delivery delivery = { .source = FROM_UPLOAD, .is_forced = request_parameter(request, "again") != NULL };
+	struct delivery delivery = { .source = FROM_UPLOAD };
 
-	return (!*request->rest || uploads_read_identity(request, &delivery.promised, error)) &&
+	return request_switch(request, "again", &delivery.is_forced, error) &&
+	       (!*request->rest || uploads_read_identity(request, &delivery.promised, error)) &&
 	       take(collector->symbols, request, &delivery, error);
 }
 
