@@ -6,7 +6,7 @@
 #   make install         see scripts/install.mk
 #   make deb             the Debian packages, in build/deb/
 #   make deps            installs what the programs and the module are built with
-#   make demo | test | lint | bench | fuzz | soak      each installs what it needs first
+#   make demo | test | lint | bench | fuzz | soak | trial      each installs what it needs first
 #
 # O=FOLDER builds elsewhere than in build/. V=1 shows the commands.
 

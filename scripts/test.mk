@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # What the tests run, and `make test`. docs/testing.md explains both.
 
-.PHONY: test test-chdb every-kernel soak guest-programs arm64
+.PHONY: test test-chdb every-kernel trial soak guest-programs arm64
 
 # The tests build what they use as they come to it, but for what both lanes use. T holds arguments for pytest.
 test:
@@ -17,6 +17,10 @@ test-chdb:
 every-kernel:
 	$(Q)scripts/deps.sh module cross
 	+$(Q)$(kbuild_environment) scripts/every-kernel.sh
+
+trial:
+	$(Q)scripts/deps.sh trial
+	$(Q)$(PYTHON) -m pytest tests/vm/trial.py -rfEsP $(T)
 
 MINUTES ?= 20
 SEED ?= 1

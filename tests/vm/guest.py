@@ -11,6 +11,7 @@ It uses the programs and the module as they are; `make guest-KERNEL` builds them
 import shlex
 import tempfile
 import time
+from abc import ABC, abstractmethod
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -26,6 +27,9 @@ JOB_TIMEOUT_S = 480
 SUSPICIOUS_S = 30
 CARD_ADDRESS = "10.0.2.15"
 
+COMMAND_LINE = "loglevel=5 printk.devkmsg=on panic=-1 oops=panic pty.legacy_count=0"
+# On a busy host, an x86 kernel would come to distrust its clocks.
+X86_COMMAND_LINE = "console=ttyS0 no_timer_check tsc=reliable"
 # At random addresses, an emulator translates each program anew for each run. The two 6.1 kernels still randomize.
 FIXED_ADDRESSES = "norandmaps"
 
@@ -82,27 +86,23 @@ class Result:
     stderr: str
 
 
-class Guest:
+class Machine(ABC):
     """
+    A QEMU in which agent.sh runs scripts.
+
     folder, guest_folder  the scripts' working folder, as the host and the guest name it
-    name, kernel, arch    such as "arm64-icount", "arm64" and "arm64"; the other architecture is "amd64"
-    release, module       the kernel's `uname -r`, and the path of its kstrobe.ko (the same on both sides)
     healthy               false after a KernelReport, NoVerdict or EmulatorFault
 
     The console log and the shared files go to `state`, or else to a temporary folder that close() removes.
     """
 
-    def __init__(self, kernel: str, cpus: int = 2, icount: bool = False, append: str = "", memory_mb: int = 4096,
-                 has_ports: bool = False, take_turns: bool = False, name: str = "", state: Path | None = None) -> None:
-        self.kernel = kernel
-        self.name = name or (f"{kernel}-icount" if icount else kernel)
-        self.arch = "arm64" if kernel.startswith("arm64") else "amd64"
-        self.cpus = cpus
-        self.icount = icount
+    icount = False
+    # Whether an EmulatorFault would show as a hang.
+    _may_stick = False
+
+    def __init__(self, name: str, state: Path | None) -> None:
+        self.name = name
         self.healthy = True
-        self._kernel_folder = Path(run_script("kernel.sh", kernel)).resolve()
-        self.release = (self._kernel_folder / "release").read_text().strip()
-        self.module = BUILD / "kmod" / self.release / "kstrobe.ko"
         self.jobs_run = 0
 
         with ExitStack() as cleanup:
@@ -112,10 +112,18 @@ class Guest:
             self._jobs.mkdir(parents=True)
             self.new_folder()
             self.console = Console(self._state / "console.log")
-            self._qemu = self._start(append, memory_mb, has_ports, take_turns)
-            cleanup.callback(self._qemu.kill)
+            self._qemu = self._start()
+            cleanup.callback(lambda: self._qemu.kill())
             self._await_verdict(0, BOOT_TIMEOUT_S)
             self._cleanup = cleanup.pop_all()
+
+    @abstractmethod
+    def _start(self) -> Qemu:
+        """The guest mounts self._share on /share, and its console goes to self.console.path."""
+
+    @abstractmethod
+    def _preamble(self) -> str:
+        """What comes before each script: one line, so that bash's messages count the script's own lines."""
 
     def __enter__(self) -> Self:
         return self
@@ -163,50 +171,6 @@ class Guest:
         """Sends one command to QEMU's monitor, such as inject-nmi."""
         return self._qemu.qmp(command, **arguments)
 
-    def forward(self, port: int) -> str:
-        """With has_ports: the URL on the host's loopback of a server that listens on the guest's, at this port."""
-        self.run(f"""modprobe virtio_net; busybox ifconfig eth0 {CARD_ADDRESS} netmask 255.255.255.0 up
-            systemd-socket-activate -l {CARD_ADDRESS}:{port} /lib/systemd/systemd-socket-proxyd 127.0.0.1:{port} &
-            until : 2>/dev/null <>/dev/tcp/{CARD_ADDRESS}/{port}; do kill -0 $!; sleep 0.2; done""")
-        return f"http://127.0.0.1:{self._qemu.forward(port)}"
-
-    def _start(self, append: str, memory_mb: int, has_ports: bool, take_turns: bool) -> Qemu:
-        root = Path(run_script("arm64-root.sh")).resolve() if self.arch == "arm64" else "/"
-        settings = {"root": root, "checkout": TOP, "build": BUILD, "kernel": self._kernel_folder}
-        (self._jobs / "settings").write_text(f"{_assignments(settings)}\n")
-        BUILD.mkdir(parents=True, exist_ok=True)
-        initramfs = self._state / "initramfs"
-        run_script("initramfs.sh", self._kernel_folder, self.arch, initramfs)
-
-        # On a busy host, an x86 kernel would come to distrust its clocks.
-        # An emulated PMU's interrupts take so long that perf would lower its rate, until it pauses our counters.
-        arm64 = "console=ttyAMA0 sysctl.kernel.perf_cpu_time_max_percent=0"
-        # An arm64 kernel would give no sign of an EmulatorFault but to miss a tracepoint, so ours stay switched on.
-        if self.cpus > 1:
-            arm64 += f" trace_buf_size=16k trace_event={TRACEPOINTS}"
-        machine = arm64 if self.arch == "arm64" else "console=ttyS0 no_timer_check tsc=reliable"
-        command_line = f"{machine} loglevel=5 printk.devkmsg=on panic=-1 oops=panic pty.legacy_count=0 {append}"
-        return Qemu([
-            *machine_options(self.arch, self.icount, take_turns), "-smp", str(self.cpus), "-m", str(memory_mb),
-            "-kernel", str(self._kernel_folder / "vmlinuz"), "-initrd", str(initramfs), "-append", command_line,
-            *share_options("host", Path("/"), ",readonly=on"), *share_options("share", self._share),
-            *(network_options(CARD_ADDRESS) if has_ports else []),
-        ], self.console.path)
-
-    def _preamble(self) -> str:
-        """One line, so that bash's messages count the script's own lines."""
-        built = BUILD / "arm64" if self.arch == "arm64" else BUILD
-        environment = {
-            "PATH": f"{built}/bin:{built}/programs:/usr/sbin:/usr/bin:/run/guest",
-            "HOME": "/root",
-            "LANG": "C.UTF-8",
-            "KSTROBE_KO": self.module,
-            "KSTROBE_TOP": TOP,
-            "KSTROBE_DEBUG_PATH": "/run/debug",
-            "KSTROBE_SYMBOL_CACHE": "/run/symbol-cache",
-        }
-        return f"export {_assignments(environment)}; cd {shlex.quote(str(self.guest_folder))}"
-
     def _hand_over(self, number: int) -> None:
         if self.icount:
             self.qmp("cont")
@@ -224,7 +188,7 @@ class Guest:
             self.console.read()
             if number in self.console.verdicts or not running or time.monotonic() > deadline:
                 break
-            if self.kernel == "6.1" and self.cpus > 1 and time.monotonic() > next_look:
+            if self._may_stick and time.monotonic() > next_look:
                 next_look += SUSPICIOUS_S
                 if self._qemu.is_stuck_at_a_breakpoint():
                     self._give_up_on_emulator(self.console.tail())
@@ -246,6 +210,72 @@ class Guest:
             self.healthy = False
             raise KernelReport(f"the kernel of guest {self.name} reported a fault\n--- console\n{report}")
         return self.console.verdicts[number]
+
+
+class Guest(Machine):
+    """
+    One of the cache's kernels, over the host's files.
+
+    name, kernel, arch    such as "arm64-icount", "arm64" and "arm64"; the other architecture is "amd64"
+    release, module       the kernel's `uname -r`, and the path of its kstrobe.ko (the same on both sides)
+    """
+
+    def __init__(self, kernel: str, cpus: int = 2, icount: bool = False, append: str = "", memory_mb: int = 4096,
+                 has_ports: bool = False, take_turns: bool = False, name: str = "", state: Path | None = None) -> None:
+        self.kernel = kernel
+        self.arch = "arm64" if kernel.startswith("arm64") else "amd64"
+        self.cpus = cpus
+        self.icount = icount
+        self._may_stick = kernel == "6.1" and cpus > 1
+        self._kernel_folder = Path(run_script("kernel.sh", kernel)).resolve()
+        self.release = (self._kernel_folder / "release").read_text().strip()
+        self.module = BUILD / "kmod" / self.release / "kstrobe.ko"
+        self._append = append
+        self._hardware = [*machine_options(self.arch, icount, take_turns), "-smp", str(cpus), "-m", str(memory_mb)]
+        self._card = network_options(CARD_ADDRESS) if has_ports else []
+        super().__init__(name or (f"{kernel}-icount" if icount else kernel), state)
+
+    def forward(self, port: int) -> str:
+        """With has_ports: the URL on the host's loopback of a server that listens on the guest's, at this port."""
+        self.run(f"""modprobe virtio_net; busybox ifconfig eth0 {CARD_ADDRESS} netmask 255.255.255.0 up
+            systemd-socket-activate -l {CARD_ADDRESS}:{port} /lib/systemd/systemd-socket-proxyd 127.0.0.1:{port} &
+            until : 2>/dev/null <>/dev/tcp/{CARD_ADDRESS}/{port}; do kill -0 $!; sleep 0.2; done""")
+        return f"http://127.0.0.1:{self._qemu.forward(port)}"
+
+    def _start(self) -> Qemu:
+        root = Path(run_script("arm64-root.sh")).resolve() if self.arch == "arm64" else "/"
+        settings = {"root": root, "checkout": TOP, "build": BUILD, "kernel": self._kernel_folder}
+        (self._jobs / "settings").write_text(f"{_assignments(settings)}\n")
+        BUILD.mkdir(parents=True, exist_ok=True)
+        initramfs = self._state / "initramfs"
+        run_script("initramfs.sh", self._kernel_folder, self.arch, initramfs)
+
+        # An emulated PMU's interrupts take so long that perf would lower its rate, until it pauses our counters.
+        arm64 = "console=ttyAMA0 sysctl.kernel.perf_cpu_time_max_percent=0"
+        # An arm64 kernel would give no sign of an EmulatorFault but to miss a tracepoint, so ours stay switched on.
+        if self.cpus > 1:
+            arm64 += f" trace_buf_size=16k trace_event={TRACEPOINTS}"
+        machine = arm64 if self.arch == "arm64" else X86_COMMAND_LINE
+        command_line = f"{machine} {COMMAND_LINE} {self._append}"
+        return Qemu([
+            *self._hardware,
+            "-kernel", str(self._kernel_folder / "vmlinuz"), "-initrd", str(initramfs), "-append", command_line,
+            *share_options("host", Path("/"), ",readonly=on"), *share_options("share", self._share),
+            *self._card,
+        ], self.console.path)
+
+    def _preamble(self) -> str:
+        built = BUILD / "arm64" if self.arch == "arm64" else BUILD
+        environment = {
+            "PATH": f"{built}/bin:{built}/programs:/usr/sbin:/usr/bin:/run/guest",
+            "HOME": "/root",
+            "LANG": "C.UTF-8",
+            "KSTROBE_KO": self.module,
+            "KSTROBE_TOP": TOP,
+            "KSTROBE_DEBUG_PATH": "/run/debug",
+            "KSTROBE_SYMBOL_CACHE": "/run/symbol-cache",
+        }
+        return f"export {_assignments(environment)}; cd {shlex.quote(str(self.guest_folder))}"
 
 
 def _assignments(variables: dict[str, Any]) -> str:

@@ -38,9 +38,16 @@ def machine_options(arch: str, icount: bool, take_turns: bool) -> list[str]:
     return [*x86, "-cpu", "max,la57=off,erms=off,fsrm=off", *tcg]
 
 
+def _escaped(path: Path) -> str:
+    return str(path).replace(",", ",,")
+
+
 def share_options(tag: str, path: Path, extra: str = "") -> list[str]:
-    escaped = str(path).replace(",", ",,")
-    return ["-virtfs", f"local,path={escaped},mount_tag={tag},security_model=none,multidevs=remap{extra}"]
+    return ["-virtfs", f"local,path={_escaped(path)},mount_tag={tag},security_model=none,multidevs=remap{extra}"]
+
+
+def disk_options(image: Path) -> list[str]:
+    return ["-drive", f"file={_escaped(image)},format=raw,if=virtio,cache=unsafe"]
 
 
 def network_options(guest_address: str) -> list[str]:
