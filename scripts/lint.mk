@@ -15,10 +15,10 @@ lint:
 project_files = $(or $(wildcard $(shell git ls-files --cached --others --exclude-standard -- $(1))),\
 	$(error git lists no files like $(1); lint needs a git checkout))
 
-# JSON and three of Debian's formats have no comments, and the manual is covered by COPYING.
+# JSON, stored data and three of Debian's formats have no comments, and the manual is covered by COPYING.
 lint-spdx:
 	$(Q)! grep -L -E 'SPDX-License-Identifier: (GPL-2\.0|MIT)' \
-		$(call project_files,':!*.json' ':!*.md' ':!*.png' ':!*.tar.xz' ':!COPYING' ':!VERSION' \
+		$(call project_files,':!*.json' ':!*.md' ':!*.png' ':!tests/user/stored' ':!COPYING' ':!VERSION' \
 		':!debian/changelog' ':!debian/copyright' ':!debian/source/format') | sed 's/$$/: no SPDX line/' | grep .
 
 lint-format:
