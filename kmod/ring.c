@@ -21,7 +21,7 @@ static unsigned int page_total(const struct ring *ring)
 	return ring->bytes >> PAGE_SHIFT;
 }
 
-/* Less than the watermark, since a reader that is woken below that goes back to sleep. */
+/* How often a writer looks whether the reader has work. */
 static u32 wakeup_bytes(const struct ring *ring)
 {
 	return watermark(ring) / 2;
@@ -136,16 +136,22 @@ void *ring_reserve(struct ring *ring, u32 size, unsigned int *cause)
 	return ring->data + (head & (ring->bytes - 1));
 }
 
+/* A reader that is woken below the watermark goes back to sleep. A false tail can only cost it a wake-up. */
+static noinline void wake_if_due(struct ring *ring, u64 head)
+{
+	ring->next_wakeup = head + wakeup_bytes(ring);
+	if (head - READ_ONCE(ring->control->tail) >= watermark(ring))
+		irq_work_queue(ring->wakeup);
+}
+
 static void publish(struct ring *ring, u64 head)
 {
 	WRITE_ONCE(ring->published, head);
 	/* The records must be whole before the reader sees the head. Pairs with the reader's acquire of it. */
 	smp_store_release(&ring->control->head, head);
 
-	if (unlikely(head >= ring->next_wakeup)) {
-		ring->next_wakeup = head + wakeup_bytes(ring);
-		irq_work_queue(ring->wakeup);
-	}
+	if (unlikely(head >= ring->next_wakeup))
+		wake_if_due(ring, head);
 }
 
 void ring_commit(struct ring *ring)

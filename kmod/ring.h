@@ -18,7 +18,7 @@ struct ring {
 	local_t writers; /* how many are between reserve and commit */
 	u64 published;	 /* our own copy of control->head */
 	u64 tail;	 /* the last plausible value of control->tail */
-	u64 next_wakeup; /* the head at which to wake the reader */
+	u64 next_wakeup; /* the head at which to see whether to wake the reader */
 	u8 *data;	 /* mapped twice in a row */
 	u32 bytes;
 	struct kstrobe_ring_control *control;
@@ -28,8 +28,8 @@ struct ring {
 };
 
 /*
- * @bytes is a power of two, and whole pages. @wakeup is queued each time that an eighth of them has been written. All
- * rings together may take an eighth of the machine's memory.
+ * @bytes is a power of two, and whole pages. @wakeup is queued after each eighth of them that leaves a quarter unread.
+ * All rings together may take an eighth of the machine's memory.
  */
 struct ring *ring_create(u32 bytes, int node, struct irq_work *wakeup);
 /* All writers must have finished. Takes NULL. */

@@ -43,7 +43,7 @@ static void set_kernel_stack(struct sampler *sampler, const struct stack *stack)
 }
 
 /* Of Python and labels. Returns the end of their sections, if they have any. */
-static void *add_thread_state(struct sampler *sampler, const struct kstrobe_sample *sample, void *end)
+static noinline void *add_thread_state(struct sampler *sampler, const struct kstrobe_sample *sample, void *end)
 {
 	const struct capture *capture = sampler->source->capture;
 	unsigned long thread_pointer = arch_user_thread_pointer(sampler->task, sampler->user_regs);
@@ -259,8 +259,9 @@ void sample_write_bare(struct sampler *sampler, struct kstrobe_sample *front, u3
 	write_record(sampler, front, &(struct stack_copy){});
 }
 
-void sample_take(struct sampler *sampler, struct pt_regs *regs, u64 weight, u64 now_ns,
-		 const struct kstrobe_section *section)
+/* Its parts cost a fifth of a sample as calls. */
+__attribute__((flatten)) void sample_take(struct sampler *sampler, struct pt_regs *regs, u64 weight, u64 now_ns,
+					  const struct kstrobe_section *section)
 {
 	if (!sample_begin(sampler, regs, weight, now_ns))
 		return;

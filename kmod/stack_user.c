@@ -14,42 +14,55 @@
 
 struct chain {
 	unsigned long last; /* the outermost frame that was followed, or 0 */
-	unsigned long next; /* what that one points at */
+	bool ends_in_null;
 };
 
-/* Calls nothing, since user memory is open. @word_bytes is a constant. */
+static __always_inline bool is_on_another_stack(unsigned long caller, unsigned long callee)
+{
+	return caller >= PAGE_SIZE && callee - caller >= MIN_STACK_BYTES;
+}
+
+/* Calls nothing, since user memory is open. @word_bytes is a constant. A sample spends most in this loop. */
 static __always_inline struct chain follow_frames(unsigned long address, unsigned int word_bytes, struct stack *stack)
 {
 	/* One test for alignment and for range, since reading a non-canonical address warns. */
-	const unsigned long bad_bits = ~arch_user_address_mask() | (word_bytes - 1);
-	u64 *out = stack->frames + 1, *end = stack->frames + stack->limit;
+	unsigned long bad_bits = ~arch_user_address_mask() | (word_bytes - 1);
+	const unsigned long good_bits = ~bad_bits;
 	unsigned int changes_left = MAX_STACK_CHANGES;
-	unsigned long last = 0;
+	u64 *end = stack->frames + stack->limit;
+	long newest = -(long)stack->limit; /* counted from the end */
+	struct chain chain = {};
 	struct user_frame frame;
 
-	while (!(address & bad_bits)) {
+	/* Or each would be worked out again for each frame. */
+	OPTIMIZER_HIDE_VAR(bad_bits);
+	OPTIMIZER_HIDE_VAR(end);
+	while (likely(!(address & bad_bits))) {
 		/* The program chose this address, so even a mispredicted read of it must stay out of the kernel. */
 		OPTIMIZER_HIDE_VAR(address);
-		address &= ~bad_bits;
+		address &= good_bits;
 
-		if (!arch_read_user_frame(address, word_bytes, &frame) || !frame.return_address ||
-		    unlikely(frame.caller == address))
+		if (!arch_read_user_frame(address, word_bytes, &frame) || unlikely(!frame.return_address))
 			break;
-		if (unlikely(out == end)) {
+		if (unlikely(frame.caller <= address)) {
+			if (frame.caller == address)
+				break;
+			chain.ends_in_null = !frame.caller;
+			if (!is_on_another_stack(frame.caller, address) || !changes_left--)
+				frame.caller = bad_bits;
+		}
+		if (unlikely(!++newest)) {
 			stack->flags = KSTROBE_SAMPLE_TRUNCATED;
+			newest = -1;
 			break;
 		}
-		*out++ = frame.return_address;
-		last = address;
+		end[newest] = frame.return_address;
+		chain.last = address;
 		address = frame.caller;
-
-		if (unlikely(address < last) &&
-		    (address < PAGE_SIZE || last - address < MIN_STACK_BYTES || !changes_left--))
-			break;
 	}
 
-	stack->count = out - stack->frames;
-	return (struct chain){ last, address };
+	stack->count = stack->limit + newest + 1;
+	return chain;
 }
 
 /* A null frame pointer is the ABI's end mark. On the main stack there is better evidence, since its top is known. */
@@ -59,7 +72,7 @@ static bool reached_first_frame(struct chain chain)
 
 	if (!chain.last)
 		return false;
-	return depth < MAIN_STACK_BYTES ? depth <= START_UP_BYTES : !chain.next;
+	return depth < MAIN_STACK_BYTES ? depth <= START_UP_BYTES : chain.ends_in_null;
 }
 
 void stack_user_walk(struct pt_regs *regs, struct stack *stack)

@@ -204,21 +204,26 @@ static int wakeups_after(struct fixture *fixture, u32 bytes)
 	return atomic_read(&fixture->wakeups);
 }
 
-static void reader_is_woken_each_eighth_and_has_work_at_a_quarter(struct kunit *test)
+static void reader_is_woken_only_with_a_quarter_to_read(struct kunit *test)
 {
 	struct fixture *fixture = test->priv;
 	struct ring *ring = fixture->ring;
 
 	KUNIT_EXPECT_FALSE(test, ring_poll(ring, true));
 	KUNIT_EXPECT_EQ(test, wakeups_after(fixture, RING_BYTES / 8 - 16), 0);
-	KUNIT_EXPECT_EQ(test, wakeups_after(fixture, 16), 1);
+	KUNIT_EXPECT_EQ(test, wakeups_after(fixture, 16), 0);
 
-	KUNIT_EXPECT_EQ(test, wakeups_after(fixture, RING_BYTES / 8 - 16), 1);
+	KUNIT_EXPECT_EQ(test, wakeups_after(fixture, RING_BYTES / 8 - 16), 0);
 	KUNIT_EXPECT_FALSE(test, ring_poll(ring, false));
 	KUNIT_EXPECT_TRUE(test, ring_poll(ring, true) & EPOLLIN);
 
-	KUNIT_EXPECT_EQ(test, wakeups_after(fixture, 16), 2);
+	KUNIT_EXPECT_EQ(test, wakeups_after(fixture, 16), 1);
 	KUNIT_EXPECT_TRUE(test, ring_poll(ring, false) & EPOLLIN);
+	KUNIT_EXPECT_EQ(test, wakeups_after(fixture, RING_BYTES / 8), 2);
+
+	ring->control->tail = ring->control->head;
+	KUNIT_EXPECT_EQ(test, wakeups_after(fixture, RING_BYTES / 8), 2);
+	KUNIT_EXPECT_EQ(test, wakeups_after(fixture, RING_BYTES / 8), 3);
 }
 
 static void expect_balance(struct kunit *test, const struct writer *second)
@@ -337,7 +342,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(inner_writer_that_finds_no_room_publishes_nothing),
 	KUNIT_CASE(scribbled_tail_gives_no_room_and_can_be_mended),
 	KUNIT_CASE(scribbled_head_is_never_read_back),
-	KUNIT_CASE(reader_is_woken_each_eighth_and_has_work_at_a_quarter),
+	KUNIT_CASE(reader_is_woken_only_with_a_quarter_to_read),
 	KUNIT_CASE(kept_plus_lost_is_produced),
 	KUNIT_CASE(real_interrupts_tear_nothing),
 	{},
