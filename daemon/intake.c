@@ -47,19 +47,20 @@ static void after_wakeups(void *data, const Observation *observation)
 }
 
 /* How long we kept the command waiting, and what we called to launch it, is no part of its profile. */
-static gboolean is_launchers_own(const Intake *intake, const Observation *observation)
+static G_GNUC_NO_INLINE gboolean is_launchers_own(const Intake *intake, const Observation *observation)
 {
 	return observation->process && observation->process->image == intake->launcher &&
 	       (sample_section(observation->sample, KSTROBE_SECTION_WAIT, 0) ||
 		sample_section(observation->sample, KSTROBE_SECTION_PROBE, 0));
 }
 
-static void after_unwinding(void *data, const struct kstrobe_sample *sample, guint cpu, const struct process *process)
+static inline void after_unwinding(void *data, const struct kstrobe_sample *sample, guint cpu,
+				   const struct process *process)
 {
 	const Observation observation = { .sample = sample, .process = process, .cpu = cpu };
 	const Intake *intake = data;
 
-	if (G_LIKELY(!sample_next_section(sample, NULL)))
+	if (G_LIKELY(!sample_has_sections(sample)))
 		intake->next.observe(intake->next.data, &observation);
 	else if (!is_launchers_own(intake, &observation))
 		wakeups_observe(intake->wakeups, &observation);

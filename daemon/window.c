@@ -8,6 +8,12 @@
 #define ANY_TRUNCATED  (KSTROBE_SAMPLE_TRUNCATED | KSTROBE_SAMPLE_KERNEL_TRUNCATED)
 #define ANY_INCOMPLETE (KSTROBE_SAMPLE_INCOMPLETE | KSTROBE_SAMPLE_KERNEL_INCOMPLETE)
 
+#define FIBONACCI_FACTOR G_GUINT64_CONSTANT(0x9e3779b97f4a7c15)
+
+#define CONTEXT_START offsetof(struct kstrobe_sample, record.time_ns)
+#define CONTEXT_END   offsetof(struct kstrobe_sample, task)
+G_STATIC_ASSERT(CONTEXT_END - CONTEXT_START == sizeof(struct key_context));
+
 Window *window_create(guint64 start_ns, const struct window_setting *setting)
 {
 	static guint64 last_serial;
@@ -46,6 +52,14 @@ void window_destroy(Window *window)
 const struct kstrobe_sample *window_key(const Window *window, guint entry)
 {
 	return intern_key(window->keys, entry + 1, NULL);
+}
+
+struct key_context window_key_context(const struct kstrobe_sample *key)
+{
+	struct key_context context;
+
+	memcpy(&context, (const guint8 *)key + CONTEXT_START, sizeof(context));
+	return context;
 }
 
 static gboolean is_c_library(const struct user_frame *frame)
@@ -165,19 +179,29 @@ struct kstrobe_sample *window_begin_key(Window *window, const struct kstrobe_sam
 	return memcpy(window->scratch->data, sample, bytes);
 }
 
+static guint32 era_of(const Window *window, const struct kstrobe_sample *sample)
+{
+	return sample->kernel_frames ? module_history_era(window->setting->modules, sample->record.time_ns) : 0;
+}
+
+static inline struct key_context context_of(const Window *window, const Observation *observation, guint32 era)
+{
+	const struct process *process = observation->sample->user_frames ? observation->process : NULL;
+
+	return (struct key_context){ .space_version = process ? process->space->version : 0,
+				     .cpu = window->setting->label_cpus ? observation->cpu : 0,
+				     .module_era = era };
+}
+
 guint32 window_find_entry(Window *window, struct kstrobe_sample *key, const Observation *observation)
 {
-	const struct kstrobe_sample *sample = observation->sample;
+	const struct key_context context = context_of(window, observation, era_of(window, observation->sample));
 	guint32 id;
 
-	key->key_space_version = sample->user_frames && observation->process ? observation->process->space->version : 0;
-	key->key_cpu = window->setting->label_cpus ? observation->cpu : 0;
-	key->key_module_era =
-		sample->kernel_frames ? module_history_era(window->setting->modules, sample->record.time_ns) : 0;
-
+	memcpy((guint8 *)key + CONTEXT_START, &context, sizeof(context));
 	id = intern_add(window->keys, key, key->record.size);
 	if (G_UNLIKELY(id > window->entries->len))
-		add_entry(window, sample, observation->process);
+		add_entry(window, observation->sample, observation->process);
 	return id - 1;
 }
 
@@ -191,13 +215,47 @@ void window_add_moment(Window *window, struct moment moment)
 		add_moment(window, moment);
 }
 
-__attribute__((flatten)) void window_add(Window *window, const Observation *observation)
+static struct recent_key *recent_key_for(Window *window, const struct kstrobe_sample *sample)
+{
+	guint64 place = sample->record.size > sizeof(*sample) ? *sample_kernel_frames(sample) : 0;
+	guint64 mixed = (place + sample->record.size + sample->task.tid) * FIBONACCI_FACTOR;
+
+	return &window->recent[mixed >> (64 - WINDOW_RECENT_BITS)];
+}
+
+static gboolean is_key_of(const struct kstrobe_sample *key, const struct kstrobe_sample *sample,
+			  struct key_context context)
+{
+	struct key_context known;
+
+	if (!key || memcmp(key, sample, CONTEXT_START) != 0)
+		return FALSE;
+	known = window_key_context(key);
+	return known.space_version == context.space_version && known.cpu == context.cpu &&
+	       known.module_era == context.module_era &&
+	       !memcmp((const guint8 *)key + CONTEXT_END, (const guint8 *)sample + CONTEXT_END,
+		       sample->record.size - CONTEXT_END);
+}
+
+static G_GNUC_NO_INLINE void look_up(Window *window, const Observation *observation, struct recent_key *recent)
 {
 	const struct kstrobe_sample *sample = observation->sample;
 	struct kstrobe_sample *key = window_begin_key(window, sample, sample->record.size, sample->record.size);
 
+	recent->entry = window_find_entry(window, key, observation);
+	recent->key = window_key(window, recent->entry);
+}
+
+__attribute__((flatten)) void window_add(Window *window, const Observation *observation)
+{
+	const struct kstrobe_sample *sample = observation->sample;
+	guint32 era = era_of(window, sample);
+	struct recent_key *recent = recent_key_for(window, sample);
+
+	if (!is_key_of(recent->key, sample, context_of(window, observation, era)))
+		look_up(window, observation, recent);
 	window_add_moment(window, (struct moment){ .time_ns = sample->record.time_ns,
 						   .weight = sample->weight,
-						   .entry = window_find_entry(window, key, observation),
+						   .entry = recent->entry,
 						   .samples = 1 });
 }

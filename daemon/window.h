@@ -2,8 +2,8 @@
 /*
  * The samples of one stretch of time, summed. The drain thread fills it, and then hands it over whole.
  *
- * A sample's own bytes, with the version of its address space, are the key. So a stack that was seen before costs one
- * hash and one comparison, and only a new one is taken apart.
+ * A sample's own bytes, with the version of its address space, are the key. So a stack that was seen before costs at
+ * most one hash and one comparison, and only a new one is taken apart.
  */
 #pragma once
 
@@ -15,11 +15,14 @@
 #include "daemon/symbolize/module_history.h"
 #include "lib/intern.h"
 
-/* A key is a copy of a sample, with these in place of the two fields that differ between equal samples. */
-#define key_space_version record.time_ns
-#define key_cpu		  weight
-/* And this, which says what its addresses in kernel modules mean. */
-#define key_module_era reserved
+#define WINDOW_RECENT_BITS 8
+
+/* A key is a copy of a sample, with this in place of its time and weight, which differ between equal samples. */
+struct key_context {
+	guint64 space_version;
+	guint32 cpu;
+	guint32 module_era; /* says what its addresses in kernel modules mean */
+};
 
 /* What does not change from window to window. */
 struct window_setting {
@@ -80,6 +83,12 @@ typedef struct window {
 	gsize bytes;		    /* roughly */
 	GByteArray *scratch;
 
+	/* By where a sample stopped. At high rates most repeat a recent one, and then need no copy and no hash. */
+	struct recent_key {
+		const struct kstrobe_sample *key; /* or NULL */
+		guint32 entry;
+	} recent[1 << WINDOW_RECENT_BITS];
+
 	/* Filled in as it closes: what changed during it. */
 	struct kstrobe_stats stats[KSTROBE_MAX_SOURCES];
 	struct kstrobe_tally backlog[SOURCE_LIMIT]; /* of earlier windows that had to be dropped */
@@ -107,3 +116,4 @@ void window_add_moment(Window *window, struct moment moment);
 
 /* The key of the entry with this index. */
 const struct kstrobe_sample *window_key(const Window *window, guint entry);
+struct key_context window_key_context(const struct kstrobe_sample *key);

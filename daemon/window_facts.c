@@ -126,7 +126,7 @@ static G_GNUC_NO_INLINE void add_with_facts(Window *window, const Observation *o
 
 void window_observe(Window *window, const Observation *observation)
 {
-	if (G_LIKELY(!sample_next_section(observation->sample, NULL) && !observation->reading))
+	if (G_LIKELY(!sample_has_sections(observation->sample) && !observation->reading))
 		window_add(window, observation);
 	else
 		add_with_facts(window, observation);

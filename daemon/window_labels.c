@@ -231,7 +231,7 @@ static struct origin origin_of(const Window *window, guint index)
 	const struct kstrobe_switch *details = sample_section(key, KSTROBE_SECTION_SWITCH, sizeof(*details));
 	struct origin origin = { .task = key->task,
 				 .cgroup_id = key->cgroup_id,
-				 .cpu = key->key_cpu,
+				 .cpu = window_key_context(key).cpu,
 				 .image = g_array_index(window->entries, struct window_entry, index).image,
 				 .details = details ? *details : (struct kstrobe_switch){},
 				 .facts = *window_facts(key),

@@ -82,9 +82,10 @@ static guint32 add_kernel_location(const struct builder *builder, guint32 era, g
 static guint32 push_kernel_frames(struct builder *builder, guint32 stack, const struct kstrobe_sample *key)
 {
 	const guint64 *addresses = sample_kernel_frames(key);
+	guint32 era = window_key_context(key).module_era;
 
-	if (key->kernel_frames && key->key_module_era != builder->era) {
-		builder->era = key->key_module_era;
+	if (key->kernel_frames && era != builder->era) {
+		builder->era = era;
 		g_hash_table_remove_all(builder->kernel_locations);
 	}
 	for (guint i = key->kernel_frames; i-- > 0;) {

@@ -16,7 +16,7 @@ static gboolean is_sample(const struct module_ring *ring, const struct kstrobe_r
 	return record->type == KSTROBE_RECORD_SAMPLE && record->source < ring->source_count &&
 	       record->size >= sizeof(*sample) &&
 	       record->size >= sizeof(*sample) + (sample->kernel_frames + sample->user_frames) * sizeof(guint64) &&
-	       !has_own_section(sample);
+	       (!sample_has_sections(sample) || !has_own_section(sample));
 }
 
 guint64 module_ring_drain(struct feed *feed, guint64 limit_ns)

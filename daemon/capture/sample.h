@@ -23,6 +23,11 @@ static inline const guint64 *sample_user_frames(const struct kstrobe_sample *sam
 	return sample_kernel_frames(sample) + sample->kernel_frames;
 }
 
+static inline gboolean sample_has_sections(const struct kstrobe_sample *sample)
+{
+	return sample->record.size > sizeof(*sample) + (sample->kernel_frames + sample->user_frames) * sizeof(guint64);
+}
+
 /* The section after @section, or the first if that is NULL. */
 static inline const struct kstrobe_section *sample_next_section(const struct kstrobe_sample *sample,
 								const struct kstrobe_section *section)

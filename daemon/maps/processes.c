@@ -19,9 +19,15 @@ struct kept_exit {
 	guint mappings;
 };
 
+/* A mapping, and the space that had it. */
+struct place {
+	guint64 space_version, start, end;
+};
+
 struct processes {
 	GHashTable *by_pid;
 	struct process *last;		    /* the last one sampled, or NULL */
+	struct place last_place;	    /* where a recent sample stopped */
 	guint32 trust;			    /* rises with each gap in the side band */
 	struct kept_exit exits[KEPT_EXITS]; /* by exit number */
 	guint exit_count, kept_exits, kept_mappings;
@@ -240,8 +246,7 @@ void processes_sweep(Processes *processes)
 	g_hash_table_foreach_remove(processes->by_pid, has_ended, NULL);
 }
 
-static G_GNUC_NO_INLINE void catch_up(const Processes *processes, struct process *process,
-				      const struct kstrobe_sample *sample)
+static void catch_up(const Processes *processes, struct process *process, const struct kstrobe_sample *sample)
 {
 	/* An exec or an exit went unseen, and the old mappings would give another program's names. */
 	if (process->image_id && process->image_id != sample->image_id) {
@@ -254,20 +259,38 @@ static G_GNUC_NO_INLINE void catch_up(const Processes *processes, struct process
 		read_from_proc(processes, process, (pid_t)sample->task.tid);
 }
 
+/* Where the thread stopped is surely code, so if no mapping has it, we have missed one: mremap() is not reported. */
+static void check_place(Processes *processes, struct process *process, const struct kstrobe_sample *sample)
+{
+	const struct mapping *mapping = address_space_find(process->space, *sample_user_frames(sample));
+
+	if (mapping)
+		processes->last_place = (struct place){ process->space->version, mapping->start, mapping->end };
+	else if (sample->record.time_ns >= process->read_ns + REREAD_INTERVAL_NS)
+		read_from_proc(processes, process, (pid_t)sample->task.tid);
+}
+
+static G_GNUC_NO_INLINE struct process *find_afresh(Processes *processes, const struct kstrobe_sample *sample)
+{
+	struct process *process = processes->last = obtain(processes, (pid_t)sample->task.pid);
+
+	if (process->image_id != sample->image_id || process->trust != processes->trust)
+		catch_up(processes, process, sample);
+	check_place(processes, process, sample);
+	return process;
+}
+
 struct process *processes_find(Processes *processes, const struct kstrobe_sample *sample)
 {
+	const struct place *place = &processes->last_place;
 	struct process *process = processes->last;
+	guint64 address = *sample_user_frames(sample);
 
-	if (!process || process->pid != (pid_t)sample->task.pid)
-		process = processes->last = obtain(processes, (pid_t)sample->task.pid);
-	if (G_UNLIKELY(process->image_id != sample->image_id || process->trust != processes->trust))
-		catch_up(processes, process, sample);
-
-	/* Where the thread stopped is surely code, so we have missed a mapping: mremap() is not reported. */
-	if (G_UNLIKELY(!address_space_find(process->space, *sample_user_frames(sample))) &&
-	    sample->record.time_ns >= process->read_ns + REREAD_INTERVAL_NS)
-		read_from_proc(processes, process, (pid_t)sample->task.tid);
-	return process;
+	if (process && process->pid == (pid_t)sample->task.pid && process->image_id == sample->image_id &&
+	    process->trust == processes->trust && process->space->version == place->space_version &&
+	    address >= place->start && address < place->end)
+		return process;
+	return find_afresh(processes, sample);
 }
 
 Image *processes_find_image(Processes *processes, const struct kstrobe_task *task)
