@@ -5,8 +5,9 @@
 
 #include "daemon/labels/otel.h"
 
-/* Comes before a key that would pass for one of these. */
+/* Comes before a key that would pass for one of ours: those below, and any that begins as later ones will. */
 #define PROGRAM_PREFIX "app."
+#define OWN_PREFIX     "kstrobe."
 
 static const char *const own_keys[] = {
 	"arch",
@@ -21,6 +22,7 @@ static const char *const own_keys[] = {
 	"function",
 	"gpu.block",
 	"gpu.grid",
+	"heap.snapshot",
 	"host",
 	"kernel",
 	"kind",
@@ -139,7 +141,8 @@ static struct label *add_label(struct decoder *decoder, const void *key, gsize k
 {
 	g_autofree char *text = g_utf8_make_valid(key, (gssize)key_bytes);
 	g_autofree char *lower = g_ascii_strdown(text, -1);
-	g_autofree char *name = g_strconcat(g_strv_contains(own_keys, lower) ? PROGRAM_PREFIX : "", text, NULL);
+	gboolean is_ours = g_strv_contains(own_keys, lower) || g_str_has_prefix(lower, OWN_PREFIX);
+	g_autofree char *name = g_strconcat(is_ours ? PROGRAM_PREFIX : "", text, NULL);
 	guint32 id = decoder->count < THREAD_LABELS_MAX ? profile_add_string(decoder->profile, name) : 0;
 
 	for (gsize i = 0; i < decoder->count; i++)

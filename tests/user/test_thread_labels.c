@@ -8,6 +8,7 @@
 #include <cmocka.h>
 
 #include "daemon/labels/thread_labels.h"
+#include "lib/query/match.h"
 #include "lib/text.h"
 
 static void put(GByteArray *bytes, guint8 type, const char *key, const void *value, gsize value_bytes)
@@ -39,6 +40,8 @@ static void program_cannot_forge_our_labels(void **state G_GNUC_UNUSED)
 
 	put(bytes, KSTROBE_LABEL_TEXT, "Service", "bank", 4);
 	put(bytes, KSTROBE_LABEL_NUMBER, "request.latency", &(gint64){ 1 }, 8);
+	put(bytes, KSTROBE_LABEL_NUMBER, LABEL_SNAPSHOT, &(gint64){ 2 }, 8);
+	put(bytes, KSTROBE_LABEL_NUMBER, LABEL_TIME, &(gint64){ 3 }, 8);
 	put(bytes, KSTROBE_LABEL_TEXT, "route", "a\xff", 2);
 	put(bytes, KSTROBE_LABEL_TEXT, "route", "later", 5);
 	put(bytes, KSTROBE_LABEL_TEXT, "", "no key", 6);
@@ -46,9 +49,11 @@ static void program_cannot_forge_our_labels(void **state G_GNUC_UNUSED)
 	set = decode(profile, bytes);
 
 	profile_label_set(profile, set, &count);
-	assert_int_equal(count, 3);
+	assert_int_equal(count, 5);
 	assert_string_equal(profile_label_text(profile, set, "app.Service"), "bank");
 	assert_int_equal(profile_label_number(profile, set, "app.request.latency"), 1);
+	assert_int_equal(profile_label_number(profile, set, "app." LABEL_SNAPSHOT), 2);
+	assert_int_equal(profile_label_number(profile, set, "app." LABEL_TIME), 3);
 	assert_string_equal(profile_label_text(profile, set, "route"), "a\uFFFD");
 }
 
