@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "daemon/maps/file_open.h"
 
-#include <fcntl.h>
-#include <glib/gstdio.h>
 #include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
@@ -11,6 +9,7 @@
 #include "daemon/capture/clock.h"
 #include "daemon/maps/procfs.h"
 #include "daemon/maps/vdso.h"
+#include "daemon/symbolize/regular_file.h"
 
 /* These show stat() another device than mappings do. An overlay also keeps a file's number when it copies it up. */
 static gboolean hides_inodes(int fd)
@@ -30,31 +29,20 @@ static gboolean changed_since_mapped(const struct stat *status, const MappedFile
 	return changed_ns > clock_to_unix_ns(file->mapped_ns) && changed_ns <= clock_to_unix_ns(clock_now_ns());
 }
 
-/* Without waiting for the holder of a lease. */
-static int open_for_reading(int handle, const char *path)
+static int open_handle(int handle, const struct stat *status, const MappedFile *file, gboolean is_unchanged)
 {
-	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", handle);
-
-	return open(procfs_is_ours() ? link : path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-}
-
-/* Profiled programs choose the path, so nothing is really opened before it is known to be a regular file. */
-static int open_handle(int handle, const char *path, const MappedFile *file, gboolean is_unchanged)
-{
-	struct stat status;
 	int fd;
 
-	if (fstat(handle, &status) || !S_ISREG(status.st_mode) ||
-	    (!is_unchanged && changed_since_mapped(&status, file)))
+	if (!is_unchanged && changed_since_mapped(status, file))
 		return -1;
-	if (status.st_dev == file->device && status.st_ino == file->inode)
-		return open_for_reading(handle, path);
+	if (status->st_dev == file->device && status->st_ino == file->inode)
+		return regular_file_reopen(handle);
 	if (!hides_inodes(handle))
 		return -1;
 
 	/* An overlay may add high bits to the inode's number. Asking what a mapping shows is sure, but slow. */
-	fd = open_for_reading(handle, path);
-	if (fd < 0 || ((guint32)status.st_ino == (guint32)file->inode && !changed_since_mapped(&status, file)) ||
+	fd = regular_file_reopen(handle);
+	if (fd < 0 || ((guint32)status->st_ino == (guint32)file->inode && !changed_since_mapped(status, file)) ||
 	    procfs_maps_alike(fd, file))
 		return fd;
 	close(fd);
@@ -63,11 +51,12 @@ static int open_handle(int handle, const char *path, const MappedFile *file, gbo
 
 static int open_if_same(const char *path, const MappedFile *file, gboolean is_unchanged)
 {
-	int handle = open(path, O_PATH | O_CLOEXEC), fd;
+	struct stat status;
+	int handle = regular_file_find(AT_FDCWD, path, &status), fd;
 
 	if (handle < 0)
 		return -1;
-	fd = open_handle(handle, path, file, is_unchanged);
+	fd = open_handle(handle, &status, file, is_unchanged);
 	close(handle);
 	return fd;
 }
