@@ -11,6 +11,7 @@
 struct kept {
 	Observation observation;
 	struct process process;
+	gsize bytes;
 	struct kstrobe_sample sample[];
 };
 
@@ -40,12 +41,15 @@ static Observation *keep_one(const Observation *observation)
 
 	kept->observation = *observation;
 	kept->observation.reading = NULL;
+	kept->bytes = sizeof(*kept) + sample->record.size;
 	kept->observation.sample = memcpy(kept->sample, sample, sample->record.size);
 	if (observation->process) {
 		kept->process = *observation->process;
 		kept->observation.process = &kept->process;
-		if (kept->process.space)
+		if (kept->process.space) {
+			kept->bytes += address_space_holding_bytes(kept->process.space);
 			address_space_ref(kept->process.space);
+		}
 		image_ref(kept->process.image);
 	}
 	for (guint i = 0; named && i < sample->user_frames; i++)
@@ -84,8 +88,7 @@ void observation_free(Observation *kept)
 	free_one(kept);
 }
 
-gsize observation_bytes(const Observation *observation)
+gsize observation_bytes(const Observation *kept)
 {
-	return sizeof(struct kept) + observation->sample->record.size +
-	       (observation->waker ? sizeof(struct kept) + observation->waker->sample->record.size : 0);
+	return ((const struct kept *)kept)->bytes + (kept->waker ? ((const struct kept *)kept->waker)->bytes : 0);
 }

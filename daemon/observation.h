@@ -59,4 +59,4 @@ guint64 latency_round(guint64 latency_ns);
 /* A copy that holds all that it points at. */
 Observation *observation_keep(const Observation *observation);
 void observation_free(Observation *kept);
-gsize observation_bytes(const Observation *observation);
+gsize observation_bytes(const Observation *kept);

@@ -25,6 +25,12 @@ AddressSpace *address_space_ref(AddressSpace *space);
 void address_space_unref(AddressSpace *space);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(AddressSpace, address_space_unref)
 
+/* What one more reference may come to cost: the first makes the process copy the space at its next change. */
+static inline gsize address_space_holding_bytes(const AddressSpace *space)
+{
+	return space->references == 1 ? space->count * sizeof(struct mapping) : 0;
+}
+
 /* Adds a mapping over whatever was there. If *@space is shared, it is replaced by a copy first. */
 void address_space_map(AddressSpace **space, const struct mapping_report *report);
 

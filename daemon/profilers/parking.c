@@ -64,6 +64,7 @@ static void give_up_oldest(Parking *parking)
 void parking_add(Parking *parking, struct parking_key key, const Observation *observation)
 {
 	struct group *group = g_tree_lookup(parking->groups, &key);
+	Observation *kept = observation_keep(observation);
 
 	if (!group) {
 		group = g_new(struct group, 1);
@@ -72,9 +73,9 @@ void parking_add(Parking *parking, struct parking_key key, const Observation *ob
 		g_tree_insert(parking->groups, &group->key, group);
 		g_queue_push_tail_link(&parking->by_age, &group->link);
 	}
-	g_ptr_array_add(group->observations, observation_keep(observation));
-	group->bytes += observation_bytes(observation);
-	parking->bytes += observation_bytes(observation);
+	g_ptr_array_add(group->observations, kept);
+	group->bytes += observation_bytes(kept);
+	parking->bytes += observation_bytes(kept);
 
 	while (parking->bytes > MAX_PARKED_BYTES)
 		give_up_oldest(parking);

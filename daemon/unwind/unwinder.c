@@ -17,6 +17,7 @@ struct waiting_sample {
 	struct process process; /* with references to its image and to its space, which holds the next */
 	MappedFile *awaited;
 	guint cpu;
+	gsize bytes;
 	struct kstrobe_sample sample[];
 };
 
@@ -196,11 +197,12 @@ void unwinder_add(Unwinder *unwinder, const struct kstrobe_sample *sample, guint
 	waiting = g_malloc(sizeof(*waiting) + sample->record.size);
 	waiting->process = *process;
 	waiting->cpu = cpu;
+	waiting->bytes = sample->record.size + address_space_holding_bytes(process->space);
 	memcpy(waiting->sample, sample, sample->record.size);
 	address_space_ref(process->space);
 	image_ref(process->image);
 	g_queue_push_tail(&unwinder->waiting, waiting);
-	unwinder->waiting_bytes += sample->record.size;
+	unwinder->waiting_bytes += waiting->bytes;
 
 	if (await_file(unwinder, waiting, file))
 		request_files(unwinder, waiting);
@@ -217,7 +219,7 @@ static gboolean retry_sample(Unwinder *unwinder, struct waiting_sample *waiting,
 		await_file(unwinder, waiting, file);
 		return FALSE;
 	}
-	unwinder->waiting_bytes -= waiting->sample->record.size;
+	unwinder->waiting_bytes -= waiting->bytes;
 	destroy_waiting(waiting);
 	return TRUE;
 }

@@ -10,6 +10,7 @@
 #include "daemon/capture/event.h"
 #include "daemon/capture/module_ring.h"
 #include "daemon/maps/processes.h"
+#include "daemon/observation.h"
 #include "lib/error.h"
 #include "lib/quantity.h"
 
@@ -49,6 +50,28 @@ static void later_mappings_cover_earlier_ones(void **state G_GNUC_UNUSED)
 			assert_int_equal(mapping ? mapping->offset + page * PAGE - mapping->start : 0, offsets[page]);
 		}
 	}
+}
+
+static void kept_samples_pay_once_for_each_space_that_they_hold(void **state G_GNUC_UNUSED)
+{
+	const struct kstrobe_sample sample = { .record.size = sizeof(sample) };
+	struct process process = { .space = address_space_create(), .image = image_create(0) };
+	const Observation observation = { .sample = &sample, .process = &process };
+	Observation *kept[3];
+
+	for (guint i = 0; i < PAGES; i++)
+		address_space_map(&process.space, (struct mapping_report[]){ report_of("/a", i, i + 1, 0) });
+	kept[0] = observation_keep(&observation);
+	kept[1] = observation_keep(&observation);
+	address_space_map(&process.space, (struct mapping_report[]){ report_of("/b", 0, 1, 0) });
+	kept[2] = observation_keep(&observation);
+
+	assert_int_equal(observation_bytes(kept[0]), observation_bytes(kept[1]) + PAGES * sizeof(struct mapping));
+	assert_int_equal(observation_bytes(kept[2]), observation_bytes(kept[0]));
+	for (gsize i = 0; i < G_N_ELEMENTS(kept); i++)
+		observation_free(kept[i]);
+	address_space_unref(process.space);
+	image_unref(process.image);
 }
 
 static const char *path_seen(Processes *processes, pid_t pid, guint32 image_id)
@@ -241,6 +264,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(later_mappings_cover_earlier_ones),
+		cmocka_unit_test(kept_samples_pay_once_for_each_space_that_they_hold),
 		cmocka_unit_test(fork_exec_and_a_missed_exec),
 		cmocka_unit_test(ended_processes_with_many_mappings_do_not_pile_up),
 		cmocka_unit_test(rings_are_read_in_order_of_time),
