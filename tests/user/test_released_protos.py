@@ -42,7 +42,7 @@ def describe(folder):
 
 
 def broken_in(folder):
-    return sorted(set(LISTING.read_text().splitlines()) - set(describe(folder)))
+    return sorted(set(LISTING.read_text().splitlines()[1:]) - set(describe(folder)))
 
 
 def test_nothing_released_is_gone_or_changed():

@@ -139,7 +139,7 @@ def test_latencies_by_endpoint(kstrobe, tmp_path):
 @pytest.mark.parametrize("arguments, message", [
     ("-I 5", "-I must be at least 100ms; a number with no unit is milliseconds"),
     ("-I soon", "-I takes"),
-    ("-f xml", "--format takes table|csv|json, not 'xml'"),
+    ("-f xml", "--format takes text|csv|json, not 'xml'"),
     ("-o -", "-o needs the name of a file"),
     ("-e task-clock:u", "task-clock cannot tell user mode from the kernel"),
     ("-e cs,context-switches", "named twice"),
