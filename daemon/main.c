@@ -3,7 +3,6 @@
 #include <locale.h>
 #include <malloc.h>
 #include <stdio.h>
-#include <sys/resource.h>
 
 #include "daemon/check.h"
 #include "daemon/control.h"
@@ -12,6 +11,7 @@
 #include "daemon/policy/fleet/link.h"
 #include "daemon/symbolize/indexer/main.h"
 #include "lib/error.h"
+#include "lib/own_process.h"
 #include "lib/unix_socket.h"
 
 struct daemon {
@@ -163,18 +163,11 @@ static gboolean run(char **argv, GError **error)
 
 static void prepare_process(void)
 {
-	struct rlimit files;
-
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
+	own_process_survive_failed_writes();
+	own_process_raise_file_limit();
 	signal(SIGHUP, SIG_IGN);
 	/* Threads come and go with runs, and each arena would keep what its last one freed. */
 	mallopt(M_ARENA_MAX, 2);
-	/* Each run has a descriptor for each CPU. */
-	if (!getrlimit(RLIMIT_NOFILE, &files)) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
 }
 
 int main(int argc, char **argv)

@@ -13,7 +13,7 @@
 #include "tools/cli/child.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/interrupts.h"
-#include "tools/cli/own_process.h"
+#include "lib/own_process.h"
 
 #define TICK_NS	   (500 * NS_PER_MS)
 #define CLEAR_LINE "\r\033[K"

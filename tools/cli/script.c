@@ -17,7 +17,7 @@
 #include "tools/cli/child.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/interrupts.h"
-#include "tools/cli/own_process.h"
+#include "lib/own_process.h"
 
 #define WINDOW_NS (10 * NS_PER_SECOND)
 

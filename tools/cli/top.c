@@ -18,7 +18,7 @@
 #include "lib/text.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/interrupts.h"
-#include "tools/cli/own_process.h"
+#include "lib/own_process.h"
 
 #define DEFAULT_FREQUENCY_HZ 99
 #define SHOWN_WINDOWS	     5

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "tools/cli/own_process.h"
+#include "lib/own_process.h"
 
 #include <signal.h>
 #include <sys/resource.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Settings for commands that sample. A child would inherit them, so they come after child_fork(). */
+/* Settings for a program that samples. A profiled command would inherit them, so they come after its fork. */
 #pragma once
 
 /* A capture takes descriptors for each CPU. */
