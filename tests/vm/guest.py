@@ -49,7 +49,7 @@ GUESTS: dict[str, dict[str, Any]] = {
     "arm64-6.12": {"kernel": "arm64-6.12", "append": FIXED_ADDRESSES},
     "arm64-icount": {"kernel": "arm64", "cpus": 1, "icount": True, "append": FIXED_ADDRESSES},
     # The soak patches the kernel's code all the time, on several CPUs. They boot on one, which is faster.
-    **{name: {"kernel": kernel, "name": name, "cpus": 4, "take_turns": True, "memory_mb": 1024,
+    **{name: {"kernel": kernel, "name": name, "cpus": 4, "take_turns": True, "memory_mb": 448,
               "append": f"{FIXED_ADDRESSES} maxcpus=1"}
        for name, kernel in (("debug-soak", "debug"), ("6.12-rt", "6.12-rt"), ("6.1-rt", "6.1-rt"))},
 }

@@ -22,10 +22,14 @@ def kvm_works() -> bool:
 
 
 def machine_options(arch: str, icount: bool, take_turns: bool) -> list[str]:
-    # Emulated CPUs that take turns on one thread never run code that another is patching.
-    threads = "single" if take_turns else "multi"
-    # Under icount, one guest nanosecond is one instruction, and idle time is skipped.
-    tcg = ["-accel", "tcg", "-icount", "shift=0,sleep=off"] if icount else ["-accel", f"tcg,thread={threads}"]
+    tcg = ["-accel", "tcg,thread=multi"]
+    if icount:
+        # One guest nanosecond is one instruction, and idle time is skipped.
+        tcg = ["-accel", "tcg", "-icount", "shift=0,sleep=off"]
+    elif take_turns:
+        # On one thread, no CPU runs code that another is patching. The clock goes by instructions, at about the speed
+        # of real time, so a busy host can neither starve the guest nor show as a stall in it.
+        tcg = ["-accel", "tcg", "-icount", "shift=1"]
     if arch == "arm64":
         return ["qemu-system-aarch64", "-M", "virt", "-cpu", "cortex-a72,pmu=on", *tcg]
 

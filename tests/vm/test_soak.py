@@ -20,16 +20,25 @@ FULL_MINUTES = 20
 FULL_CYCLES = 500
 STRESSORS = ("fork", "exec", "pthread", "mmap", "signal", "futex", "io-uring", "vm")
 
-# stress-ng will not exec as root.
+# stress-ng will not exec as root. It gets pauses, or an emulator would get through only a few captures in all.
 START_STRESS = f"""
-    : >/tmp/stress
-    (cd /tmp; exec nice setpriv --reuid 65534 --regid 65534 --clear-groups stress-ng --metrics-brief \
+    : >/tmp/stress; mkfifo /tmp/never
+    refaults() {{ awk '$1 == "workingset_refault_file" {{ print $2 }}' /proc/vmstat; }}; refaults_before=$(refaults)
+    (cd /tmp; exec setsid setpriv --reuid 65534 --regid 65534 --clear-groups stress-ng --metrics-brief \
         {' '.join(f'--{name} 1' for name in STRESSORS)} --exec-max 1 --pthread-max 8 --mmap-bytes 256K \
-        --vm-bytes 80% --vm-method zero-one) >>/tmp/stress 2>&1 &
+        --vm-bytes 95% --vm-method zero-one --vm-madvise normal --vm-keep) >>/tmp/stress 2>&1 &
     stress=$!
     until [[ $(</tmp/stress) == *dispatching* ]]; do kill -0 $stress; sleep 1; done
+    while :; do
+        for signal in STOP CONT; do
+            read -t $((RANDOM % 3)).$((RANDOM % 9 + 1)) <>/tmp/never || kill -$signal -- -$stress
+        done
+    done & pauses=$!
 """
-STOP_STRESS = "kill -INT $stress; wait $stress || true; cat /tmp/stress"
+STOP_STRESS = """
+    kill $pauses; wait $pauses || true; kill -CONT -- -$stress; kill -INT $stress; wait $stress || true
+    cat /tmp/stress; rm /tmp/never; echo "refaults $(($(refaults) - refaults_before))"
+"""
 
 
 @dataclass
@@ -92,6 +101,7 @@ def run_captures_under_stress(guest, soak, beside=":"):
     printed = run_captures(guest, soak, START_STRESS, beside, STOP_STRESS)
 
     assert set(shown(dict(re.findall(r"\] ([a-z-]+) +(\d+) +\d+\.\d+", printed)))) == set(STRESSORS)
+    assert shown(int(re.search(r"^refaults (\d+)", printed, re.MULTILINE)[1])) or soak.minutes < FULL_MINUTES
 
 
 @pytest.mark.guests("debug-soak", module=False)

@@ -11,8 +11,8 @@
 #include "uapi/kstrobe_sdk.h"
 
 #define MAX_CPUS 8
-/* An emulated interrupt costs many times what the budget sees of it. */
-#define BUDGET_PPM 2000
+/* For each of some thirty sources at once. */
+#define BUDGET_PPM 10000
 
 enum kind {
 	KIND_TIMER,
