@@ -8,6 +8,7 @@
 #include "lib/batch.h"
 #include "lib/error.h"
 #include "lib/protobuf.h"
+#include "lib/read/depth.h"
 
 #define FRAME_MAGIC		"\x28\xb5\x2f\xfd"
 #define FRAME_MAGIC_BYTES	4
@@ -92,7 +93,7 @@ static Profile *decode_delimited(const guint8 *data, gsize size, gsize *used, GE
 	}
 
 	*used += length;
-	return batch_decode(data + header, length, error);
+	return refuse_deep_stacks(batch_decode(data + header, length, error), error);
 }
 
 Profile *batches_peek_plain(Input *input, gsize *size, GError **error)

@@ -7,6 +7,7 @@
 
 #include "lib/error.h"
 #include "lib/read/batches.h"
+#include "lib/read/depth.h"
 #include "lib/read/folded.h"
 #include "lib/read/jemalloc.h"
 #include "lib/read/jemalloc_dump.h"
@@ -51,6 +52,14 @@ static gboolean looks_like_text(const guint8 *head, gsize size)
 	return !memchr(head, 0x00, size) && !memchr(head, 0x08, size) && !batches_find_frame(head, size);
 }
 
+static gboolean add_whole_file(const Input *input, Profile *profile, Merger *merger, GError **error)
+{
+	if (refuse_deep_stacks(profile, error))
+		return merger_add(merger, profile, error);
+	g_prefix_error(error, "%s: ", input_name(input));
+	return FALSE;
+}
+
 /* pprof has no magic number. What fails as pprof may yet be a batch file whose first bytes are damaged. */
 static gboolean read_binary(Input *input, Merger *merger, GError **error)
 {
@@ -64,7 +73,7 @@ static gboolean read_binary(Input *input, Merger *merger, GError **error)
 
 	profile = pprof_decode(data, size, &fault);
 	if (profile)
-		return merger_add(merger, profile, error);
+		return add_whole_file(input, profile, merger, error);
 	if (batches_find_frame(data, size))
 		return read_framed_batches(input, merger, error);
 	return error_failed(error, "%s is not kstrobe batches or folded stacks, and cannot be read as pprof: %s",
@@ -98,7 +107,7 @@ static gboolean read_file(const char *path, Merger *merger, GError **error)
 		return read_binary(input, merger, error);
 
 	profile = jemalloc_dump_begins(head, size) ? read_jemalloc(input, error) : read_folded(input, error);
-	return profile && merger_add(merger, profile, error);
+	return profile && add_whole_file(input, profile, merger, error);
 }
 
 /* A daemon may be writing there: its newest file can still be empty, and its oldest can go at any moment. */

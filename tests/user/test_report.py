@@ -176,15 +176,15 @@ def small_stack():
 
 
 @pytest.mark.parametrize("format", [*TEXT_FORMATS, "pprof"])
-def test_a_stack_200000_deep_needs_no_recursion(kstrobe, format):
-    line = b"t;" + b"again;" * 200_000 + b"leaf 3\n"
+def test_the_deepest_stack_needs_no_recursion(kstrobe, format):
+    line = b"t;" + b"again;" * 65_535 + b"leaf 3\n"
     output = kstrobe("report", "-", "--format", format, input=line, text=False, preexec_fn=small_stack).stdout
     if format in ("folded", "pprof"):
         assert kstrobe("report", "-", "--format", "folded", input=output, text=False).stdout == line
     elif format == "json":
         assert [(row["function"], row["total"]) for row in json.loads(output)["rows"]] == [("leaf", 3), ("again", 3)]
     else:
-        assert b"leaf" in output and len(output) < 200 * 200_000
+        assert b"leaf" in output and len(output) < 200 * 65_535
 
 
 def test_a_million_distinct_stacks_stay_distinct(kstrobe, tmp_path):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from batches import TYPICAL_FOLDED, Builder, Frame, typical, zstd
+from batches import TYPICAL_FOLDED, Builder, Frame, message_class, typical, zstd
 
 MIB = 1 << 20
 
@@ -124,6 +124,25 @@ def test_limits(refusal):
     assert "limit of 256 MiB for a gzip file" in refusal(gzip.compress(bytes(MIB)) * 300)
     assert "limit of 16 MiB" in refusal(b"a;" * 9 * MIB + b" 1\n")
     assert "limit of 1024" in refusal(Builder().series().add([Frame((("f", "", 0),) * 1025)], 1).framed())
+
+
+def chained(depth):
+    builder = batch("f")
+    builder.message.stacks.caller_distance.extend([1] * (depth - 1))
+    builder.message.stacks.location.extend([1] * (depth - 1))
+    builder.message.series[0].stack[0] = depth
+    return builder.framed()
+
+
+def test_a_stack_has_a_limit_in_each_format(kstrobe, refusal, folded):
+    pprof = kstrobe("report", "-", "-f", "pprof", input=chained(65536), text=False).stdout
+    message = message_class("pprof/profile.proto", "Profile").FromString(gzip.decompress(pprof))
+    message.sample[0].location_id.append(message.location[0].id)
+
+    assert folded(pprof)[0] == "t" + ";f" * 65536 + " 1\n"
+    for content in (chained(65537), message.SerializeToString(), b"t" + b";f" * 65537 + b" 1\n",
+                    b"heap_v2/1\n@" + b" 0x10" * 65537 + b"\n  t*: 1: 8 [0: 0]\n\nMAPPED_LIBRARIES:\n"):
+        assert "a stack is deeper than the limit of 65536 frames" in refusal(content)
 
 
 @pytest.mark.parametrize("head", [b"heap_v2/512" + b"\n" * MIB, b"\x08"], ids=["jemalloc", "pprof"])
