@@ -19,6 +19,7 @@ struct merger {
 	Intern *ids;
 	Coverage *coverage;
 	guint64 repeats;
+	gboolean expects_repeats;
 	gsize snapshot_entries;
 	GPtrArray *warnings;
 	merger_hook hook;
@@ -273,6 +274,11 @@ void merger_set_hook(Merger *merger, merger_hook hook, void *data)
 	merger->hook_data = data;
 }
 
+void merger_expect_repeats(Merger *merger)
+{
+	merger->expects_repeats = TRUE;
+}
+
 static gboolean check_limits(const Profile *sum, GError **error)
 {
 	if (!sum)
@@ -324,7 +330,7 @@ Profile *merger_finish(Merger *merger, GError **error)
 	merger->sum = merger->sum ?: profile_create();
 	snapshots_keep_latest(merger->sum);
 	merger->sum->duration_ns = coverage_duration_ns(merger->coverage);
-	if (merger->repeats)
+	if (merger->repeats && !merger->expects_repeats)
 		merger_warn(merger,
 			    "a batch that appears more than once is counted once (repeats left out: %" G_GUINT64_FORMAT
 			    ")",

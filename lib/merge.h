@@ -28,6 +28,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Merger, merger_destroy)
 typedef gboolean (*merger_hook)(Profile *profile, void *data);
 void merger_set_hook(Merger *merger, merger_hook hook, void *data);
 
+/* Repeats are then dropped without a notice. */
+void merger_expect_repeats(Merger *merger);
+
 /* Takes @profile over. One whose id has been added before is dropped. Fails if the sum passes a profile's limits. */
 gboolean merger_add(Merger *merger, Profile *profile, GError **error);
 

@@ -171,6 +171,8 @@ Profile *read_files_with(const char *const *paths, struct file_reading reading, 
 	g_autoptr(Merger) merger = merger_create();
 
 	merger_set_hook(merger, reading.hook, reading.data);
+	if (reading.since_unix_ns)
+		merger_expect_repeats(merger);
 	for (const char *const *path = paths; *path; path++) {
 		gboolean is_folder = !g_str_equal(*path, "-") && g_file_test(*path, G_FILE_TEST_IS_DIR);
 

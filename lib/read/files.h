@@ -18,8 +18,10 @@ gboolean file_can_be_read_once(const char *path);
 struct file_reading {
 	merger_hook hook; /* for each batch or file, or NULL */
 	void *data;
-	/* If it is set, all paths are folders, which may be empty or missing, and files last written before are not
-	 * read. */
+	/*
+	 * If it is set, all paths are a spool's folders. They may be empty or missing, a batch may be in two, and files
+	 * last written before are not read.
+	 */
 	gint64 since_unix_ns;
 	void (*begin)(const char *path, void *data); /* before each of the paths is read, or NULL */
 };

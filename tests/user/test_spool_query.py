@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """`kstrobe query` on a spool that a daemon has left. That daemon has no profile, so it runs on the host."""
 
+import os
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -95,3 +97,18 @@ def test_cpu_is_shown_though_another_profile_comes_first(query, tmp_path):
     (tmp_path / "spool/1.kstrobe").write_bytes(faults.framed() + cpu.framed())
 
     assert query().stdout == "cpu;db;g 2\n"
+
+
+@pytest.mark.parametrize("folder, name", [("spool", "1"), ("spool/pending", "1"), ("spool/pending", "3")])
+def test_batch_that_is_named_during_the_query_counts_once(query, tmp_path, folder, name):
+    """A pipe among the files of one folder holds the query there, until the batch has moved."""
+    (tmp_path / "spool/pending").mkdir(parents=True)
+    raw = Builder(run="cpu").series().add(["moved"], 2, service="db").save(tmp_path / f"spool/pending/{name}.kstrobe")
+    os.mkfifo(tmp_path / folder / "2.kstrobe")
+
+    with ThreadPoolExecutor() as pool:
+        result = pool.submit(query)
+        with open(tmp_path / folder / "2.kstrobe", "wb") as pipe:
+            raw.rename(tmp_path / "spool/4.kstrobe")
+            pipe.write(Builder(run="cpu").series().add(["held"], 1, service="db").framed())
+    assert (result.result().stdout, result.result().stderr) == ("cpu;db;held 1\ncpu;db;moved 2\n", "")

@@ -14,7 +14,7 @@ struct search {
 	const char *run; /* NULL for the schedule's */
 	guint64 batches;
 
-	const GPtrArray *folders;  /* each that has named batches, and then its pending one */
+	const GPtrArray *folders;  /* each pending one, and then that of its named batches */
 	gboolean is_pending;	   /* the folder that is being read */
 	Offline *offline;	   /* NULL until a raw batch is met */
 	const SchemaPlan *schemas; /* NULL if they cannot be read */
@@ -26,7 +26,8 @@ static void begin_folder(const char *path, void *data)
 	guint index;
 
 	search->is_pending =
-		g_ptr_array_find_with_equal_func((GPtrArray *)search->folders, path, g_str_equal, &index) && index % 2;
+		g_ptr_array_find_with_equal_func((GPtrArray *)search->folders, path, g_str_equal, &index) &&
+		index % 2 == 0;
 }
 
 /* Does what the daemon has yet to do, so that a batch's age does not change the answer. */
@@ -56,11 +57,11 @@ static gboolean admits(Profile *batch, void *data)
 	return TRUE;
 }
 
-/* A raw batch that has been named meanwhile is in both places, and the first that is read counts. */
+/* A batch leaves pending/ only once it is stored, so in this order none is missed. Of two copies, the first counts. */
 static void add_spool(GPtrArray *paths, const char *folder)
 {
-	g_ptr_array_add(paths, g_strdup(folder));
 	g_ptr_array_add(paths, g_build_filename(folder, SPOOL_PENDING, NULL));
+	g_ptr_array_add(paths, g_strdup(folder));
 }
 
 /* A format that shows one series takes the first, which must not depend on the run that a range begins with. */
