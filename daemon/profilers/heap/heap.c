@@ -26,9 +26,10 @@ enum {
 typedef struct heap {
 	guint source;
 	gint64 unix_offset_ns;
-	Ledger *ledger;				     /* the drain thread's */
-	JemallocWatch *jemalloc;		     /* the batch thread's */
-	gint has_samples, has_untracked, was_capped; /* atomic */
+	Ledger *ledger;			 /* the drain thread's */
+	JemallocWatch *jemalloc;	 /* the batch thread's */
+	gint has_samples, has_untracked; /* atomic */
+	guint64 capped_ns;		 /* atomic; of the latest sample that the rate cap made heavier */
 } Heap;
 
 static gboolean is_allocation(const Probe *probe)
@@ -139,7 +140,7 @@ static gboolean arrive(void *state, const Probe *probe, const struct kstrobe_sam
 
 	g_atomic_int_set(&heap->has_samples, TRUE);
 	if (values[WEIGHT].number > values[USUAL_WEIGHT].number)
-		g_atomic_int_set(&heap->was_capped, TRUE);
+		__atomic_store_n(&heap->capped_ns, sample->record.time_ns, __ATOMIC_RELAXED);
 	if (!ledger_enter(heap->ledger, sample, values[ADDRESS].number))
 		g_atomic_int_set(&heap->has_untracked, TRUE);
 	return TRUE;
@@ -245,7 +246,7 @@ static void complete_window(void *state, Window *window)
 		g_ptr_array_add(window->notices,
 				g_strdup("warning: there are too many sampled blocks to follow, so some are missing "
 					 "from what is in use; lengthen " KSTROBE_HEAP_PERIOD_VARIABLE));
-	if (g_atomic_int_get(&heap->was_capped))
+	if (__atomic_load_n(&heap->capped_ns, __ATOMIC_RELAXED) >= window->start_ns)
 		g_ptr_array_add(window->notices,
 				g_strdup_printf("a process would have had over %d heap samples a second, so it had "
 						"fewer that weigh more; totals make up for it",
