@@ -410,6 +410,11 @@ gboolean script_run_finish(ScriptRun *run, GError **error)
 		explain_probes(run);
 		explain_maps(run);
 	}
+	if (interpreter->too_much_text)
+		return error_failed(
+			error, "%s:%u:%u: here an action's strings passed the limit of %u MiB, which ended the script",
+			interpreter->script->name, interpreter->too_much_text->place.line,
+			interpreter->too_much_text->place.column, SCRIPT_MAX_TEXT_BYTES >> 20);
 	return !interpreter->endless_loop ||
 	       error_failed(error, "%s:%u:%u: this loop was ended after %d steps, and the script with it",
 			    interpreter->script->name, interpreter->endless_loop->place.line,

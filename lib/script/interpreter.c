@@ -53,10 +53,27 @@ static void spend(ScriptInterpreter *interpreter, gsize steps)
 		interpreter->steps_left -= (gint64)steps;
 }
 
-/* It lasts until the action ends. */
-static union script_value keep(ScriptInterpreter *interpreter, char *text)
+/* If not, the script ends. The rest of the statement is still evaluated, and must then have no effect. */
+static gboolean text_fits(ScriptInterpreter *interpreter, const ScriptNode *node, gsize bytes)
 {
-	spend(interpreter, 1 + strlen(text) / BYTES_PER_STEP);
+	if (interpreter->temporary_bytes + bytes <= SCRIPT_MAX_TEXT_BYTES)
+		return TRUE;
+	interpreter->too_much_text = interpreter->too_much_text ?: node;
+	interpreter->has_exited = interpreter->is_over = TRUE;
+	return FALSE;
+}
+
+/* It lasts until the action ends. */
+static union script_value keep(ScriptInterpreter *interpreter, const ScriptNode *node, char *text)
+{
+	gsize bytes = strlen(text);
+
+	if (!text_fits(interpreter, node, bytes)) {
+		g_free(text);
+		return TEXT("");
+	}
+	spend(interpreter, 1 + bytes / BYTES_PER_STEP);
+	interpreter->temporary_bytes += bytes;
 	g_ptr_array_add(interpreter->temporaries, text);
 	return TEXT(text);
 }
@@ -103,23 +120,30 @@ static G_GNUC_NO_INLINE union script_value read_map(ScriptInterpreter *interpret
 	if (table->map->aggregation == NODE_ASSIGN && node->type.kind != KIND_STRING)
 		return entry->value;
 	value = script_table_value(table, entry);
-	return node->type.kind == KIND_STRING ? keep(interpreter, g_strdup(value.text)) : value;
+	return node->type.kind == KIND_STRING ? keep(interpreter, node, g_strdup(value.text)) : value;
 }
 
 static G_GNUC_NO_INLINE void assign(ScriptInterpreter *interpreter, const ScriptNode *target, const ScriptNode *source)
 {
 	union script_value keys[SCRIPT_MAX_KEYS], value = {};
 	gboolean aggregates = script_node_aggregates(source);
+	ScriptTable *table;
 
 	if (!aggregates || source->count)
 		value = evaluate(interpreter, aggregates ? source->children[0] : source);
 
-	if (target->kind == NODE_VARIABLE)
+	if (target->kind == NODE_VARIABLE) {
 		interpreter->variables[target->number] = value;
-	else if (aggregates)
-		script_table_add(evaluate_keys(interpreter, target, keys), keys, value.number, interpreter->hit->times);
+		return;
+	}
+
+	table = evaluate_keys(interpreter, target, keys);
+	if (interpreter->is_over)
+		return;
+	if (aggregates)
+		script_table_add(table, keys, value.number, interpreter->hit->times);
 	else
-		script_table_set(evaluate_keys(interpreter, target, keys), keys, value);
+		script_table_set(table, keys, value);
 }
 
 static G_GNUC_NO_INLINE union script_value update(ScriptInterpreter *interpreter, const ScriptNode *node)
@@ -138,7 +162,8 @@ static G_GNUC_NO_INLINE union script_value update(ScriptInterpreter *interpreter
 
 		old = entry ? entry->value.number : 0;
 		new = script_operate(node->sign, old, operand * interpreter->hit->times, node->works_signed);
-		script_table_set(table, keys, NUMBER(new));
+		if (!interpreter->is_over)
+			script_table_set(table, keys, NUMBER(new));
 	}
 	return NUMBER(node->number ? old : new);
 }
@@ -146,8 +171,10 @@ static G_GNUC_NO_INLINE union script_value update(ScriptInterpreter *interpreter
 static G_GNUC_NO_INLINE void delete_entry(ScriptInterpreter *interpreter, const ScriptNode *map)
 {
 	union script_value keys[SCRIPT_MAX_KEYS];
+	ScriptTable *table = evaluate_keys(interpreter, map, keys);
 
-	script_table_delete(evaluate_keys(interpreter, map, keys), keys);
+	if (!interpreter->is_over)
+		script_table_delete(table, keys);
 }
 
 static guint64 operate(ScriptInterpreter *interpreter, const ScriptNode *node)
@@ -187,7 +214,7 @@ static union script_value read_string(ScriptInterpreter *interpreter, const Scri
 		return value;
 
 	length = number_at(interpreter, node, 1);
-	return length < strlen(value.text) ? keep(interpreter, g_strndup(value.text, length)) : value;
+	return length < strlen(value.text) ? keep(interpreter, node, g_strndup(value.text, length)) : value;
 }
 
 static void print_formatted(ScriptInterpreter *interpreter, const ScriptNode *node)
@@ -215,6 +242,8 @@ static void print_formatted(ScriptInterpreter *interpreter, const ScriptNode *no
 			script_format_text(line, conversion, text);
 		else
 			script_format_number(line, conversion, value.number);
+		if (!text_fits(interpreter, node, line->len))
+			return;
 	}
 	interpreter->output.style->message(&interpreter->output, "printf", line->str);
 }
@@ -265,6 +294,8 @@ static void print(ScriptInterpreter *interpreter, const ScriptNode *node)
 		output->style->value(output, first->type, evaluate(interpreter, first));
 	}
 
+	if (interpreter->is_over)
+		g_string_truncate(output->text, before);
 	spend(interpreter, (output->text->len - MIN(before, output->text->len)) / BYTES_PER_STEP);
 	if (output->text->len >= FLUSH_BYTES)
 		script_output_flush(output);
@@ -284,15 +315,16 @@ static G_GNUC_NO_INLINE union script_value call(ScriptInterpreter *interpreter, 
 		return NUMBER(g_random_int());
 	case NODE_KSYM:
 	case NODE_USYM:
-		return keep(interpreter,
+		return keep(interpreter, node,
 			    host->name_address(host->data, number_at(interpreter, node, 0), node->kind == NODE_USYM));
 	case NODE_STRNCMP:
 		first = evaluate(interpreter, node->children[0]).text;
 		second = evaluate(interpreter, node->children[1]).text;
 		return NUMBER(strncmp(first, second, number_at(interpreter, node, 2)) != 0);
 	case NODE_STRFTIME:
-		return keep(interpreter, script_format_time(node->children[0]->text,
-							    host->to_unix_ns(number_at(interpreter, node, 1))));
+		return keep(
+			interpreter, node,
+			script_format_time(node->children[0]->text, host->to_unix_ns(number_at(interpreter, node, 1))));
 	case NODE_CLEAR:
 		script_table_clear(whole_table(interpreter, node));
 		return NUMBER(0);
@@ -411,8 +443,10 @@ void script_interpreter_run(ScriptInterpreter *interpreter, const ScriptAction *
 
 	if (!action->predicate || hit->has_passed || evaluate(interpreter, action->predicate).number)
 		run_block(interpreter, action->body);
-	if (interpreter->temporaries->len)
+	if (interpreter->temporaries->len) {
 		g_ptr_array_set_size(interpreter->temporaries, 0);
+		interpreter->temporary_bytes = 0;
+	}
 }
 
 static int compare_names(const void *a, const void *b)

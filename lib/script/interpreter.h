@@ -6,6 +6,8 @@
 
 /* For one run of one action. A step is a turn of a short loop, or an entry of a map that a loop goes through. */
 #define SCRIPT_MAX_STEPS 1000000
+/* Likewise: the strings that it makes, with the line that it is printing. */
+#define SCRIPT_MAX_TEXT_BYTES (32U << 20)
 
 struct script_hit {
 	const union script_value *inputs; /* by their nodes' indexes; a join's strings lie in a GStrv */
@@ -21,13 +23,15 @@ typedef struct script_interpreter {
 	ScriptTable *tables;
 	gint64 max_steps;
 	gboolean has_exited;
-	const ScriptNode *endless_loop; /* the first that ran out of steps, which is an exit too; or NULL */
-	guint64 unread;			/* guarded reads that were of another address */
+	const ScriptNode *endless_loop;	 /* the first that ran out of steps, which is an exit too; or NULL */
+	const ScriptNode *too_much_text; /* the same for text */
+	guint64 unread;			 /* guarded reads that were of another address */
 
 	/* Of the action that is running. */
 	const struct script_hit *hit;
 	union script_value variables[SCRIPT_MAX_VARIABLES];
 	GPtrArray *temporaries;
+	gsize temporary_bytes;
 	gint64 steps_left;
 	guint loops;
 	gboolean is_over;

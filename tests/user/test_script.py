@@ -190,6 +190,23 @@ def test_endless_loop_is_ended(kstrobe, padding, turns):
     assert "-e:2:2: this loop was ended" in result.stderr
 
 
+@pytest.mark.parametrize("statement", [
+    "$t = @s;" * 70,
+    "while (1) {" + "$t = @s;" * 1000 + "}",
+    "$t = @s;" * 67 + "@n[@s] = count()",
+    "$t = @s;" * 67 + 'print(@s == "")',
+    '$t = @s; printf("' + "%s" * 1000 + '"' + ", $t" * 1000 + ")",
+], ids=["copies", "one turn", "key", "print", "one line"])
+def test_action_that_makes_too_much_text_is_ended(kstrobe, tmp_path, statement):
+    """67 copies fit. The statement that passes the limit does nothing."""
+    (tmp_path / "a.bt").write_text(f'BEGIN {{ @s = "{"x" * 500_000}";\n{statement}; print(2); exit() }}'
+                                   'END { print(@s != ""); clear(@s) }')
+    result = kstrobe("script", "-q", tmp_path / "a.bt", check=False)
+
+    assert (result.returncode, result.stdout.split()) == (1, ["1"])
+    assert "a.bt:2:" in result.stderr and "strings passed the limit of 32 MiB" in result.stderr
+
+
 def test_commands_output_stays_out_of_json(kstrobe):
     result = kstrobe("script", "-qe", "BEGIN { print(1) }", "-f", "json", "-c", "echo said")
 
