@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define MAX_TABLES 2048
 /* A module's arrival or end shifts the lines of /proc/kallsyms, so a reading that one disturbs is done again. */
@@ -148,6 +149,23 @@ static int compare_symbols(const void *left, const void *right, void *names)
 	return rank((char *)names + b->name) - rank((char *)names + a->name);
 }
 
+/*
+ * Nothing tells where a module's code ends, and from Linux 6.4 on its data lies apart, so generated code may follow.
+ * But the code takes whole pages, so the page on which its last function begins is its own.
+ */
+static void end_last_function(struct table *table)
+{
+	guint32 last = 0;
+
+	for (guint i = 0; i < table->symbols->len; i++) {
+		const struct symbol *symbol = &g_array_index(table->symbols, struct symbol, i);
+
+		if (symbol->name)
+			last = MAX(last, symbol->offset);
+	}
+	g_array_append_vals(table->symbols, &(struct symbol){ .offset = (last | (getpagesize() - 1)) + 1 }, 1);
+}
+
 static void keep_table(const struct reading *reading, const struct kernel_binary *binary)
 {
 	struct table *table = g_hash_table_lookup(reading->tables, binary);
@@ -155,6 +173,8 @@ static void keep_table(const struct reading *reading, const struct kernel_binary
 	if (!table || !table->symbols->len)
 		return;
 	g_hash_table_steal(reading->tables, binary);
+	if (binary != &reading->symbols->core)
+		end_last_function(table);
 	g_array_sort_with_data(table->symbols, compare_symbols, table->names->str);
 	g_hash_table_replace(reading->symbols->tables, key_of(binary->path, binary->identity.build_id), table);
 }

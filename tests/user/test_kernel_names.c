@@ -105,6 +105,22 @@ static void addresses_get_their_own_names(void **state)
 	assert_string_equal(owner(machine, sample(machine), 0x6000), "none");
 }
 
+/* A module's size counts its data, which may lie far away, and generated code is not always listed. */
+static void code_behind_a_module_does_not_get_its_last_name(void **state)
+{
+	const struct machine *machine = *state;
+	const guint page = getpagesize();
+	g_autofree char *symbols =
+		g_strdup_printf(CORE "%x t last\t[apart]\n100000 t long\t[apart]\n1f0000 d variable\t[apart]\n",
+				0x100000 + 2 * page + 0x10);
+
+	put(machine, "modules", "apart 1048576 0 - Live 0x100000\n");
+	put(machine, "kallsyms", symbols);
+	assert_name(machine, "[apart]", 2 * page, "long");
+	assert_name(machine, "[apart]", 3 * page - 1, "last");
+	assert_name(machine, "[apart]", 3 * page, "none");
+}
+
 static void hidden_addresses_give_no_names(void **state)
 {
 	const struct machine *machine = *state;
@@ -200,6 +216,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup_teardown(addresses_get_their_own_names, boot, halt),
+		cmocka_unit_test_setup_teardown(code_behind_a_module_does_not_get_its_last_name, boot, halt),
 		cmocka_unit_test_setup_teardown(hidden_addresses_give_no_names, boot, halt),
 		cmocka_unit_test_setup_teardown(module_goes_and_another_takes_its_address, boot, halt),
 		cmocka_unit_test_setup_teardown(module_that_fails_to_initialise_is_seen_by_its_folder, boot, halt),
