@@ -60,6 +60,19 @@ story("every name that is shown works as a filter", at(odd, { file: "1" }), asyn
   }
 });
 
+const hidden = "f(\x1b\\x07\u202e1\u{e0001})";
+
+story(
+  "a function with control characters in its name can be kept",
+  at(await web.serve(web.saved("hidden", `app;${hidden} 6\napp;${hidden}2 4\n`)), { view: "flame" }),
+  async (page) => {
+    await settled(page);
+    await web.clickAt(page, 0.5, 2);
+    await page.getByRole("link", { name: "Keep only" }).click();
+    await status(page, /60.00% matched/);
+  },
+);
+
 story(
   "a filter with or in it is narrowed as a whole",
   at(odd, { file: "1", where: "pid == 7 or pid == 8" }),

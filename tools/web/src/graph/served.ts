@@ -20,11 +20,26 @@ export function treeOf(block: Block<{ frames: Frames }>): CallTree {
   return tree;
 }
 
+/** What text_for_terminal() writes for a hidden character. Of those above U+FFFF, all begin with one of four pairs. */
+const ESCAPE = /(\\x[\da-f]{2}|\\u(?:1[13bd]|e0)[\da-f]{3}|\\u(?!d)[\da-f]{4})/;
+
+/** A graph's names are escaped and a query's are not. What looks like an escape may also be the name's own text. */
+function functionCondition(frames: Frames, frame: number): string {
+  const parts = frames.names[frame].split(ESCAPE);
+
+  if (parts.length === 1) return `function == ${quote(frameTitle(frames, frame))}`;
+
+  const patterns = parts.map((part, index) =>
+    index % 2 ? `(\\x{${part.slice(2)}}|\\${part})` : part.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"),
+  );
+  return `function =~ ${quote(`^${patterns.join("")}\\z`)}`;
+}
+
 /** In the query language, the samples that have this frame. The root has none. */
 export function conditionOf(frames: Frames, frame: number): string | undefined {
   const label = frames.labels[frame];
 
   if (label)
     return label[1] === null ? `not has(${quoteKey(label[0])})` : `${quoteKey(label[0])} == ${quote(label[1])}`;
-  return frames.kinds[frame] === "label" ? undefined : `function == ${quote(frameTitle(frames, frame))}`;
+  return frames.kinds[frame] === "label" ? undefined : functionCondition(frames, frame);
 }
