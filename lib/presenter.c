@@ -251,18 +251,41 @@ static void check_series(const Presenter *presenter, Profile *profile, const str
 		add_notice(profile, g_strdup_printf("%s has weights but no counts; use --value weight", series->event));
 }
 
+static gboolean add_frames(const Presenter *presenter, Profile *frames, const struct series *shown,
+			   struct report *report, GError **error)
+{
+	g_autoptr(GPtrArray) chosen = NULL;
+
+	if (!selection_apply(presenter->selection, frames, &report->view, error))
+		return FALSE;
+
+	/* It may lack a series whose first batch came between the two sums. */
+	report->frames_profile = frames;
+	report->frames_series = profile_add_series(frames, shown->profiler, shown->event, shown->unit, shown->source);
+	/* For the folded stacks that this adopts. */
+	chosen = presenter_choose_series(presenter, frames, FALSE, error);
+	return chosen != NULL;
+}
+
 gboolean presenter_show(const Presenter *presenter, Profile *profile, FILE *out, GError **error)
+{
+	return presenter_show_apart(presenter, profile, NULL, out, error);
+}
+
+gboolean presenter_show_apart(const Presenter *presenter, Profile *profile, Profile *frames, FILE *out, GError **error)
 {
 	g_autoptr(GPtrArray) keys = choose_keys(presenter), series = NULL;
 	struct report report = { .profile = profile, .is_one_of_many = presenter->is_stream };
 
 	report.view = (struct view){ presenter->measure, presenter->lines, (const char *const *)keys->pdata,
 				     presenter->format->flags & FORMAT_FOR_PEOPLE && !presenter->full_names };
+	for (guint i = 0; frames && i < frames->notices->len; i++)
+		profile_add_notice(profile, frames->notices->pdata[i]);
 	if (!selection_apply(presenter->selection, profile, &report.view, error))
 		return FALSE;
 	series = presenter_choose_series(presenter, profile,
 					 !(presenter->format->flags & (FORMAT_ALL_SERIES | FORMAT_FOR_VIEWER)), error);
-	if (!series)
+	if (!series || (frames && !add_frames(presenter, frames, series->pdata[0], &report, error)))
 		return FALSE;
 
 	for (guint i = 0; i < series->len; i++)

@@ -63,3 +63,6 @@ const struct series *presenter_select_series(const Presenter *presenter, Profile
  * It changes @profile.
  */
 gboolean presenter_show(const Presenter *presenter, Profile *profile, FILE *out, GError **error);
+
+/* The same for a survey that is summed twice: @profile by labels, and @frames by stacks. That may be NULL. */
+gboolean presenter_show_apart(const Presenter *presenter, Profile *profile, Profile *frames, FILE *out, GError **error);

@@ -3,20 +3,18 @@
 
 #include "lib/text.h"
 
-enum stack_state {
-	STACK_WHOLE,
-	STACK_INCOMPLETE,
-	STACK_TRUNCATED,
-};
+enum stack_state summary_state_under(enum frame_kind kind, const char *name)
+{
+	if (kind != FRAME_MARKER || g_str_equal(name, FRAME_WOKEN_BY))
+		return STACK_WHOLE;
+	return g_str_equal(name, FRAME_TRUNCATED) ? STACK_TRUNCATED : STACK_INCOMPLETE;
+}
 
 static enum stack_state state_under(const Profile *profile, const struct location *root)
 {
 	const struct function *function = profile_function(profile, profile_line(profile, root->line)->function);
 
-	if (root->kind != FRAME_MARKER || g_str_equal(profile_string(profile, function->name), FRAME_WOKEN_BY))
-		return STACK_WHOLE;
-	return g_str_equal(profile_string(profile, function->name), FRAME_TRUNCATED) ? STACK_TRUNCATED
-										     : STACK_INCOMPLETE;
+	return summary_state_under(root->kind, profile_string(profile, function->name));
 }
 
 struct summary summary_of_totals(const struct series *series)

@@ -6,6 +6,16 @@
 
 #include "lib/view.h"
 
+/* The collector stores these numbers. */
+enum stack_state {
+	STACK_WHOLE,
+	STACK_INCOMPLETE,
+	STACK_TRUNCATED,
+};
+
+/* That of all stacks whose outermost frame has this kind and name. */
+enum stack_state summary_state_under(enum frame_kind kind, const char *name);
+
 struct summary {
 	struct amount total;
 	struct amount unfiltered; /* the total, and what a filter left out */

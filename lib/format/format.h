@@ -14,6 +14,10 @@ struct report {
 	guint max_rows;		 /* of a table; 0 is no limit */
 	gboolean is_one_of_many; /* more reports will follow on the same output */
 	const char *function;	 /* whose callers and callees are asked for, or NULL */
+
+	/* For a survey whose profile has dropped its frames: the first series summed by those. Or both NULL. */
+	const Profile *frames_profile;
+	const struct series *frames_series;
 };
 
 enum format_flags {

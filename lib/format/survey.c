@@ -152,9 +152,10 @@ static json_t *survey_processes(const Profile *profile, const guint64 *by_set)
 }
 
 /* Binaries and functions by the innermost frame, and the names in all frames by what passes through them. */
-static void survey_frames(const struct report *report, const struct series *series, json_t *object)
+static void survey_frames(const struct report *report, json_t *object)
 {
-	const Profile *profile = report->profile;
+	const Profile *profile = report->frames_profile ?: report->profile;
+	const struct series *series = report->frames_series ?: report->series->pdata[0];
 	g_autofree guint64 *passing = passing_by_location(profile, series, &report->view);
 	g_autofree guint64 *leaves = g_new0(guint64, intern_count(profile->locations) + 1);
 	g_autoptr(Tally) binaries = tally_create(), functions = tally_create();
@@ -211,7 +212,7 @@ gboolean format_survey(const struct report *report, FILE *out, GError **error G_
 	json_object_set_new(object, "series", all);
 	json_object_set_new(object, "labels", survey_labels(report->profile, by_set));
 	json_object_set_new(object, "processes", survey_processes(report->profile, by_set));
-	survey_frames(report, chosen, object);
+	survey_frames(report, object);
 	json_dumpf(object, out, JSON_ENSURE_ASCII | JSON_COMPACT);
 	return TRUE;
 }

@@ -356,6 +356,41 @@ guint8 *match_possible(Query *query, const Profile *profile, GArray *entries, st
 	return NULL;
 }
 
+/* Splits each group by its members' @results. */
+static void split_groups(guint32 *groups, const guint8 *results, gsize count)
+{
+	g_autofree guint32 *parts = g_new0(guint32, 2 * (count + 1));
+	guint32 last = 0;
+
+	for (gsize i = 0; i < count; i++) {
+		guint32 *part = &parts[2 * groups[i] + results[i]];
+
+		*part = *part ?: ++last;
+		groups[i] = *part;
+	}
+}
+
+guint32 *match_alike(Query *query, const Profile *profile, GArray *entries, GError **error)
+{
+	struct matcher matcher = { .query = query, .profile = profile, .entries = entries };
+	g_autofree guint32 *groups = g_new0(guint32, entries->len + 1);
+
+	for (guint i = 0; i < query->comparisons->len; i++) {
+		const struct query_comparison *comparison = query->comparisons->pdata[i];
+		g_autofree guint8 *results = NULL;
+
+		if (comparison->field != FIELD_LABEL)
+			continue;
+		results = g_malloc0(entries->len + 1);
+		test_labels(&matcher, comparison, results);
+		split_groups(groups, results, entries->len);
+	}
+	if (!matcher.error)
+		return g_steal_pointer(&groups);
+	g_propagate_error(error, matcher.error);
+	return NULL;
+}
+
 guint8 *match_places(Query *query, const Profile *profile, Places *places, GError **error)
 {
 	struct matcher matcher = { .query = query, .profile = profile, .places = places };

@@ -26,6 +26,9 @@ struct known_labels {
 guint8 *match_possible(Query *query, const Profile *profile, GArray *entries, struct known_labels known,
 		       GError **error);
 
+/* For each of @entries, a number that it shares with those for which each comparison of a label turns out alike. */
+guint32 *match_alike(Query *query, const Profile *profile, GArray *entries, GError **error);
+
 /* A location, as one of the functions that were inlined at it. */
 struct place {
 	const struct location *location;

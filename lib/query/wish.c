@@ -30,12 +30,37 @@ static void append(MessagePool *pool, char ***keys, gsize *count, const char *ke
 
 void wish_add_key(MessagePool *pool, Wish *wish, const char *key)
 {
+	char **tested = wish->tested_keys;
+	gsize count = wish->n_tested_keys;
+
 	append(pool, &wish->keys, &wish->n_keys, key);
+	if (!is_among(tested, count, key))
+		return;
+
+	/* Copies of a wish share their lists. */
+	wish->tested_keys = message_pool_array(pool, count, sizeof(*tested));
+	wish->n_tested_keys = 0;
+	for (gsize i = 0; i < count; i++)
+		if (!g_str_equal(tested[i], key))
+			wish->tested_keys[wish->n_tested_keys++] = tested[i];
+}
+
+static void add_tested_key(MessagePool *pool, Wish *wish, const char *key)
+{
+	if (is_among(wish->keys, wish->n_keys, key))
+		return;
+	append(pool, &wish->keys, &wish->n_keys, key);
+	append(pool, &wish->tested_keys, &wish->n_tested_keys, key);
 }
 
 gboolean wish_keeps(const Wish *wish, const char *key)
 {
 	return wish->keeps_all_labels || is_among(wish->keys, wish->n_keys, key);
+}
+
+gboolean wish_only_tests(const Wish *wish, const char *key)
+{
+	return !wish->keeps_all_labels && is_among(wish->tested_keys, wish->n_tested_keys, key);
 }
 
 gboolean wish_tags(const Wish *wish, const char *key)
@@ -55,14 +80,41 @@ gboolean wish_takes_run(const Wish *wish, const char *run, const char *started_b
 	return !g_str_equal(started_by, STARTED_BY_REQUEST) && !g_str_equal(started_by, STARTED_BY_TRIGGER);
 }
 
-static void add_compared_keys(MessagePool *pool, Wish *wish, const Query *query)
+static void add_compared_keys(MessagePool *pool, Wish *wish, const Query *query,
+			      void (*add)(MessagePool *pool, Wish *wish, const char *key))
 {
 	for (guint i = 0; query && i < query->comparisons->len; i++) {
 		const struct query_comparison *comparison = query->comparisons->pdata[i];
 
 		if (comparison->field == FIELD_LABEL)
-			wish_add_key(pool, wish, comparison->key.text);
+			add(pool, wish, comparison->key.text);
 	}
+}
+
+static gboolean uses_frames(const Query *query)
+{
+	return query && query_uses(query, FIELD_FUNCTION, FIELD_KIND);
+}
+
+/* Removing frames can bring a marker to the root. Folding and renaming leave both the root's state and labels alone. */
+static gboolean rule_needs_frames(const Wish *wish, const struct schema_rule *rule)
+{
+	if (rule->action != RULE_TAG)
+		return rule->action == RULE_REMOVE;
+	return (rule->frames[ROLE_SELF] || uses_frames(rule->where)) &&
+	       (wish_keeps(wish, rule->key) || (rule->place_key && wish_keeps(wish, rule->place_key)));
+}
+
+static gboolean schemas_need_frames(const Wish *wish, const GPtrArray *schemas)
+{
+	for (guint i = 0; schemas && i < schemas->len; i++) {
+		const GArray *rules = ((const Schema *)schemas->pdata[i])->rules;
+
+		for (guint j = 0; j < rules->len; j++)
+			if (rule_needs_frames(wish, &g_array_index(rules, struct schema_rule, j)))
+				return TRUE;
+	}
+	return FALSE;
 }
 
 void wish_add_schemas(MessagePool *pool, Wish *wish, const GPtrArray *schemas)
@@ -73,13 +125,14 @@ void wish_add_schemas(MessagePool *pool, Wish *wish, const GPtrArray *schemas)
 		for (guint j = 0; j < rules->len; j++) {
 			const struct schema_rule *rule = &g_array_index(rules, struct schema_rule, j);
 
-			add_compared_keys(pool, wish, rule->where);
+			add_compared_keys(pool, wish, rule->where, wish_add_key);
 			if (rule->key)
 				append(pool, &wish->tagged_keys, &wish->n_tagged_keys, rule->key);
 			if (rule->place_key)
 				append(pool, &wish->tagged_keys, &wish->n_tagged_keys, rule->place_key);
 		}
 	}
+	wish->drops_frames = wish->drops_frames && !schemas_need_frames(wish, schemas);
 }
 
 static gint64 round_up_to_ms(gint64 ns)
@@ -115,7 +168,8 @@ static void add_times(MessagePool *pool, Wish *wish, const Query *query, gint64 
 	}
 }
 
-Wish *wish_of_selection(MessagePool *pool, Selection *selection, struct time_range range, const char *run)
+/* It lacks the keys of the condition, and the schemas. */
+static Wish *begin_wish(MessagePool *pool, Selection *selection, struct time_range range, const char *run)
 {
 	Wish *wish = message_pool_message(pool, &kstrobe__v1__wish__descriptor);
 	const Query *query = selection->query;
@@ -126,24 +180,46 @@ Wish *wish_of_selection(MessagePool *pool, Selection *selection, struct time_ran
 	wish->run = (char *)(run ?: "");
 	wish->where = query->where ? query->where_text->str : "";
 
-	add_compared_keys(pool, wish, query);
 	for (guint i = 0; i < query->keys->len; i++)
 		if (g_array_index(query->keys, struct query_key, i).field == FIELD_LABEL)
 			wish_add_key(pool, wish, g_array_index(query->keys, struct query_key, i).key.text);
-	wish_add_schemas(pool, wish, selection->schemas);
 	add_times(pool, wish, query, range.since_unix_ns);
 	return wish;
 }
 
+Wish *wish_of_selection(MessagePool *pool, Selection *selection, struct time_range range, const char *run)
+{
+	Wish *wish = begin_wish(pool, selection, range, run);
+
+	add_compared_keys(pool, wish, selection->query, wish_add_key);
+	wish_add_schemas(pool, wish, selection->schemas);
+	return wish;
+}
+
+static gboolean can_drop_frames(const Presenter *presenter)
+{
+	const struct format *format = presenter->format;
+	const Query *query = presenter->selection->query;
+
+	for (guint i = 0; i < query->keys->len; i++)
+		if (!view_key_is_label(g_array_index(query->keys, struct query_key, i).name))
+			return FALSE;
+	if (uses_frames(query))
+		return FALSE;
+	return format->write == format_survey ||
+	       (query->keys->len && (format->write == format_top || format->write == format_json));
+}
+
 Wish *wish_of_presenter(MessagePool *pool, const Presenter *presenter, struct time_range range, const char *run)
 {
-	Wish *wish = wish_of_selection(pool, presenter->selection, range, run);
+	Wish *wish = begin_wish(pool, presenter->selection, range, run);
 	const struct format *format = presenter->format;
 
 	wish->event = presenter->event ?: "";
 	wish->profiler = presenter->profiler ?: "";
 	wish->wants_timelines = !!(format->flags & FORMAT_TIMES);
 	wish->keeps_all_labels = !!(format->flags & FORMAT_ALL_LABELS);
+	wish->drops_frames = can_drop_frames(presenter);
 	if (presenter_root_label(presenter))
 		wish_add_key(pool, wish, presenter_root_label(presenter));
 	if (format->write == format_survey)
@@ -155,7 +231,20 @@ Wish *wish_of_presenter(MessagePool *pool, const Presenter *presenter, struct ti
 		wish_add_key(pool, wish, LABEL_LATENCY);
 		wish_add_key(pool, wish, LABEL_CALL_LATENCY);
 	}
+	add_compared_keys(pool, wish, presenter->selection->query, add_tested_key);
+	wish_add_schemas(pool, wish, presenter->selection->schemas);
 	return wish;
+}
+
+Wish *wish_of_frames(MessagePool *pool, const Wish *wish)
+{
+	Wish *frames = message_pool_message(pool, &kstrobe__v1__wish__descriptor);
+
+	*frames = *wish;
+	frames->keeps_all_labels = frames->drops_frames = FALSE;
+	/* This keeps rollups out, which reach further back than the labels do. */
+	add_tested_key(pool, frames, LABEL_HOST);
+	return frames;
 }
 
 void wish_finish(const Wish *wish, Selection *selection, Profile *sum)

@@ -13,15 +13,19 @@ typedef Kstrobe__V1__Wish Wish;
 /* It lies in @pool, and points into @selection, whose offsets of time now count from the start of @range. */
 Wish *wish_of_selection(MessagePool *pool, Selection *selection, struct time_range range, const char *run);
 
-/* The same for all that a prepared presenter shows. */
+/* The same for all that a prepared presenter shows; but for a survey that drops frames, see wish_of_frames(). */
 Wish *wish_of_presenter(MessagePool *pool, const Presenter *presenter, struct time_range range, const char *run);
+
+/* The frames of the samples that @wish, a survey's, is about, with no more labels than choosing those takes. */
+Wish *wish_of_frames(MessagePool *pool, const Wish *wish);
 
 void wish_add_key(MessagePool *pool, Wish *wish, const char *key);
 
-/* For schemas that will apply to the sum. @schemas may be NULL. */
+/* For schemas that will apply to the sum. Frames that they need are no longer dropped. @schemas may be NULL. */
 void wish_add_schemas(MessagePool *pool, Wish *wish, const GPtrArray *schemas);
 
 gboolean wish_keeps(const Wish *wish, const char *key);
+gboolean wish_only_tests(const Wish *wish, const char *key);
 gboolean wish_tags(const Wish *wish, const char *key);
 
 /* Whether it names a series of snapshots, or their profiler. Only then are they read, since no rollup has them. */

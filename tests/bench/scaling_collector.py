@@ -73,6 +73,7 @@ def measure_steps(collector: Collector, hosts: int) -> dict[str, Cost]:
     assert collector.ask("/v1/query", since=f"@{hour}").json()["samples"] == hosts * STACKS
     step("A flame graph of all", lambda: query(format="graph"), 3)
     step("A query by host", lambda: query(where="host =~ '[0-8]$'", by="host"), 3)
+    step("The viewer's overview", lambda: query(format="survey"), 3)
     step("Rolling up", lambda: ask(collector, "/v1/upkeep", b""))
 
     step("A poll from each", lambda: send("/v1/fleet/poll", poll_of))

@@ -101,6 +101,7 @@ static struct store_choice read_choice(void)
 	choice.labels.ids = read_list(sizeof(guint64));
 	choice.labels.groups = read_list(sizeof(guint32));
 	choice.bucket_ms = read_time();
+	choice.by_class = read_number() != 0;
 	return choice;
 }
 
@@ -186,7 +187,7 @@ static void sum(Store *store, GError **error)
 	g_auto(Choice) choice = read_choice();
 	g_autoptr(GArray) sums = store->sum(store, &choice, error);
 
-	if (!sums || !store_identify_sums(store, sums, error))
+	if (!sums || (!choice.by_class && !store_identify_sums(store, sums, error)))
 		return;
 	for (guint i = 0; i < sums->len; i++) {
 		const struct store_sum *one = &g_array_index(sums, struct store_sum, i);

@@ -18,6 +18,7 @@ HOUR = 3_600_000
 DAY = 24 * HOUR
 WEEK = 7 * DAY
 SUM_MAX = 2**63 - 1
+STACK_CLASSES = 4
 LAST_KEY = "\U0010ffff"
 
 Results = list[tuple[Any, ...]]
@@ -58,6 +59,7 @@ class Choice(NamedTuple):
     from_ms: int = 0
     to_ms: int = SUM_MAX
     batches: list[int] | None = None
+    by_class: bool = False
 
 
 def service_of(series: int) -> int:
@@ -122,7 +124,7 @@ class Store:
         labels = (list(choice.labels), list(choice.labels.values())) if choice.labels else (None, None)
         return sorted(self.call(name, choice.tier, choice.from_ms, choice.to_ms, choice.batches, list(choice.series),
                                 list(choice.series.values()), list(set(map(service_of, choice.series))), labels,
-                                choice.bucket_ms))
+                                choice.bucket_ms, int(choice.by_class)))
 
     def records(self, kind: str, first: str = "", last: str = LAST_KEY) -> list[tuple[str, bytes]]:
         return [(key.decode(), value) for key, value in self.call("get_records", kind, first, last)]
@@ -182,7 +184,8 @@ class Model:
             if not choice.labels or entry.labels in choice.labels:
                 bucket_ms = choice.bucket_ms and batch.time_ms // choice.bucket_ms * choice.bucket_ms
                 labels_group = choice.labels[entry.labels] if choice.labels else 0
-                entries[choice.series[row.series], labels_group, bucket_ms, entry.stack].append(entry)
+                stack = entry.stack % STACK_CLASSES if choice.by_class else entry.stack
+                entries[choice.series[row.series], labels_group, bucket_ms, stack].append(entry)
         return sorted((*key, *summed(amounts)) for key, amounts in entries.items())
 
     def count_batches(self, from_ms: int, to_ms: int) -> Results:

@@ -3,20 +3,24 @@
 
 import gzip
 import json
+import os
 import random
 import time
 from urllib.parse import unquote
 
 import pytest
 
-from batches import KERNEL, MARKER, Builder, Frame, named, typical, TYPICAL_FOLDED
+from batches import KERNEL, MARKER, Builder, Frame, named, typical, TYPICAL_FOLDED, zstd
+from web_servers import WebServer
 
 HOUR = 3600
 THIS_HOUR = int(time.time()) // HOUR * HOUR
 EARLIER = THIS_HOUR - 5 * HOUR
 FRAMES = ["main", "serve", "parse", named("memcpy", "/lib/libc.so.6"), named("__x64_sys_read", "[kernel]", KERNEL),
           Frame((("outer", "a.c", 3), ("inner", "a.h", 9)), "/usr/bin/app", 0x40),
-          Frame(binary="/usr/bin/xz", offset=7), named("[incomplete]", "", MARKER)]
+          Frame(binary="/usr/bin/xz", offset=7),
+          *(named(name, "", MARKER) for name in ("[incomplete]", "[truncated]", "[woken by]"))]
+MAX_SUMS = 2**22
 
 
 def at(seconds, builder):
@@ -63,6 +67,24 @@ QUERIES = [
     {"where": f"time >= @{EARLIER + 1000} and time < @{EARLIER + 2 * HOUR} or service == db", "by": "service"},
     {"format": "folded", "lines": ""},
     {"format": "folded", "by": "service", "schema": "syscalls", "where": "service == web or has(syscall)"},
+    {"by": "thread", "where": "host != h0 or pid >= 2 and not service =~ b$"},
+    {"by": "host", "where": "function == parse and pid != 1"},
+    {"by": "host", "schema": "remove kind == user"},
+    {"by": "host", "schema": "fold function == main\ntag step = early at function == parse"},
+    {"by": "step", "schema": "tag step = early at function == parse"},
+    {"by": "side", "schema": "tag step = early at function == parse\ntag side = left where step == early"},
+    {"by": "side", "where": "pid != 0", "schema": "tag side = left where pid == 2"},
+]
+SURVEYS = [
+    {},
+    {"event": "page-faults", "value": "samples", "lines": ""},
+    {"where": "host != h0 or pid >= 2 and not service =~ b$"},
+    {"where": f"time >= @{EARLIER + 1000} or thread == a"},
+    {"where": "service == none"},
+    {"where": "function == parse and pid != 1"},
+    {"schema": "remove kind == user"},
+    {"schema": "rename parse to read where pid == 2\ntag side = left where host == h1", "where": "pid != 0"},
+    {"schema": "tag step = early at function == parse"},
 ]
 
 
@@ -70,11 +92,16 @@ def comparable(text):
     if not text.startswith("{"):
         return sorted(text.splitlines())
     report = json.loads(text)
-    return {**{key: report[key] for key in ("samples", "weight", "unit", "lost", "throttled", "incomplete")},
+    summary = "samples", "weight", "unit", "lost", "throttled", "incomplete", "truncated"
+    return {**{key: report[key] for key in summary},
             "unfiltered": report.get("unfiltered"), "rows": sorted(report["rows"], key=json.dumps)}
 
 
-def flags_of(query):
+def flags_of(query, folder):
+    """A command takes rules in a file."""
+    if " " in query.get("schema", ""):
+        (folder / "own.schema").write_text(query["schema"])
+        query = {**query, "schema": folder / "own.schema"}
     return [f"--{name}={value}" if value else f"--{name}" for name, values in query.items()
             for value in (values if isinstance(values, list) else [values])]
 
@@ -83,14 +110,15 @@ def test_answers_are_those_of_report_before_and_after_rolling_up(collector, kstr
     batches = list(random_fleet())
     (tmp_path / "all").write_bytes(b"".join(batch.framed() for batch in batches))
     queries = [{"format": "json", **query} for query in QUERIES]
-    expected = [comparable(kstrobe("report", tmp_path / "all", *flags_of(query)).stdout) for query in queries]
+    expected = [comparable(kstrobe("report", tmp_path / "all", *flags_of(query, tmp_path)).stdout)
+                for query in queries]
 
     def check():
         for query, wanted in zip(queries, expected):
             answer = collector.ask("/v1/query", since="1d", **query)
             assert answer.status == 200, (query, answer.text)
             assert comparable(answer.text) == wanted, query
-            shown = kstrobe("query", "--server", collector.url, "--since", "1d", *flags_of(query))
+            shown = kstrobe("query", "--server", collector.url, "--since", "1d", *flags_of(query, tmp_path))
             assert comparable(shown.stdout) == wanted, query
 
     send(collector, *batches[1:])
@@ -100,6 +128,51 @@ def test_answers_are_those_of_report_before_and_after_rolling_up(collector, kstr
     check()
     assert collector.ask("/v1/upkeep", b"").status == 204
     check()
+
+
+def test_surveys_are_those_of_the_files(collector, kstrobe, tmp_path):
+    def survey(server, query):
+        answer = server.ask("/v1/query", since="1d", format="survey", **query)
+        assert answer.status == 200, (query, answer.text)
+        # Files add up their batches' durations, and a collector gives their span.
+        return {**answer.json(), "duration_ns": None}
+
+    batches = list(random_fleet())
+    (tmp_path / "all").write_bytes(b"".join(batch.framed() for batch in batches))
+    send(collector, *batches)
+    assert collector.ask("/v1/upkeep", b"").status == 204
+
+    with WebServer(tmp_path / "all") as files:
+        for query in SURVEYS:
+            assert survey(collector, query) == survey(files, query), query
+        assert all(survey(files, {})[state]["weight"] for state in ("incomplete", "truncated"))
+
+
+def test_hosts_times_stacks_may_be_past_the_limit_of_sums(collector, kstrobe):
+    hosts, side = 1100, 64
+    batch = at(time.time(), Builder(host="h")).series()
+    roots = [named("[incomplete]", "", MARKER), named("[truncated]", "", MARKER), *map(named, map(str, range(2, side)))]
+    leaves = [batch.location(named(f"leaf{number}")) for number in range(side)]
+    for root in [batch.stack(0, batch.location(frame)) for frame in roots]:
+        for leaf in leaves:
+            batch.sample(batch.stack(root, leaf), 0, 1)
+    name = list(batch.message.strings).index("h")
+
+    def of_host(number):
+        batch.message.id, batch.message.strings[name] = os.urandom(16), f"h{number}"
+        return batch.plain()
+
+    assert (hosts - 1) * side**2 > MAX_SUMS
+    for first in range(0, hosts, 50):
+        assert collector.ask("/v1/batches", zstd(b"".join(map(of_host, range(first, first + 50))))).status == 204
+
+    table = json.loads(kstrobe("query", "--server", collector.url, "--by", "host", "-f", "json").stdout)
+    assert {row["host"]: row["weight"] for row in table["rows"]} == {f"h{number}": side**2 for number in range(hosts)}
+    assert table["incomplete"]["weight"] == table["truncated"]["weight"] == hosts * side
+
+    survey = collector.ask("/v1/query", format="survey", where="host != h0").json()
+    assert [(tally["key"], tally["distinct"]) for tally in survey["labels"]] == [("host", hosts - 1)]
+    assert dict(survey["leaf_functions"]["values"]) == {f"leaf{number}": (hosts - 1) * side for number in range(side)}
 
 
 def test_range_takes_the_batches_whose_middle_is_in_it(collector):
@@ -199,6 +272,8 @@ def test_old_samples_stay_by_service_and_hour_and_then_go(start_collector, store
     assert second.ask("/v1/query", since="90d", format="folded", by="service").text == "s;f1 1\ns;f10 10\n"
     by_host = second.ask("/v1/query", since="90d", format="folded", by="host")
     assert by_host.text == "h;f1 1\n" and "past retention.raw" in unquote(by_host.headers["Kstrobe-Notice"])
+    survey = second.ask("/v1/query", since="90d", format="survey").json()
+    assert (survey["weight"], survey["functions"]["values"]) == (1, [["f1", 1]])
     late = second.ask("/v1/batches", at(THIS_HOUR - 10 * 24 * HOUR + 70, typical()).framed())
     assert (late.status, "retention.raw" in late.text) == (422, True)
     second.stop()
@@ -215,7 +290,20 @@ def test_collectors_own_schemas_apply_to_every_query(start_collector, tmp_path):
 
     for where in "heat == high", "heat.at =~ ^hot":
         assert collector.ask("/v1/query", where=where).json()["weight"] == 600_000_000
+    assert {row["heat"]: row["weight"] for row in collector.ask("/v1/query", by="heat").json()["rows"]} == {
+        "high": 600_000_000, None: 400_000_000}
+    assert {tally["key"]: tally["total"] for tally in collector.ask("/v1/query", format="survey").json()["labels"]}[
+        "heat"] == 600_000_000
     assert "mid" not in collector.ask("/v1/query", format="folded", schema="remove function == mid").text
+
+
+def test_label_that_the_collectors_schema_compares_keeps_its_values(start_collector, tmp_path):
+    (tmp_path / "own.schema").write_text("tag side = left where pid == 2\n")
+    collector = start_collector(schemas=str(tmp_path / "own.schema"))
+    send(collector, at(time.time(), Builder()).series().add(["f"], 1, pid=1).add(["f"], 10, pid=2))
+
+    rows = collector.ask("/v1/query", by="side", where="pid > 0").json()["rows"]
+    assert {row["side"]: row["weight"] for row in rows} == {"left": 10, None: 1}
 
 
 @pytest.mark.parametrize("parameters, status, words", [

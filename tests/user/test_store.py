@@ -80,6 +80,9 @@ def test_store_agrees_with_the_model(opened, seed):
         choice = world.choice(shape)
         for name in "sum", ("list_series", "list_labels")[shape % 2]:
             assert opened.ask(name, choice) == getattr(model, name)(choice), (name, choice)
+        if shape < 12:
+            by_class = choice._replace(by_class=True)
+            assert opened.ask("sum", by_class) == model.sum(by_class), by_class
         answered += bool(model.sum(choice))
 
     assert answered > 16

@@ -109,6 +109,9 @@ def check_store(kstrobe, collector):
     rows = json.loads(kstrobe(*query, "-e", "timer", "--by", "service,function", "-f", "json").stdout)["rows"]
     assert {(row["service"], row["function"]): row["self"] for row in rows if row["self"]} == {
         ("shop", "größe"): 600_000_001, ("db", "ksys_write"): 250_000_002, ("shop", "weigh"): 90_000_007}
+    # The ids of stacks tell this.
+    summary = json.loads(kstrobe(*query, "-e", "timer", "--by", "service", "-f", "json").stdout)
+    assert (summary["incomplete"]["weight"], summary["truncated"]["weight"]) == (250_000_002, 0)
 
 
 @versions_of("sqlite")

@@ -6,6 +6,9 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "lib/summary.h"
+#include "tools/collector/store/store.h"
+
 /* So that equal numbers of different kinds have different ids. */
 enum seed {
 	SEED_SERIES = 1,
@@ -153,6 +156,24 @@ static guint64 *identify_locations(MessagePool *pool, const BatchMessage *batch,
 	return ids;
 }
 
+static enum stack_state state_under(const BatchMessage *batch, guint32 location)
+{
+	guint32 line = location ? batch->locations->line[location - 1] : 0;
+	guint32 function = line ? batch->lines->function[line - 1] : 0;
+
+	return summary_state_under(location ? (enum frame_kind)batch->locations->kind[location - 1] : FRAME_NATIVE,
+				   batch_string(batch, function ? batch->functions->name[function - 1] : 0));
+}
+
+static guint64 identify_stack(const BatchMessage *batch, const struct word_ids *ids, guint32 stack)
+{
+	guint32 location = batch->stacks->location[stack - 1];
+	guint64 caller = ids->stacks[batch_caller(batch, stack)];
+	guint64 hash = HASH(SEED_STACK, caller, ids->locations[location]) / STORE_STACK_CLASSES ?: 1;
+
+	return hash * STORE_STACK_CLASSES + (caller ? caller % STORE_STACK_CLASSES : state_under(batch, location));
+}
+
 /* Tables refer only to earlier tables and entries, so each is one pass. */
 struct word_ids words_identify(MessagePool *pool, const BatchMessage *batch)
 {
@@ -163,8 +184,7 @@ struct word_ids words_identify(MessagePool *pool, const BatchMessage *batch)
 		ids.strings[i + 1] = *batch->strings[i] ? hash_text(batch->strings[i]) : 0;
 	ids.locations = identify_locations(pool, batch, ids.strings);
 	for (guint32 id = 1; id <= batch->stacks->n_location; id++)
-		ids.stacks[id] = HASH(SEED_STACK, ids.stacks[batch_caller(batch, id)],
-				      ids.locations[batch->stacks->location[id - 1]]);
+		ids.stacks[id] = identify_stack(batch, &ids, id);
 	return ids;
 }
 

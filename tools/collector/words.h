@@ -35,7 +35,7 @@ Kstrobe__Store__Label words_label_of(const BatchMessage *batch, const Kstrobe__V
 guint32 words_add_labels(Profile *profile, const SeriesWord *word, gboolean (*keeps)(const char *key, const void *data),
 			 const void *data);
 
-/* The ids of a batch's parts, by its own. Stack 0 has id 0. */
+/* The ids of a batch's parts, by its own. Stack 0 has id 0. A stack's class in the store is its enum stack_state. */
 struct word_ids {
 	guint64 *strings, *locations, *stacks;
 };

@@ -12,7 +12,7 @@
 
 struct shown {
 	const Presenter *presenter;
-	Profile *sum;
+	Profile *sum, *frames;
 };
 
 static Schema *load_schema(const Archive *archive, const char *text, GError **error)
@@ -113,7 +113,8 @@ gboolean reports_reply(Request *request, const struct format *format, report_wri
 	return request_reply(request, media_type_of(format), g_byte_array_free_to_bytes(g_steal_pointer(&report)));
 }
 
-Profile *reports_fetch(const Archive *archive, Request *request, Presenter *presenter, GError **error)
+/* A fleet's labels times its stacks are too many, so its survey is two sums. That by stacks goes to @frames. */
+static Profile *fetch(const Archive *archive, Request *request, Presenter *presenter, Profile **frames, GError **error)
 {
 	const char *since = request_parameter(request, "since") ?: archive->kind == ARCHIVE_FILES ? "@0" : NULL;
 	struct demand demand = { .files = request_parameters(request, "file") };
@@ -125,20 +126,37 @@ Profile *reports_fetch(const Archive *archive, Request *request, Presenter *pres
 		return NULL;
 	demand.selection = presenter->selection;
 	demand.wish = wish_of_presenter(pool, presenter, demand.range, request_parameter(request, "run"));
+
+	/* Frames are read first, so that batches which come meanwhile never make a share of the total too large. */
+	if (frames && archive->kind == ARCHIVE_FLEET && presenter->format->write == format_survey &&
+	    demand.wish->drops_frames) {
+		struct demand of_frames = demand;
+
+		of_frames.wish = wish_of_frames(pool, demand.wish);
+		*frames = archive->read(archive, &of_frames, error);
+		if (!*frames)
+			return NULL;
+	}
 	return archive->read(archive, &demand, error);
+}
+
+Profile *reports_fetch(const Archive *archive, Request *request, Presenter *presenter, GError **error)
+{
+	return fetch(archive, request, presenter, NULL, error);
 }
 
 static gboolean show(void *data, FILE *out, GError **error)
 {
 	const struct shown *shown = data;
 
-	return presenter_show(shown->presenter, shown->sum, out, error);
+	return presenter_show_apart(shown->presenter, shown->sum, shown->frames, out, error);
 }
 
 gboolean reports_serve(const Archive *archive, Request *request, GError **error)
 {
 	g_auto(Presenter) presenter = { 0 };
-	g_autoptr(Profile) sum = reports_fetch(archive, request, &presenter, error);
+	g_autoptr(Profile) frames = NULL;
+	g_autoptr(Profile) sum = fetch(archive, request, &presenter, &frames, error);
 
-	return sum && reports_reply(request, presenter.format, show, &(struct shown){ &presenter, sum }, error);
+	return sum && reports_reply(request, presenter.format, show, &(struct shown){ &presenter, sum, frames }, error);
 }

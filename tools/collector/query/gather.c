@@ -12,7 +12,7 @@
 
 static gboolean check(const Wish *wish, GError **error)
 {
-	if (wish->n_keys > MAX_KEYS || wish->n_tagged_keys > MAX_KEYS)
+	if (wish->n_keys > MAX_KEYS || wish->n_tagged_keys > MAX_KEYS || wish->n_tested_keys > MAX_KEYS)
 		return error_usage(error, "a query may name at most %d labels", MAX_KEYS);
 	return (wish->since_unix_ms >= 0 && wish->until_unix_ms >= 0 && wish->bucket_ms >= 0) ||
 	       error_usage(error, "a query's times cannot be negative");

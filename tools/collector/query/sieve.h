@@ -7,7 +7,7 @@
 
 struct sifted {
 	gboolean may_match;
-	guint32 kept; /* a set of labels in the sum */
+	guint32 kept; /* a set of labels in the sum; for keys that are only tested, it may be another's */
 };
 
 /*

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "tools/collector/query/stacks.h"
 
+#include "lib/summary.h"
 #include "tools/collector/id_map.h"
 #include "tools/collector/words.h"
 
@@ -121,4 +122,20 @@ guint32 *stacks_read(Store *store, const GArray *handles, Profile *profile, GErr
 		is_read = read_portion(store, handles, first, &reading, error);
 	id_map_deinit(&reading.location_places);
 	return is_read ? g_steal_pointer(&stacks) : NULL;
+}
+
+static guint32 add_marker(Profile *profile, const char *name)
+{
+	struct location marker = { .line = profile_add_named_line(profile, name), .kind = FRAME_MARKER };
+
+	return profile_add_stack(profile, 0, profile_add_location(profile, marker));
+}
+
+guint32 *stacks_of_classes(Profile *profile)
+{
+	guint32 *stacks = g_new0(guint32, STORE_STACK_CLASSES);
+
+	stacks[STACK_INCOMPLETE] = add_marker(profile, FRAME_INCOMPLETE);
+	stacks[STACK_TRUNCATED] = add_marker(profile, FRAME_TRUNCATED);
+	return stacks;
 }

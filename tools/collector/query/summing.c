@@ -169,6 +169,7 @@ static gboolean add_piece(struct summing *summing, const struct piece *piece, GE
 			return TRUE;
 	}
 
+	choosing.asked.by_class = summing->wish->drops_frames;
 	sums = summing->store->sum(summing->store, &choosing.asked, error);
 	if (!sums)
 		return FALSE;
@@ -201,11 +202,21 @@ static guint32 join_labels(const struct summing *summing, const struct group *gr
 	return profile_add_label_set(summing->sum, (struct label *)labels->data, labels->len);
 }
 
+/* Gives the profile's stacks, by the number that each sum has for its own afterwards. */
+static guint32 *add_stacks(const struct summing *summing, GError **error)
+{
+	g_autoptr(GArray) handles = NULL;
+
+	if (summing->wish->drops_frames)
+		return stacks_of_classes(summing->sum);
+	handles = store_list_stacks(summing->sums);
+	return stacks_read(summing->store, handles, summing->sum, error);
+}
+
 static gboolean add_entries(const struct summing *summing, GError **error)
 {
 	const struct store_sum *sums = (const struct store_sum *)summing->sums->data;
-	g_autoptr(GArray) handles = store_list_stacks(summing->sums);
-	g_autofree guint32 *stacks = stacks_read(summing->store, handles, summing->sum, error);
+	g_autofree guint32 *stacks = add_stacks(summing, error);
 	g_autoptr(GArray) sets = g_array_new(FALSE, FALSE, sizeof(guint32));
 	g_autoptr(Intern) cases = intern_create();
 	const gsize case_bytes = offsetof(struct store_sum, stack);

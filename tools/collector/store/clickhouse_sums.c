@@ -16,6 +16,8 @@
 	"toUInt64(if(sum(toFloat64(" column ")) > 1.4e19 OR sum(" column ") > 9223372036854775807, " \
 	"9223372036854775807, sum(" column ")))"
 
+#define STACK_CLASS "toUInt64(bitAnd(arrayJoin(stacks), " G_STRINGIFY(STORE_STACK_CLASSES) " - 1))"
+
 const char *clickhouse_table_of(enum store_tier tier)
 {
 	return tier == TIER_RAW ? "raw" : "hourly";
@@ -124,6 +126,7 @@ static void select_sums(Call *call, const struct store_choice *choice, gboolean 
 			   keys = g_string_new(NULL), sql = g_string_new(NULL);
 	gboolean is_nested = by_series && by_labels;
 	const char *bucket = choice->bucket_ms ? "bucket, " : "";
+	const char *stack = choice->by_class ? STACK_CLASS : "arrayJoin(stacks)";
 
 	if (choice->labels.ids) {
 		call_attach(call, "chosen_labels", choice->labels.ids, NULL);
@@ -137,7 +140,7 @@ static void select_sums(Call *call, const struct store_choice *choice, gboolean 
 		g_string_printf(columns, "intDiv(time_ms, " SIGNED ") * " SIGNED " AS bucket, ", choice->bucket_ms,
 				choice->bucket_ms);
 
-	g_string_printf(sql, "SELECT %s%sarrayJoin(stacks) AS stack, %s %s GROUP BY %s%sstack", keys->str, columns->str,
+	g_string_printf(sql, "SELECT %s%s%s AS stack, %s %s GROUP BY %s%sstack", keys->str, columns->str, stack,
 			SUM("each_weight") " AS summed_weight, " SUM("each_samples") " AS summed_samples", rows->str,
 			keys->str, bucket);
 

@@ -145,6 +145,8 @@ struct summing {
 	gboolean has_labels;
 	IdMap labels; /* places in the choice's mapping, from 1, by number; labels of one group have one place */
 	const guint32 *labels_groups;
+	gboolean by_class;
+	IdMap classes; /* each plus 1, by a stack's number */
 };
 
 static int compare_parts(const struct chosen_row *a, const struct chosen_row *b)
@@ -216,6 +218,17 @@ static void add_entry(struct summing *summing, const struct chosen_row *row, con
 	sum_add(&sum->samples, entry->amount.samples);
 }
 
+static guint64 class_of(struct summing *summing, guint64 stack)
+{
+	guint64 known = id_map_get(&summing->classes, stack);
+
+	if (!known) {
+		known = (stack ? sqlite_id_of(summing->connection, stack) % STORE_STACK_CLASSES : 0) + 1;
+		id_map_set(&summing->classes, stack, known);
+	}
+	return known - 1;
+}
+
 static void add_row(struct summing *summing, const struct chosen_row *row)
 {
 	struct packed_reader reader = entries_of(summing->connection, row->rowid);
@@ -226,8 +239,11 @@ static void add_row(struct summing *summing, const struct chosen_row *row)
 		for (count = 0; count < ENTRIES_AHEAD && packed_reader_next(&reader);) {
 			entries[count] = reader.entry;
 			entries[count].labels = id_map_get(&summing->labels, reader.entry.labels);
-			if (!summing->has_labels || entries[count].labels)
-				id_map_prefetch(&summing->places, key_of(&entries[count++]));
+			if (summing->has_labels && !entries[count].labels)
+				continue;
+			if (summing->by_class)
+				entries[count].stack = class_of(summing, reader.entry.stack);
+			id_map_prefetch(&summing->places, key_of(&entries[count++]));
 		}
 		for (gsize i = 0; i < count; i++)
 			add_entry(summing, row, &entries[i]);
@@ -237,7 +253,8 @@ static void add_row(struct summing *summing, const struct chosen_row *row)
 GArray *sqlite_sum(Connection *connection, const struct store_choice *choice)
 {
 	struct summing summing = { .connection = connection,
-				   .sums = g_array_new(FALSE, FALSE, sizeof(struct store_sum)) };
+				   .sums = g_array_new(FALSE, FALSE, sizeof(struct store_sum)),
+				   .by_class = choice->by_class };
 	g_autoptr(GArray) rows = choose_rows(connection, choice);
 
 	if (choice->labels.ids)
@@ -250,5 +267,6 @@ GArray *sqlite_sum(Connection *connection, const struct store_choice *choice)
 			id_map_deinit(&summing.places);
 	}
 	id_map_deinit(&summing.labels);
+	id_map_deinit(&summing.classes);
 	return summing.sums;
 }

@@ -83,6 +83,18 @@ guint64 sqlite_number_of(Connection *connection, guint64 id)
 	return connection_step(connection, row) ? sqlite3_column_int64(row, 0) : 0;
 }
 
+guint64 sqlite_id_of(Connection *connection, guint64 number)
+{
+	sqlite3_stmt *row = connection_prepare(connection, "SELECT id FROM words WHERE number = ?", "i", number);
+	GError *error = NULL;
+
+	if (connection_step(connection, row))
+		return sqlite3_column_int64(row, 0);
+	store_check_missing(1, &error);
+	connection_fail(connection, error);
+	return 0;
+}
+
 struct getting {
 	store_word_taker take;
 	void *data;

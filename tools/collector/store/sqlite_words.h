@@ -11,6 +11,9 @@
 /* 0 if there is no such word. */
 guint64 sqlite_number_of(Connection *connection, guint64 id);
 
+/* An unknown number is a failure. */
+guint64 sqlite_id_of(Connection *connection, guint64 number);
+
 /* Both replace each of @words, of guint64, and 0 stays. An unknown id becomes 0; an unknown number is a failure. */
 void sqlite_words_to_numbers(Connection *connection, GArray *words);
 void sqlite_words_to_ids(Connection *connection, GArray *words);

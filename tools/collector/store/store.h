@@ -6,6 +6,7 @@
  * Words   A dictionary from an id, which is a hash of the value and never 0, to bytes: a series, a set of labels, a
  *         stack or a location. Each is put again for every week in which it is used.
  * Handles A store's own numbers for stacks, by which it finds them faster than by their ids. None is 0.
+ * Classes The class of a stack is its id modulo STORE_STACK_CLASSES. That of no stack is 0.
  * Rows    The samples of one series in one batch. A batch that is inserted twice counts once.
  * Records Bytes by kind and key, for all else. The last write wins.
  */
@@ -20,6 +21,8 @@
 
 /* A sum with more results fails with store_fail_too_many(). */
 #define STORE_MAX_SUMS (4U << 20)
+
+#define STORE_STACK_CLASSES 4
 
 enum store_tier {
 	TIER_RAW,
@@ -70,6 +73,7 @@ struct store_choice {
 	GArray *services;	     /* of guint64: those of these series, each once */
 	struct store_mapping labels; /* not empty; or with NULL arrays, all entries count, in group 0 */
 	gint64 bucket_ms;	     /* 0 sums over all the range */
+	gboolean by_class;	     /* stacks of one class are summed together */
 };
 
 struct store_series {
@@ -81,7 +85,7 @@ struct store_series {
 struct store_sum {
 	guint32 series_group, labels_group;
 	gint64 bucket_ms; /* its start, a multiple of the width; or 0 */
-	guint64 stack;	  /* its handle, or 0 for none */
+	guint64 stack;	  /* its handle, or 0 for none; or its class */
 	struct amount amount;
 };
 
