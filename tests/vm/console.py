@@ -13,8 +13,8 @@ REPORT = re.compile(
     r"|INFO: trying to register non-static key|hard LOCKUP|Call [Tt]race:"
 )
 
-# What the kernel says, with a trace, of some allocations that were made to fail.
-FAILED_ALLOCATION = re.compile(r": vmalloc error: |percpu: allocation failed")
+# What the kernel says, with a trace, of some allocations that were made to fail or find no memory.
+FAILED_ALLOCATION = re.compile(r": vmalloc error: |percpu: allocation failed| invoked oom-killer: ")
 
 # An oops for a breakpoint, where the byte before the marked one is no breakpoint (cc).
 STALE_BREAKPOINT = re.compile(r"\A.*\bint3: 0000 \[#1\](?:(?!Code:)[\s\S])*Code:[ 0-9a-f]* (?!cc)[0-9a-f]{2} <")

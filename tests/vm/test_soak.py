@@ -26,7 +26,7 @@ START_STRESS = f"""
     refaults() {{ awk '$1 == "workingset_refault_file" {{ print $2 }}' /proc/vmstat; }}; refaults_before=$(refaults)
     (cd /tmp; exec setsid setpriv --reuid 65534 --regid 65534 --clear-groups stress-ng --metrics-brief \
         {' '.join(f'--{name} 1' for name in STRESSORS)} --exec-max 1 --pthread-max 8 --mmap-bytes 256K \
-        --vm-bytes 95% --vm-method zero-one --vm-madvise normal --vm-keep) >>/tmp/stress 2>&1 &
+        --vm-bytes $vm_share --vm-method zero-one --vm-madvise normal --vm-keep) >>/tmp/stress 2>&1 &
     stress=$!
     until [[ $(</tmp/stress) == *dispatching* ]]; do kill -0 $stress; sleep 1; done
     while :; do
@@ -97,30 +97,36 @@ def run_captures(guest, soak, before="", beside=":", after=""):
     return printed
 
 
-def run_captures_under_stress(guest, soak, beside=":"):
-    printed = run_captures(guest, soak, START_STRESS, beside, STOP_STRESS)
+def run_captures_under_stress(guest, soak, monkeypatch, beside=":"):
+    """In the long form memory runs out now and then, and the kernel kills a stressor."""
+    monkeypatch.setattr(guest.console, "expects_failed_allocations", True)
+
+    printed = run_captures(guest, soak, f"vm_share={95 if soak.minutes else 50}%{START_STRESS}", beside, STOP_STRESS)
 
     assert set(shown(dict(re.findall(r"\] ([a-z-]+) +(\d+) +\d+\.\d+", printed)))) == set(STRESSORS)
     assert shown(int(re.search(r"^refaults (\d+)", printed, re.MULTILINE)[1])) or soak.minutes < FULL_MINUTES
 
 
 @pytest.mark.guests("debug-soak", module=False)
-def test_captures_with_samples_from_nmis(guest, soak):
+def test_captures_with_samples_from_nmis(guest, soak, monkeypatch):
     guest.run(f"insmod '{guest.module.parent}/kstrobe_nmi.ko'")
 
     # This guest takes minutes to start and stop stress-ng.
-    (run_captures_under_stress if soak.minutes else run_captures)(guest, soak)
+    if soak.minutes:
+        run_captures_under_stress(guest, soak, monkeypatch)
+    else:
+        run_captures(guest, soak)
 
     assert guest.run("cat /sys/module/kstrobe_nmi/parameters/taken; rmmod kstrobe_nmi").stdout != "0\n"
 
 
 @pytest.mark.soak_only("debug-soak")
 @pytest.mark.guests("debug-soak", *RT)
-def test_captures_under_stress_beside_recordings(guest, soak, kstrobe):
+def test_captures_under_stress_beside_recordings(guest, soak, monkeypatch, kstrobe):
     record = "kstrobe record -a --source module --profiler wall --profiler wakeup --profiler lock --raw"
 
-    run_captures_under_stress(guest, soak, f"""
-        {record} -d 1 -o whole.out
+    run_captures_under_stress(guest, soak, monkeypatch, f"""
+        {record} -d 1 -o next.out && mv next.out whole.out
         timeout -s KILL $((1 + RANDOM % 10)) {record} -o /tmp/killed.out || true""")
 
     assert kstrobe("report", guest.folder / "whole.out", "--format", "folded").stdout
