@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Settings for a program that samples. A profiled command would inherit them, so they come after its fork. */
+/* Settings of our own process. A profiled command would inherit them, so they come after its fork. */
 #pragma once
 
 /* A capture takes descriptors for each CPU. */

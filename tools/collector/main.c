@@ -5,6 +5,7 @@
 
 #include "daemon/symbolize/indexer/main.h"
 #include "lib/error.h"
+#include "lib/own_process.h"
 #include "tools/collector/fleet/config.h"
 #include "tools/collector/http_site.h"
 
@@ -79,8 +80,7 @@ int main(int argc, char **argv)
 	indexer_main(argc, argv);
 	setlocale(LC_CTYPE, "");
 	g_set_prgname("kstrobe-collector");
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
+	own_process_survive_failed_writes();
 
 	run(argc, argv, &error);
 	return error ? error_report(error) : 0;
