@@ -259,7 +259,7 @@ void sample_write_bare(struct sampler *sampler, struct kstrobe_sample *front, u3
 	write_record(sampler, front, &(struct stack_copy){});
 }
 
-/* Its parts cost a fifth of a sample as calls. */
+/* Flattened, since each of its parts would save registers and check a stack canary. */
 __attribute__((flatten)) void sample_take(struct sampler *sampler, struct pt_regs *regs, u64 weight, u64 now_ns,
 					  const struct kstrobe_section *section)
 {

@@ -49,7 +49,7 @@ static __always_inline struct chain follow_frames(unsigned long address, unsigne
 				break;
 			chain.ends_in_null = !frame.caller;
 			if (!is_on_another_stack(frame.caller, address) || !changes_left--)
-				frame.caller = bad_bits;
+				frame.caller = bad_bits; /* ends the walk after this frame */
 		}
 		if (unlikely(!++newest)) {
 			stack->flags = KSTROBE_SAMPLE_TRUNCATED;
