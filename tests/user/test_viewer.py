@@ -23,5 +23,9 @@ def test_trees_that_the_browser_makes():
     run_stories("trees")
 
 
+def test_figures_are_rounded_as_by_the_commands():
+    run_stories("rounding")
+
+
 def test_bars_of_the_chart_over_time():
     run_stories("charts")

@@ -1,12 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 // Weights as text.
 
+/** For values from zero up. An exact half goes to the even digit, as with the commands' printf and unlike `toFixed`. */
+export function fixed(value: number, digits: number): string {
+  const isHalf = (value * 2 ** (digits + 1)) % 2 === 1;
+  const scale = 10 ** digits;
+
+  return (isHalf ? (2 * Math.round((value * scale) / 2)) / scale : value).toFixed(digits);
+}
+
 export function describeAmount(value: number, unit: string): string {
   if (unit === "count") return value.toLocaleString("en");
   if (unit !== "nanoseconds") return `${value.toLocaleString("en")} ${unit}`;
-  if (value >= 1e9) return `${(value / 1e9).toFixed(2)} s`;
-  if (value >= 1e6) return `${(value / 1e6).toFixed(1)} ms`;
-  if (value >= 1e3) return `${(value / 1e3).toFixed(1)} µs`;
+  if (value >= 1e9) return `${fixed(value / 1e9, 2)} s`;
+  if (value >= 1e6) return `${fixed(value / 1e6, 1)} ms`;
+  if (value >= 1e3) return `${fixed(value / 1e3, 1)} µs`;
   return `${value} ns`;
 }
 
@@ -21,7 +29,7 @@ export function describeShare(value: number, whole: number, unit: string): strin
 }
 
 export function describePercent(value: number, whole: number): string {
-  return `${(whole ? (100 * value) / whole : 0).toFixed(2)}%`;
+  return `${fixed(whole ? (100 * value) / whole : 0, 2)}%`;
 }
 
 /** Such as "1 sample" and "1,200 samples". */

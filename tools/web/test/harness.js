@@ -12,6 +12,7 @@ import { after, test } from "node:test";
 import { setTimeout } from "node:timers/promises";
 import { URL, URLSearchParams } from "node:url";
 import { chromium } from "playwright-core";
+import { printed } from "./printf.js";
 
 export const ROW_HEIGHT = 20;
 export const MARKUP = '</script><!--<script><img src=x onerror="alert(1)">&amp';
@@ -119,7 +120,7 @@ export function cells(page, table) {
 }
 
 export function percent(value, whole) {
-  return `${((100 * value) / whole).toFixed(2)}%`;
+  return `${printed(2, (100 * value) / whole)}%`;
 }
 
 /** Of the flame graph within `scope`, which is a page or a locator. */

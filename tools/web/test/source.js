@@ -9,11 +9,9 @@ import { CODE, grid, LINES, rowsOf, rowWith, selectedIn, sourceAt } from "./sour
 const { url, told, lines } = facts;
 const report = kstrobeJson("report", facts.recording);
 
-/** What the page must show for the command's share. C and JavaScript round an exact half each in its own way. */
+/** What the page must show for the command's share. */
 function shown(share) {
-  const half = Math.round(share / 3.125) * 3.125;
-
-  return share ? `${(Math.abs(share - half) < 0.0051 && half % 6.25 ? half : share).toFixed(2)}%` : "";
+  return share ? `${share.toFixed(2)}%` : "";
 }
 
 /** Of a function's instructions, each with the line that the command prints at or above it. */

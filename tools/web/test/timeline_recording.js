@@ -3,6 +3,7 @@
 
 import assert from "node:assert/strict";
 import { at, cells, facts, kstrobe, kstrobeJson, percent, serve, story, urlHas } from "./harness.js";
+import { printed } from "./printf.js";
 import { drag, nameOf, searchFinds, selectionIs, SPAN_ROW, tooltipAt, trackNames, urlValue } from "./tracks.js";
 
 const tall = { viewport: { width: 1366, height: 1100 } };
@@ -19,7 +20,7 @@ function asTime(ns) {
     [1e3, 1, "µs"],
   ].find(([least]) => ns >= least) ?? [1, 0, "ns"];
 
-  return `${(ns / limit).toFixed(digits)} ${unit}`;
+  return `${printed(digits, ns / limit)} ${unit}`;
 }
 
 /** As the flame graph's heading has them. */

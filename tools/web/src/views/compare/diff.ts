@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // What /v1/diff gives with `format=graph`: a block for each side, and in the first one's head, the ranked rows.
 
+import { fixed } from "../../amount";
 import type { GraphHead } from "../../graph/served";
 import type { Summary } from "../../shell/answers";
 
@@ -38,5 +39,5 @@ export interface DiffHead extends GraphHead {
 export function describeChange(fraction: number | null): string {
   if (fraction === null || fraction === Infinity) return "new";
   if (fraction === -1) return "gone";
-  return `${fraction < 0 ? "−" : "+"}${Math.abs(100 * fraction).toFixed(fraction < 1 ? 1 : 0)}%`;
+  return `${fraction < 0 ? "−" : "+"}${fixed(Math.abs(100 * fraction), fraction < 1 ? 1 : 0)}%`;
 }
