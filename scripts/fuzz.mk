@@ -28,4 +28,5 @@ $(fuzz_programs): $(O)/targets/%: $(O)/obj/tests/fuzz/%.o $(O)/libfuzz.a \
 		$(O)/libcollector.a $(O)/libkstrobe.a
 	$(call link,-fsanitize=fuzzer -no-pie -Xlinker --wrap=clock_gettime $(FUZZ_LDFLAGS))
 
+$(O)/targets/module_ring: FUZZ_LDFLAGS := -Wl,--wrap=site_finder_functions
 $(O)/targets/perf_ring: FUZZ_LDFLAGS := -Wl,--wrap=syscall

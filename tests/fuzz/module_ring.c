@@ -1,11 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A byte of fuzz_window_flags, one that picks a report, and then what one of the module's rings holds. */
+/* A byte of flags, one that picks a report, and then what one of the module's rings holds. */
 #include "daemon/capture/module_ring.h"
+#include "daemon/probes/finder.h"
 #include "tests/fuzz/shared/harness.h"
 #include "tests/fuzz/shared/profiles.h"
 #include "tests/fuzz/shared/window.h"
 
-#define FRONT_BYTES 2
+#define FRONT_BYTES  2
+#define PLAIN_EVENTS 5
+
+/* Above fuzz_window_flags. */
+enum {
+	WITH_PROBES = 1 << 6,
+	PLAIN_ONLY = 1 << 7,
+};
 
 static const struct event all_events[] = {
 	{ "timer", UNIT_NANOSECONDS, PROFILER_CPU, .source.type = KSTROBE_SOURCE_TIMER },
@@ -15,7 +23,36 @@ static const struct event all_events[] = {
 	{ "task-clock", UNIT_NANOSECONDS, PROFILER_COUNT, .source.type = KSTROBE_SOURCE_COUNT },
 	{ "cycles", UNIT_COUNT, PROFILER_LBR,
 	  .source = { .type = KSTROBE_SOURCE_COUNTER, .flags = KSTROBE_SOURCE_BRANCHES } },
+	{ "calls", "calls", PROFILER_CALLS, .source.type = KSTROBE_SOURCE_PROBE },
+	{ "latency", UNIT_NANOSECONDS, PROFILER_LATENCY, .source.type = KSTROBE_SOURCE_PROBE },
+	{ "launches", "launches", PROFILER_GPU, .source.type = KSTROBE_SOURCE_PROBE },
 };
+
+GPtrArray *__wrap_site_finder_functions(SiteFinder *finder, pid_t pid, const char *file, const char *pattern);
+
+/* There is one file, and it has every function that is asked for. */
+GPtrArray *__wrap_site_finder_functions(SiteFinder *finder G_GNUC_UNUSED, pid_t pid G_GNUC_UNUSED,
+					const char *file G_GNUC_UNUSED, const char *pattern)
+{
+	static ProbedFile *program;
+	g_auto(GStrv) names = g_strsplit(pattern, "\n", -1);
+	GPtrArray *sites = site_array_create();
+
+	program = program ?: probed_file_create("/app", -1);
+	program->machine = KSTROBE_MACHINE_X86_64;
+	for (guint i = 0; names[i]; i++) {
+		Site *site = site_create(SITE_USER, program, "", names[i], names[i]);
+
+		site->offset = i;
+		g_ptr_array_add(sites, site);
+	}
+	return sites;
+}
+
+static guint count_events(guint flags)
+{
+	return flags & WITH_PROBES ? G_N_ELEMENTS(all_events) : PLAIN_EVENTS + !(flags & PLAIN_ONLY);
+}
 
 /* Both pass on a copy of the record, so that ASan sees a read past its end. */
 
@@ -59,7 +96,7 @@ void fuzz_one(const guint8 *bytes, gsize size)
 
 	if (size <= FRONT_BYTES)
 		return;
-	g_array_append_vals(events, all_events, G_N_ELEMENTS(all_events) - (bytes[0] >> 7));
+	g_array_append_vals(events, all_events, count_events(bytes[0]));
 	drain(bytes + FRONT_BYTES, size - FRONT_BYTES, events->len, fuzz_window_begin(events, bytes[0]));
 	profile = fuzz_window_end();
 	fuzz_check_profile(profile, bytes[1]);

@@ -3,7 +3,7 @@
 
 from struct import pack
 
-TIMER, WAIT, WAKEUP, CONTENTION, COUNT, CYCLES = range(6)
+TIMER, WAIT, WAKEUP, CONTENTION, COUNT, CYCLES, CALLS, LATENCY, GPU = range(9)
 TIME_NS = 100_500_000_000
 STACK = 0x7f0000
 
@@ -24,13 +24,17 @@ def words(*values):
     return pack(f"<{len(values)}Q", *values)
 
 
-def sample(source, *sections, kernel=(), user=(0x1010, 0x2020, 0x3030), weight=1000):
-    front = pack("<QII16sQIIHH12x", weight, 1, 1, b"thread", 0, 1, 0, len(kernel), len(user))
+def sample(source, *sections, kernel=(), user=(0x1010, 0x2020, 0x3030), weight=1000, name=b"thread"):
+    front = pack("<QII16sQIIHH12x", weight, 1, 1, name, 0, 1, 0, len(kernel), len(user))
     return record(1, source, front + words(*kernel, *user) + b"".join(sections))
 
 
 def wait(wakeup_id=0, lock_kind=0, lock_name=b""):
     return section(6, pack("<3QIHHQ48s", 5000, 1000, wakeup_id, 2, 2, lock_kind, 0x1234, lock_name))
+
+
+def hit(probe, *values):
+    return section(10, pack("<II", probe, 0) + b"".join(values))
 
 
 def label(kind, key, value):
@@ -64,4 +68,15 @@ STORIES = [
     sample(COUNT, section(8, words(2**63 + 2**40))),
     sample(TIMER, BRANCHES),
     b"".join(sample(TIMER, section(2**31 + own, b"A" * 96)) for own in range(3)),
+]
+
+# Probes are numbered as planned: one for calls, one for latency, and a return and an entry for each of CUDA's functions.
+LAUNCH_DIM3, LAUNCH_CONFIG, NAMED_BY_TEXT, NAMED_BY_OTHER = 3, 15, 30, 34
+
+PROBE_STORIES = [
+    sample(CALLS, hit(0)) + sample(CALLS, hit(0), user=(), name=b""),
+    sample(LATENCY, hit(1, words(2500))) + sample(LATENCY, hit(1), user=(), name=b""),
+    sample(GPU, hit(NAMED_BY_TEXT, words(7), b"kernel\0")) + sample(GPU, hit(NAMED_BY_OTHER, words(8, 7))) +
+    sample(GPU, hit(LAUNCH_CONFIG, words(8, 1, 2, 3, 4, 5, 6))),
+    CODE + sample(GPU, hit(LAUNCH_DIM3, words(0x1800, 1, 2, 3, 4)), copy(1, 16), PYTHON, LABELS),
 ]

@@ -141,8 +141,10 @@ def jitdump(kstrobe, folder):
 
 
 def module_ring(kstrobe, folder):
-    return [bytes([flags, report]) + records for records in ring_seeds.STORIES
-            for flags, report in ((0, 0), (1, 4), (3, 8), (7, 11), (11, 7), (0x81, 5))]
+    fronts = (0, 0), (1, 4), (3, 8), (7, 11), (11, 7), (0x81, 5)
+    return [bytes([flags | with_probes, report]) + records
+            for stories, with_probes in ((ring_seeds.STORIES, 0), (ring_seeds.PROBE_STORIES, 0x40))
+            for records in stories for flags, report in fronts]
 
 
 def perf_ring(kstrobe, folder):

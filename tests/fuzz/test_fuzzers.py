@@ -19,7 +19,7 @@ SHORT_RUNS = {
     "batch": (10000, 1860),
     "folded": (8000, 1290),
     "jitdump": (10000, 160),
-    "module_ring": (4000, 2280),
+    "module_ring": (4000, 2660),
     "perf_map": (5000, 150),
     "perf_ring": (1000, 2080),
     "pprof": (10000, 1480),

@@ -10,6 +10,7 @@
 #define NOWHERE	  "/nonexistent"
 
 static struct window_setting setting;
+static Capture capture;
 static Hits *hits;
 static Intake *intake;
 static Window *window;
@@ -53,7 +54,10 @@ static void add_to_window(void *unused G_GNUC_UNUSED, const Observation *observa
 
 struct capture_handlers fuzz_window_begin(GArray *events, guint flags)
 {
+	const struct probe_targets targets = { .functions = (char *[]){ "app:work", NULL } };
+	g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
 	const struct capture_options options = { .events = events,
+						 .pids = pids,
 						 .copy_stacks = !!(flags & FUZZ_COPY_STACKS),
 						 .user_frames = 16 };
 
@@ -64,10 +68,12 @@ struct capture_handlers fuzz_window_begin(GArray *events, guint flags)
 	setting.has_requests = !!(flags & FUZZ_REQUESTS);
 	setting.modules = module_history_create(NOWHERE, NOWHERE, -1, NULL);
 
-	hits = hits_create(&options, &(struct probe_targets){}, setting.processes, NULL);
+	hits = hits_create(&options, &targets, setting.processes, NULL);
+	capture.attached = hits_probes(hits);
+	hits_start(hits, &capture);
 	window = window_create(clock_now_ns(), &setting);
 	intake = intake_create(&setting, &options, hits, (struct observer){ add_to_window, NULL });
-	intake_start(intake, &(Capture){}, &options, window->start_ns);
+	intake_start(intake, &capture, &options, window->start_ns);
 	return intake_handlers(intake);
 }
 
@@ -78,6 +84,7 @@ Profile *fuzz_window_end(void)
 	window->end_ns = window->start_ns + NS_PER_SECOND;
 	intake_tick(intake, window->end_ns);
 	intake_finish(intake, window->end_ns);
+	hits_close_window(hits, window->end_ns, (struct observer){ add_to_window, NULL });
 	profile = window_to_profile(window);
 
 	g_clear_pointer(&intake, intake_destroy);
