@@ -36,7 +36,7 @@ declare -A needs=(
 		llvm:llvm-symbolizer python3.11-dbg libc6-dbg time valgrind procps clickhouse-server libclang-rt-19-dev"
 	[fuzz]="@build @harness @cross @toolchains libclang-rt-dev llvm:llvm-symbolizer"
 	[test]="@demo @deb @fuzz @test-libraries @debug-kernel @scripts @browser @fdo @runtimes spin:spin
-		qemu-system-arm:qemu-system-aarch64 dkms openssl systemd man-db curl:curl procps libpython3.11 libjemalloc2
+		qemu-system-arm:qemu-system-aarch64 ovmf dkms openssl systemd man-db curl:curl procps libpython3.11 libjemalloc2
 		stress-ng clickhouse-server"
 	[trial]="@deb @guest @harness mmdebstrap e2fsprogs lintian"
 	[lint]="@build @module @test-libraries @cross clang-format clang-tidy sparse shellcheck flake8 mypy

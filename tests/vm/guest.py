@@ -19,7 +19,7 @@ from typing import Any, Self
 
 from checkout import BUILD, TOP, script as run_script
 from console import STALE_BREAKPOINT, Console
-from qemu import Qemu, machine_options, network_options, share_options
+from qemu import Qemu, machine_options, network_options, secure_boot_options, share_options
 
 KERNELS = ("6.1", "6.12", "debug", "arm64", "arm64-6.12")
 BOOT_TIMEOUT_S = 900
@@ -221,7 +221,8 @@ class Guest(Machine):
     """
 
     def __init__(self, kernel: str, cpus: int = 2, icount: bool = False, append: str = "", memory_mb: int = 4096,
-                 has_ports: bool = False, take_turns: bool = False, name: str = "", state: Path | None = None) -> None:
+                 has_ports: bool = False, take_turns: bool = False, secure_boot: bool = False, name: str = "",
+                 state: Path | None = None) -> None:
         self.kernel = kernel
         self.arch = "arm64" if kernel.startswith("arm64") else "amd64"
         self.cpus = cpus
@@ -232,6 +233,7 @@ class Guest(Machine):
         self.module = BUILD / "kmod" / self.release / "kstrobe.ko"
         self._append = append
         self._hardware = [*machine_options(self.arch, icount, take_turns), "-smp", str(cpus), "-m", str(memory_mb)]
+        self._hardware += secure_boot_options() if secure_boot else []
         self._card = network_options(CARD_ADDRESS) if has_ports else []
         super().__init__(name or (f"{kernel}-icount" if icount else kernel), state)
 

@@ -42,6 +42,13 @@ def machine_options(arch: str, icount: bool, take_turns: bool) -> list[str]:
     return [*x86, "-cpu", "max,la57=off,erms=off,fsrm=off", *tcg]
 
 
+def secure_boot_options() -> list[str]:
+    """Debian's OVMF with keys enrolled. It starts the kernel that QEMU hands it without shim, and tells it the state."""
+    flash = "if=pflash,format=raw,file=/usr/share/OVMF"
+    return ["-machine", "smm=on", "-global", "driver=cfi.pflash01,property=secure,value=on",
+            "-drive", f"{flash}/OVMF_CODE_4M.ms.fd,readonly=on", "-drive", f"{flash}/OVMF_VARS_4M.ms.fd,snapshot=on"]
+
+
 def _escaped(path: Path) -> str:
     return str(path).replace(",", ",,")
 

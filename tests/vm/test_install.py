@@ -18,7 +18,6 @@ from guest import Guest
 OLD = "0.0.1"
 RELOAD = "modprobe -r kstrobe && modprobe kstrobe"
 RECORD = "kstrobe record --source module -a -d 0.2"
-SECURE_BOOT = "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 
 unloaded = pytest.mark.guests("6.12", module=False)
 
@@ -264,10 +263,10 @@ def test_too_many_captures(guest):
 
 
 @pytest.fixture
-def throwaway_guest():
+def throwaway_guest(request):
     """For what cannot be undone within a boot."""
     make("guest-6.12")
-    with Guest("6.12") as guest:
+    with Guest("6.12", **getattr(request, "param", {})) as guest:
         guest.run("mount -t securityfs securityfs /sys/kernel/security")
         yield guest
 
@@ -286,12 +285,7 @@ def test_kernel_that_refuses_to_load_it(throwaway_guest, upgraded):
     assert "Key was rejected" in run("modprobe kstrobe", check=False).stderr
     assert_both_say(run, 'module.sig_enforce refuses the module\'s key, "DKMS module signing key"', "mokutil --import")
 
-    # The guest has no EFI, so the variable that tells of Secure Boot is laid over its firmware's folder.
     run("echo integrity >/sys/kernel/security/lockdown")
-    assert_both_say(run, "Secure Boot refuses the module's key", "run `mokutil --import", prefix=f"""
-        mount -t tmpfs none /sys/firmware; mkdir -p /sys/firmware/efi/efivars
-        printf '\\6\\0\\0\\0\\1' >{SECURE_BOOT};""")
-
     installed, = throwaway_guest.folder.glob(f"machine/lib/modules/{throwaway_guest.release}/updates/dkms/*.ko.xz")
     installed.write_bytes(lzma.compress(throwaway_guest.module.read_bytes(), preset=0))
     assert "Key was rejected" in run("modprobe kstrobe", check=False).stderr
@@ -299,3 +293,13 @@ def test_kernel_that_refuses_to_load_it(throwaway_guest, upgraded):
 
     run("echo 1 >/proc/sys/kernel/modules_disabled")
     assert_both_say(run, "kernel.modules_disabled")
+
+
+@pytest.mark.parametrize("throwaway_guest", [{"secure_boot": True, "cpus": 1}], indirect=True, ids=["ovmf"])
+def test_secure_boot_refuses_the_key(throwaway_guest, upgraded):
+    throwaway_guest.run("modprobe efivarfs; mount -t efivarfs efivarfs /sys/firmware/efi/efivars")
+    run = upgraded.machine.lend_to(throwaway_guest)
+
+    assert "locked down from EFI Secure Boot" in run("dmesg").stdout
+    assert "Key was rejected" in run("modprobe kstrobe", check=False).stderr
+    assert_both_say(run, "Secure Boot refuses the module's key", "run `mokutil --import")
