@@ -35,8 +35,8 @@ Schema *schema_load_inline(const char *text, GError **error)
 
 	if (found)
 		return schema_parse(found->name, (const char *)found->text, error);
-	if (!g_utf8_validate(text, -1, NULL) || !strchr(text, ' '))
-		return refuse(text, "give its rules in UTF-8", error);
+	if (!strchr(text, ' '))
+		return refuse(text, "give its rules", error);
 	return schema_parse("schema", text, error);
 }
 

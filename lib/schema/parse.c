@@ -225,6 +225,10 @@ Schema *schema_parse(const char *name, const char *text, GError **error)
 	schema->text = g_strdup(text);
 	schema->rules = g_array_new(FALSE, TRUE, sizeof(struct schema_rule));
 	g_array_set_clear_func(schema->rules, clear_rule);
+	if (!g_utf8_validate(text, -1, NULL)) {
+		error_usage(error, "%s is not UTF-8", name);
+		return NULL;
+	}
 
 	for (guint i = 0; lines[i]; i++) {
 		g_autofree char *line = without_comment(lines[i]);

@@ -87,7 +87,7 @@ def schema(kstrobe, folder):
     return encoded([*cases_of("schemas", "test_frames_are_removed_folded_and_renamed"),
                     *cases_of("schemas", "test_mistake_is_named"),
                     "tag a = b at hot under main where pid == 12\ntag a = c where state == blocked",
-                    *(path.read_text() for path in sorted((TOP / "schemas").glob("*.schema")))])
+                    *(path.read_text() for path in sorted((TOP / "schemas").glob("*.schema")))]) + [b"\xf5" * 126]
 
 
 def script(kstrobe, folder):
