@@ -101,21 +101,48 @@ static void add_comments(struct writer *writer, Pprof__Profile *part)
 	part->n_comment = count;
 }
 
+static gboolean shares_event(const GPtrArray *all_series, const struct series *series)
+{
+	for (guint i = 0; i < all_series->len; i++)
+		if (all_series->pdata[i] != series &&
+		    g_str_equal(((const struct series *)all_series->pdata[i])->event, series->event))
+			return TRUE;
+	return FALSE;
+}
+
+/* Readers pick a sample type by its name alone. The result belongs to @taken. */
+static const char *name_type(const GPtrArray *all_series, const struct series *series, GHashTable *taken)
+{
+	g_autofree char *stem = *series->profiler && shares_event(all_series, series)
+					? g_strconcat(series->profiler, "_", series->event, NULL)
+					: g_strdup(series->event);
+	char *name = g_strdup(stem);
+
+	for (guint number = 2; g_hash_table_contains(taken, name); number++) {
+		g_free(name);
+		name = g_strdup_printf("%s_%u", stem, number);
+	}
+	g_hash_table_add(taken, name);
+	return name;
+}
+
 /* Each series has two sample types: its counts, then its weights. */
 static void write_heading(struct writer *writer)
 {
 	const GPtrArray *all_series = writer->report->series;
 	const struct series *first = all_series->pdata[0];
+	g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	Pprof__Profile part = PPROF__PROFILE__INIT;
 
 	MESSAGE_ALLOCATE(writer->pool, &part, sample_type, 2UL * all_series->len);
 	for (gsize i = 0; i < all_series->len; i++) {
 		const struct series *series = all_series->pdata[i];
-		g_autofree char *own_name = g_strconcat(series->event, "_" PPROF_SAMPLES, NULL);
-		gboolean is_plain = all_series->len == 1 && !g_str_equal(series->event, PPROF_SAMPLES);
+		const char *name = name_type(all_series, series, taken);
+		g_autofree char *own_name = g_strconcat(name, "_" PPROF_SAMPLES, NULL);
+		gboolean is_plain = all_series->len == 1 && !g_str_equal(name, PPROF_SAMPLES);
 
 		part.sample_type[2 * i] = value_type(writer, is_plain ? PPROF_SAMPLES : own_name, UNIT_COUNT);
-		part.sample_type[2 * i + 1] = value_type(writer, series->event, series->unit);
+		part.sample_type[2 * i + 1] = value_type(writer, name, series->unit);
 	}
 	part.default_sample_type = part.sample_type[writer->report->view.measure == MEASURE_WEIGHT]->type;
 

@@ -66,6 +66,17 @@ def test_we_read_what_google_makes_of_ours(kstrobe, go, ours, tmp_path):
     assert kstrobe("report", theirs, "--format", "folded").stdout == TYPICAL_FOLDED
 
 
+def test_events_of_one_name_are_told_apart(kstrobe, go, tmp_path):
+    builder, written = Builder(), tmp_path / "written.pb.gz"
+    for weight, (profiler, event) in enumerate([("cpu", "cycles"), ("count", "cycles"), ("a", "cpu_cycles")], 1):
+        builder.series(event, "count", profiler=profiler).add(["main"], weight, thread="app")
+    kstrobe("report", builder.save(tmp_path / "a"), "--format", "pprof", "-o", written)
+
+    for weight, name in enumerate(["cpu_cycles", "count_cycles", "cpu_cycles_2"], 1):
+        assert top(go, f"-sample_index={name}", written) == {"main": (weight, weight)}
+        assert kstrobe("report", written, "--event", name, "--format", "folded").stdout == f"app;main {weight}\n"
+
+
 def test_we_agree_with_google_on_a_profile_from_go(kstrobe, go, tmp_path):
     source, profile = tmp_path / "main.go", tmp_path / "cpu.pb.gz"
     source.write_text(GO_PROGRAM)
