@@ -28,7 +28,7 @@ SEED ?= 1
 soak:
 	$(Q)scripts/deps.sh test
 	$(Q)$(PYTHON) -m pytest tests/vm/test_soak.py tests/vm/test_nothing_left_behind.py -rfEsP --soak $(MINUTES) \
-		--soak-seed $(SEED) --guest debug-soak --guest 6.12-rt --guest 6.1-rt $(T)
+		--soak-seed $(SEED) --guest 6.12 --guest debug-soak --guest 6.12-rt --guest 6.1-rt $(T)
 
 cmocka_programs := $(patsubst tests/user/%.c,$(O)/tests/%,$(wildcard tests/user/test_*.c))
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all

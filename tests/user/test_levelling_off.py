@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""What the daemon keeps of files and mappings stops growing. An emulator is too slow to take it past its bounds."""
+"""What the daemon keeps of files and mappings stops growing. Through the module, that takes the soak's time."""
 
 import json
 import os

@@ -107,7 +107,7 @@ def test_brief_run_whose_file_is_written_over_never_gets_the_new_names(guest):
 
 @pytest.mark.guests("6.12")
 def test_runs_of_3_ms_whose_binaries_are_deleted(guest):
-    """The bench does 2,000. At fixed addresses, an emulator need not translate the loader anew for each."""
+    """The soak does 10,000. At fixed addresses, an emulator need not translate the loader anew for each."""
     guest.run(f"{RECORD} -e timer:u -- setarch -R fresh_binaries 150 /tmp 3")
 
     recording = Recording(guest.folder / "kstrobe.out")

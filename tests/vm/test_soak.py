@@ -13,11 +13,13 @@ from dataclasses import dataclass
 
 import pytest
 
+from fresh import RUNS_A_ROUND, run_beside_daemon
 from guest import JOB_TIMEOUT_S
 
 RT = ("6.12-rt", "6.1-rt")
 FULL_MINUTES = 20
 FULL_CYCLES = 500
+FULL_BINARIES = 10_000
 STRESSORS = ("fork", "exec", "pthread", "mmap", "signal", "futex", "io-uring", "vm")
 
 # stress-ng will not exec as root. It gets pauses, or an emulator would get through only a few captures in all.
@@ -166,3 +168,18 @@ def test_failed_allocations(guest, soak, monkeypatch, mode):
 @pytest.mark.guests(*RT)
 def test_wait_for_a_lock_in_a_softirq_ends(guest, soak):
     assert "[  PASSED  ] 1 test" in soak.run(guest, "device_softirqs 2>&1", cpus=2)
+
+
+@pytest.mark.soak_only("6.12")
+@pytest.mark.guests("6.12")
+def test_binaries_that_run_for_3_ms_and_are_deleted(guest, soak):
+    rounds = math.ceil(FULL_BINARIES / RUNS_A_ROUND * soak.minutes / FULL_MINUTES)
+
+    share, uses = shown(run_beside_daemon(guest, rounds))
+
+    assert share >= 0.95
+    assert max(use.descriptors for use in uses) < 50
+    # The caches of files are full at 4,096 and at 8,192.
+    if soak.minutes >= FULL_MINUTES:
+        assert uses[-1].kilobytes - uses[-4].kilobytes < (uses[4].kilobytes - uses[1].kilobytes) / 2
+        assert sum(use.cpu_ms for use in uses[-3:]) < sum(use.cpu_ms for use in uses[1:4]) * 2.5
