@@ -151,6 +151,13 @@ FUNCTIONS = r"""
     }
     stop_tools() {
         for tool in ${!tracers[@]}; do kill -INT ${tracers[$tool]} 2>/dev/null || : >/tmp/$tool.failed; done
+        # bpftrace can miss the signal, and would then run for ever.
+        for tool in ${!tracers[@]}; do
+            for ((waited = 1; ; waited++)); do
+                [ "$TRACER" = bpftrace ] && is_running $tool || break
+                pause; ((waited % 20)) || kill -INT ${tracers[$tool]} || true
+            done
+        done
         for tool in ${!tracers[@]}; do wait ${tracers[$tool]} || : >/tmp/$tool.failed; done
         tracers=()
     }
