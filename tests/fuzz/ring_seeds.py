@@ -70,7 +70,7 @@ STORIES = [
     b"".join(sample(TIMER, section(2**31 + own, b"A" * 96)) for own in range(3)),
 ]
 
-# Probes are numbered as planned: one for calls, one for latency, and a return and an entry for each of CUDA's functions.
+# In the order of planning: calls, latency, and then a return and an entry for each of CUDA's functions.
 LAUNCH_DIM3, LAUNCH_CONFIG, NAMED_BY_TEXT, NAMED_BY_OTHER = 3, 15, 30, 34
 
 PROBE_STORIES = [

@@ -43,7 +43,7 @@ def machine_options(arch: str, icount: bool, take_turns: bool) -> list[str]:
 
 
 def secure_boot_options() -> list[str]:
-    """Debian's OVMF with keys enrolled. It starts the kernel that QEMU hands it without shim, and tells it the state."""
+    """Debian's OVMF with keys enrolled. It starts QEMU's kernel without shim, and tells it that Secure Boot is on."""
     flash = "if=pflash,format=raw,file=/usr/share/OVMF"
     return ["-machine", "smm=on", "-global", "driver=cfi.pflash01,property=secure,value=on",
             "-drive", f"{flash}/OVMF_CODE_4M.ms.fd,readonly=on", "-drive", f"{flash}/OVMF_VARS_4M.ms.fd,snapshot=on"]

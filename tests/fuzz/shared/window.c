@@ -56,10 +56,9 @@ struct capture_handlers fuzz_window_begin(GArray *events, guint flags)
 {
 	const struct probe_targets targets = { .functions = (char *[]){ "app:work", NULL } };
 	g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
-	const struct capture_options options = { .events = events,
-						 .pids = pids,
-						 .copy_stacks = !!(flags & FUZZ_COPY_STACKS),
-						 .user_frames = 16 };
+	const struct capture_options options = {
+		.events = events, .pids = pids, .copy_stacks = !!(flags & FUZZ_COPY_STACKS), .user_frames = 16
+	};
 
 	renew_processes(fuzz_processes());
 	setting.events = events;

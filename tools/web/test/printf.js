@@ -7,6 +7,7 @@ import { env } from "node:process";
 /** Several values come a line each. */
 export function printed(digits, ...values) {
   const exact = values.map((value) => value.toFixed(100));
+  const options = { env: { ...env, LC_ALL: "C" }, encoding: "utf-8" };
 
-  return execFileSync("printf", [`%.${digits}f\n`, ...exact], { env: { ...env, LC_ALL: "C" }, encoding: "utf-8" }).trim();
+  return execFileSync("printf", [`%.${digits}f\n`, ...exact], options).trim();
 }
