@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The module's own measure of its cost lacks the kernel's way to a probe and our work on a record, which are most of a
- * hit. So these are the instructions that the benches hit-cost and sample-cost count, taken as a nanosecond each.
+ * hit. So these are about the instructions that the benches hit-cost and sample-cost count, at a nanosecond each.
  */
 #include "daemon/script/rates.h"
 
