@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -196,19 +197,26 @@ AddressSpace *procfs_read_address_space(pid_t tid)
 	return space;
 }
 
+/* We may have thousands of indexes mapped. A page at a low address is listed before them, and we read no further. */
 gboolean procfs_maps_alike(int fd, const MappedFile *file)
 {
-	void *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
-	g_autofree char *start = g_strdup_printf("\n%08" G_GSIZE_MODIFIER "x-", GPOINTER_TO_SIZE(page));
-	g_autofree char *text = NULL;
+	void *page = mmap(GSIZE_TO_POINTER(1U << 20), 1, PROT_NONE, MAP_PRIVATE, fd, 0);
+	g_autofree char *start = g_strdup_printf("%08" G_GSIZE_MODIFIER "x-", GPOINTER_TO_SIZE(page));
+	g_autofree char *line = NULL;
 	struct mapping_report report;
-	char *line;
+	gboolean is_found = FALSE;
+	gsize room = 0;
+	FILE *maps;
 
 	if (page == MAP_FAILED)
 		return FALSE;
-	line = g_file_get_contents("/proc/self/maps", &text, NULL, NULL) ? strstr(text, start) : NULL;
+	maps = fopen("/proc/self/maps", "re");
+	while (maps && !is_found && getline(&line, &room, maps) > 0)
+		is_found = g_str_has_prefix(line, start);
+	if (maps)
+		fclose(maps);
 	munmap(page, 1);
-	return line && maps_line_parse(line + 1, FALSE, &report) && report.device == file->device &&
+	return is_found && maps_line_parse(g_strchomp(line), FALSE, &report) && report.device == file->device &&
 	       report.inode == file->inode;
 }
 
