@@ -12,8 +12,9 @@ static void add_problem(GPtrArray *problems, const char *name, const char *lead,
 		g_ptr_array_add(problems, g_strconcat(name, lead, problem, NULL));
 }
 
-static json_t *describe_host(const Kstrobe__V1__Status *status)
+static GBytes *describe_host(const Kstrobe__V1__Status *status)
 {
+	g_autoptr(GString) page = g_string_new(NULL);
 	g_autoptr(GPtrArray) problems = g_ptr_array_new_with_free_func(g_free);
 	Kstrobe__V1__Host host = KSTROBE__V1__HOST__INIT;
 
@@ -36,21 +37,21 @@ static json_t *describe_host(const Kstrobe__V1__Status *status)
 		host.config_digest = status->fleet->config_digest;
 		host.config_error = *status->config_error ? status->config_error : status->fleet->config_error;
 	}
-	return control_json_host(&(Kstrobe__V1__Poll){ .host = &host,
-						       .running = status->running,
-						       .waiting = status->waiting,
-						       .seen_ms = g_get_real_time() / G_TIME_SPAN_MILLISECOND },
-				 TRUE);
+	control_json_add_host(page,
+			      &(Kstrobe__V1__Poll){ .host = &host,
+						    .running = status->running,
+						    .waiting = status->waiting,
+						    .seen_ms = g_get_real_time() / G_TIME_SPAN_MILLISECOND },
+			      TRUE);
+	return control_json_hosts(page, 1, 1, *host.config_error != '\0');
 }
 
 static gboolean serve_hosts(const char *socket, Request *request, GError **error)
 {
 	g_autoptr(MessagePool) pool = message_pool_create();
 	const Kstrobe__V1__Status *status = control_client_status(socket, pool, error);
-	json_t *host = status ? describe_host(status) : NULL;
-	gboolean has_error = json_string_length(json_object_get(host, "config_error")) > 0;
 
-	return host && request_reply_json(request, control_json_hosts(json_pack("[o]", host), 1, 1, has_error));
+	return status && request_reply(request, TYPE_JSON, describe_host(status));
 }
 
 static gboolean serve_targets(const char *socket, Request *request, GError **error)

@@ -13,13 +13,7 @@ static json_int_t number(guint64 value)
 	return (json_int_t)MIN(value, G_MAXINT64);
 }
 
-json_t *control_json_hosts(json_t *hosts, gsize known, gsize live, gsize config_errors)
-{
-	return json_pack("{sI sI sI so}", "known", number(known), "live", number(live), "config_errors",
-			 number(config_errors), "hosts", hosts);
-}
-
-json_t *control_json_host(const Kstrobe__V1__Poll *poll, gboolean is_live)
+static json_t *describe_host(const Kstrobe__V1__Poll *poll, gboolean is_live)
 {
 	const Kstrobe__V1__Host *host = poll->host;
 
@@ -29,6 +23,25 @@ json_t *control_json_host(const Kstrobe__V1__Poll *poll, gboolean is_live)
 			 host->takes_runs, "config_digest", json_text(host->config_digest), "config_error",
 			 json_text(host->config_error), "problems", json_texts(host->problems, host->n_problems),
 			 "running", number(poll->running), "waiting", number(poll->waiting));
+}
+
+void control_json_add_host(GString *page, const Kstrobe__V1__Poll *poll, gboolean is_live)
+{
+	json_auto_t *host = describe_host(poll, is_live);
+	g_autofree char *text = json_dumps(host, JSON_COMPACT);
+
+	if (page->len)
+		g_string_append_c(page, ',');
+	g_string_append(page, text);
+}
+
+GBytes *control_json_hosts(const GString *page, gsize known, gsize live, gsize config_errors)
+{
+	GString *text = g_string_new(NULL);
+
+	g_string_printf(text, "{\"known\":%zu,\"live\":%zu,\"config_errors\":%zu,\"hosts\":[", known, live,
+			config_errors);
+	return g_string_free_to_bytes(g_string_append(g_string_append(text, page->str), "]}"));
 }
 
 json_t *control_json_target(const Kstrobe__V1__Profile *profile, const char *service, gsize hosts,

@@ -10,9 +10,11 @@
 
 #define PROGRESS_STATE(name) KSTROBE__V1__PROGRESS__STATE__##name
 
-/* @hosts is an array of control_json_host(), which it takes over. The counts include those that it leaves out. */
-json_t *control_json_hosts(json_t *hosts, gsize known, gsize live, gsize config_errors);
-json_t *control_json_host(const Kstrobe__V1__Poll *poll, gboolean is_live);
+/* A page of hosts is text from the start, since a tree of thousands outgrows the CPU's caches. */
+void control_json_add_host(GString *page, const Kstrobe__V1__Poll *poll, gboolean is_live);
+
+/* The counts include the hosts that @page leaves out. */
+GBytes *control_json_hosts(const GString *page, gsize known, gsize live, gsize config_errors);
 
 /* Of a profile that has a target. @round_began_ms is 0 where that is not known. */
 json_t *control_json_target(const Kstrobe__V1__Profile *profile, const char *service, gsize hosts,

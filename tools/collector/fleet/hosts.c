@@ -308,17 +308,16 @@ static int compare_names(const void *a, const void *b)
 gboolean hosts_serve(Collector *collector, Request *request, GError **error)
 {
 	const char *after = request_parameter(request, "after") ?: "", *typed = request_parameter(request, "limit");
-	gsize live = 0, refusing = 0;
+	gsize live = 0, refusing = 0, shown = 0;
 	guint64 limit = DEFAULT_LIMIT;
 	Fleet *fleet = collector->fleet;
 	gint64 now_ms = store_now_ms();
 	g_autoptr(GPtrArray) polls = NULL;
-	json_t *shown;
+	g_autoptr(GString) page = g_string_new(NULL);
 
 	if (typed && !quantity_parse_count("limit", typed, 10 * (guint64)DEFAULT_LIMIT, &limit, error))
 		return FALSE;
 
-	shown = json_array();
 	g_mutex_lock(&fleet->lock);
 	polls = list(fleet, request_parameter(request, "service") ?: "", FALSE);
 	g_ptr_array_sort(polls, compare_names);
@@ -328,9 +327,9 @@ gboolean hosts_serve(Collector *collector, Request *request, GError **error)
 
 		live += lives;
 		refusing += lives && *poll->host->config_error;
-		if (json_array_size(shown) < limit && strcmp(poll->host->name, after) > 0)
-			json_array_append_new(shown, control_json_host(poll, lives));
+		if (strcmp(poll->host->name, after) > 0 && shown++ < limit)
+			control_json_add_host(page, poll, lives);
 	}
 	g_mutex_unlock(&fleet->lock);
-	return request_reply_json(request, control_json_hosts(shown, polls->len, live, refusing));
+	return request_reply(request, TYPE_JSON, control_json_hosts(page, polls->len, live, refusing));
 }
