@@ -92,10 +92,11 @@ def random_batches():
     dice, builders, weights = random.Random(6), [], Counter()
     events = {("cpu", "timer:u", "nanoseconds"): CPU, ("offcpu", "offcpu", "nanoseconds"): "off_cpu/nanoseconds",
               ("faults", "page-faults", "events"): "page_faults/count",
+              ("cpu", "cycles:u", "cycles"): "cycles_u/count", ("lbr", "cycles:u", "cycles"): "lbr_cycles_u/count",
               ("heap", "alloc-bytes", "bytes"): "alloc_bytes/bytes"}
     for _ in range(8):
         builders.append(Builder(host="a"))
-        for (profiler, event, unit), kind in dice.sample(sorted(events.items()), dice.randint(1, 3)):
+        for (profiler, event, unit), kind in dice.sample(sorted(events.items()), dice.randint(1, 5)):
             builders[-1].series(event, unit, profiler=profiler)
             for _ in range(dice.randrange(30)):
                 stack = dice.choices(["main", "f\n\"", "größe"], k=dice.randrange(4))

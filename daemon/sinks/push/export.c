@@ -37,14 +37,16 @@ static Profile *decode_frame(GBytes *frame, GError **error)
 	return NULL;
 }
 
-/* Viewers know time on and off the CPU by these two names. */
+/* Viewers know time on and off the CPU by these two names. They add up a type, and `lbr` may repeat `cpu`'s event. */
 static char *type_of(const struct series *series)
 {
+	const char *prefix = g_str_equal(series->profiler, PROFILER_LBR) ? PROFILER_LBR "_" : "";
+
 	if (g_str_equal(series->profiler, PROFILER_CPU) && g_str_equal(series->unit, UNIT_NANOSECONDS))
 		return g_strdup("cpu");
 	if (g_str_equal(series->profiler, PROFILER_OFFCPU))
 		return g_strdup(EXPORT_TYPE_OFF_CPU);
-	return g_strcanon(g_strdup(series->event), TYPE_CHARS, '_');
+	return g_strcanon(g_strconcat(prefix, series->event, NULL), TYPE_CHARS, '_');
 }
 
 static const char *unit_of(const struct series *series)
