@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "daemon/capture/pmu.h"
+#include "daemon/policy/overlaps.h"
 #include "daemon/policy/run.h"
 #include "lib/error.h"
 #include "lib/quantity.h"
@@ -23,11 +24,10 @@ static int by_precedence(const void *a, const void *b, void *config)
 }
 
 /* The daemon's own memory is not known yet, so runs may have all of the budget here. */
-static gboolean check_budgets(const Config *config, GError **error)
+static gboolean check_budgets(const Config *config, guint counters, GError **error)
 {
 	g_autoptr(GPtrArray) recipes = g_ptr_array_new();
 	g_autoptr(GPtrArray) runs = g_ptr_array_new_with_free_func((GDestroyNotify)run_destroy);
-	guint counters = pmu_count_counters();
 	const struct queue_limits limits = { .most = run_most_needs(config, counters) };
 
 	g_ptr_array_extend(recipes, config->recipes, NULL, NULL);
@@ -76,12 +76,15 @@ static void print_recipe(const struct recipe *recipe, gboolean is_of_trigger)
 
 gboolean check_config(const Config *config, GError **error)
 {
-	if (!check_budgets(config, error))
+	guint counters = pmu_count_counters();
+
+	if (!check_budgets(config, counters, error))
 		return FALSE;
 
 	for (guint i = 0; i < config->files->len; i++)
 		notice("%s is good", (char *)config->files->pdata[i]);
 	scripts_give_notices(config->scripts);
+	overlaps_give_notices(config, counters);
 	for (guint i = 0; i < config->recipes->len; i++)
 		print_recipe(config->recipes->pdata[i], FALSE);
 	for (guint i = 0; i < config->triggers->len; i++)

@@ -58,7 +58,6 @@ static gboolean on_reload(void *data)
 	g_clear_pointer(&orchestrator->config_error, g_free);
 	if (config && open_doors(daemon, config, orchestrator->runs->config, &error)) {
 		orchestrator_configure(orchestrator, config);
-		scripts_give_notices(config->scripts);
 		notice("the config is reloaded");
 	} else {
 		orchestrator->config_error = g_strdup(error->message);
@@ -86,7 +85,6 @@ static gboolean serve(const struct config_origin *origin, Config *own, GError **
 	if (!control || !open_doors(&daemon, config, NULL, error))
 		return FALSE;
 
-	scripts_give_notices(config->scripts);
 	notice("batches go to %s, and the sockets are in %s", config->spool.folder, config->control.folder);
 	g_main_loop_run(loop);
 	g_source_remove(reload);

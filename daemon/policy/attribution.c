@@ -35,14 +35,12 @@ static const struct service *find_service(const Config *config, const Profile *b
 static gboolean belongs_to_run(const Config *config, const struct provenance *provenance, const struct service *service,
 			       const char *label)
 {
-	g_autofree char *override = service ? g_strconcat(service->name, "/", provenance->name, NULL) : NULL;
-
 	if (provenance->service && !service && !config_find_service(config, provenance->service))
 		return g_str_equal(label, provenance->service);
 	if (provenance->service)
 		return service && g_str_equal(service->name, provenance->service);
-	return !override || !g_str_equal(provenance->started_by, STARTED_BY_SCHEDULE) ||
-	       !config_find_recipe(config, override);
+	return !service || !g_str_equal(provenance->started_by, STARTED_BY_SCHEDULE) ||
+	       !config_is_overridden(config, provenance->name, service);
 }
 
 static guint32 set_text(Profile *batch, guint32 label_set, const char *key, const char *text)

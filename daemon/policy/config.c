@@ -309,3 +309,10 @@ const struct recipe *config_find_recipe(const Config *config, const char *name)
 {
 	return find_named(config->recipes, name);
 }
+
+gboolean config_is_overridden(const Config *config, const char *name, const struct service *service)
+{
+	g_autofree char *override = g_strconcat(service->name, "/", name, NULL);
+
+	return config_find_recipe(config, override) != NULL;
+}

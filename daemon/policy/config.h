@@ -112,3 +112,6 @@ const char *config_host_name(const Config *config);
 /* Each is NULL if there is none. */
 const struct service *config_find_service(const Config *config, const char *name);
 const struct recipe *config_find_recipe(const Config *config, const char *name);
+
+/* Whether @service has its own profile in place of the host's @name. */
+gboolean config_is_overridden(const Config *config, const char *name, const struct service *service);

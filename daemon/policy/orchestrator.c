@@ -2,6 +2,7 @@
 #include "daemon/policy/orchestrator.h"
 
 #include "daemon/policy/fleet/link.h"
+#include "daemon/policy/overlaps.h"
 #include "lib/error.h"
 
 #define RATES_FILE "rates.json"
@@ -190,6 +191,8 @@ static void configure_gauges(Orchestrator *orchestrator, const Config *config)
 
 void orchestrator_configure(Orchestrator *orchestrator, Config *config)
 {
+	scripts_give_notices(config->scripts);
+	overlaps_give_notices(config, orchestrator->runs->counters);
 	runs_configure(orchestrator->runs, config);
 	tuner_configure(orchestrator->tuner, config);
 	configure_schedules(orchestrator, config);

@@ -186,6 +186,31 @@ def test_maps_that_batches_will_lack_are_named(check, tmp_path):
         ("tea", "tea@most, tea@least, tea@calls")]
 
 
+def with_web(profiles):
+    return f"services: {{web: {{unit: a, profiles: {{{profiles}}}}}, db: {{unit: b, profiles: {{lock: {{every: 5m}}}}}}}}"
+
+
+@pytest.mark.parametrize("config, pairs", [
+    ("", []),
+    ("profiles: {close: {event: timer, frequency: 997, every: 5m}}", [("close", "cpu", "timer")]),
+    ("profiles: {close: {event: timer, every: 5m}, cpu: {enabled: false}}", []),
+    ("profiles: {pages: {event: page-faults, every: 5m}}", [("faults", "pages", "page-faults")]),
+    ("profiles: {a: {profiler: calls, function: [c:f], every: 5m}, b: {profiler: calls, function: [c:g], every: 5m}}",
+     []),
+    ("triggers: {busy: {cpu-pressure-above: 10%, event: timer}}", []),
+    (with_web("cpu: {frequency: 99}, lock: {every: 5m}"), []),
+    (with_web("waits: {profiler: offcpu, every: 5m}"), [("offcpu", "web/waits", "offcpu")]),
+    (with_web("waits: {profiler: offcpu, every: 5m}, offcpu: {enabled: false}"), []),
+    (with_web("waits: {profiler: offcpu, every: 5m}, offcpu: {every: 5m}"), [("web/offcpu", "web/waits", "offcpu")]),
+])
+def test_profiles_that_count_the_same_time_are_named(check, config, pairs):
+    result = check(config)
+    named = re.findall(r"(\S+) and (\S+) both sample (\S+), so their sum counts it twice", result.stderr)
+
+    assert result.returncode == 0, result.stderr
+    assert [(*sorted(names), event) for *names, event in named] == pairs
+
+
 @pytest.mark.parametrize("script, config, message", [
     (SCRIPT.replace("count()", "count("), "", "tea.bt:2:19: "),
     (SCRIPT.replace("count()", '1 + "a"'), "", "tea.bt:2:"),
