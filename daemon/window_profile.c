@@ -45,6 +45,19 @@ static void explain_python(const struct builder *builder, const MappedFile *file
 		profile_add_notice(builder->profile, notice);
 }
 
+static void explain_rules(const struct builder *builder, const MappedFile *file)
+{
+	const EhFrame *rules = mapped_file_rules(file);
+	g_autofree char *notice = NULL;
+
+	if (!rules || !eh_frame_is_partial(rules))
+		return;
+	notice = g_strdup_printf("the unwind rules of %s are larger than the limit of %u MiB, so its stacks rely on "
+				 "frame pointers",
+				 file->path, EH_FRAME_MAX_BYTES >> 20);
+	profile_add_notice(builder->profile, notice);
+}
+
 static void add_files(struct builder *builder)
 {
 	for (guint i = 0; i < builder->window->files->len; i++) {
@@ -54,6 +67,7 @@ static void add_files(struct builder *builder)
 		file_finder_await(builder->setting->finder, file, &identity);
 		if (mapped_file_python(file))
 			explain_python(builder, file);
+		explain_rules(builder, file);
 		g_hash_table_insert(builder->binaries, file,
 				    GUINT_TO_POINTER(add_binary(builder->profile, file->path, &identity)));
 	}

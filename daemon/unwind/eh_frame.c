@@ -8,6 +8,8 @@
 #include "daemon/symbolize/elf_layout.h"
 #include "daemon/unwind/go_frames.h"
 
+G_STATIC_ASSERT(GO_FRAMES_MAX_TABLE_BYTES == EH_FRAME_MAX_BYTES); /* one notice speaks for both */
+
 #define MAX_STUB_SECTIONS 4
 #define MAX_STUB_BYTES	  (1U << 20) /* of one section */
 #define MAX_AUGMENTATION  8
@@ -24,6 +26,7 @@ struct function {
 struct eh_frame {
 	guint32 serial;
 	guint word_bytes;
+	gboolean is_partial;
 	struct range section;
 	guint8 *bytes;
 	GArray *functions; /* by start */
@@ -248,8 +251,12 @@ EhFrame *eh_frame_read(int fd)
 	elf_layout_each_section(&layout, note_section, table);
 	if (!table->section.size)
 		table->section = find_by_segments(&layout);
-	table->go = go_frames_read(&layout);
-	if ((!table->section.size && !table->go) || table->section.size > EH_FRAME_MAX_BYTES)
+	table->go = go_frames_read(&layout, &table->is_partial);
+	if (table->section.size > EH_FRAME_MAX_BYTES) {
+		table->section = (struct range){};
+		table->is_partial = TRUE;
+	}
+	if (!table->section.size && !table->go && !table->is_partial)
 		return NULL;
 
 	table->bytes = g_malloc(MAX(table->section.size, 1));
@@ -295,6 +302,11 @@ gsize eh_frame_bytes(const EhFrame *table)
 	for (guint i = 0; i < table->stub_count; i++)
 		bytes += g_bytes_get_size(table->stub_code[i]);
 	return bytes + (table->go ? go_frames_bytes(table->go) : 0);
+}
+
+gboolean eh_frame_is_partial(const EhFrame *table)
+{
+	return table->is_partial;
 }
 
 guint64 eh_frame_address(const EhFrame *table, guint64 offset)

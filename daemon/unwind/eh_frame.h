@@ -31,6 +31,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(EhFrame, eh_frame_unref)
 guint32 eh_frame_serial(const EhFrame *table);
 gsize eh_frame_bytes(const EhFrame *table);
 
+/* Whether the file's .eh_frame or its Go table is past the limit, and so is left out. */
+gboolean eh_frame_is_partial(const EhFrame *table);
+
 /* The linked address of the code at @offset in the file, or 0. */
 guint64 eh_frame_address(const EhFrame *table, guint64 offset);
 

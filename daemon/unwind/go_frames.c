@@ -75,7 +75,7 @@ static void list_frameless(GoFrames *frames, const struct go_table *table)
 	}
 }
 
-GoFrames *go_frames_read(const struct elf_layout *layout)
+GoFrames *go_frames_read(const struct elf_layout *layout, gboolean *is_too_large)
 {
 	g_autofree guint8 *table_copy = NULL, *module_copy = NULL;
 	struct sections sections = {};
@@ -83,6 +83,7 @@ GoFrames *go_frames_read(const struct elf_layout *layout)
 	GoFrames *frames;
 
 	elf_layout_each_section(layout, note_section, &sections);
+	*is_too_large = sections.table.sh_size > GO_FRAMES_MAX_TABLE_BYTES;
 	if (!go_table_init(&table, read_section(layout->fd, &sections.table, &table_copy),
 			   read_section(layout->fd, &sections.module, &module_copy)))
 		return NULL;

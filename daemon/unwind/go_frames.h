@@ -12,8 +12,8 @@
 
 typedef struct go_frames GoFrames;
 
-/* NULL if it is no Go program that we can read. The result does not need the file. */
-GoFrames *go_frames_read(const struct elf_layout *layout);
+/* NULL if it is no Go program that we can read, as when *@is_too_large. The result does not need the file. */
+GoFrames *go_frames_read(const struct elf_layout *layout, gboolean *is_too_large);
 void go_frames_destroy(GoFrames *frames);
 gsize go_frames_bytes(const GoFrames *frames);
 

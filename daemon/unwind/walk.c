@@ -139,6 +139,12 @@ static gboolean step_outside_frame(struct thread_state *thread, const struct map
 	return table && eh_frame_is_frameless_go(table, eh_frame_address(table, offset)) && step_from_frameless(thread);
 }
 
+/* Where rules were left out, code that has none may be any function, and its null frame pointer any value. */
+static gboolean has_all_rules(const EhFrame *table)
+{
+	return table && !eh_frame_is_partial(table);
+}
+
 /* @is_vouched says that the frame was reached soundly, so that a null frame pointer in it can be believed. */
 static enum outcome step_without_rule(struct thread_state *thread, const struct mapping *mapping, gboolean is_vouched)
 {
@@ -292,8 +298,8 @@ gboolean walker_walk(Walker *walker, const struct kstrobe_sample *sample, const 
 			outcome = STEPPED;
 		else
 			outcome = step_without_rule(&thread, mapping,
-						    came_by_chain ||
-							    (table && (walk->count > 1 || has_empty_stack(&thread))));
+						    came_by_chain || (has_all_rules(table) &&
+								      (walk->count > 1 || has_empty_stack(&thread))));
 
 		/* A handler returns to the first byte of its trampoline, not to just after a call. */
 		if (G_UNLIKELY(outcome == INTERRUPTED) && walk->count > 1)

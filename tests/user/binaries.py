@@ -54,6 +54,16 @@ def keep_symbols_in_gnu_debugdata(binary):
     run("objcopy", f"--add-section=.gnu_debugdata={mini}.xz", binary)
 
 
+def overstate_section(binary, section, size):
+    """Changes only sh_size in the section's header, which no loader reads."""
+    listing = run("readelf", "-SW", binary)
+    headers = int(re.search(r"starting at offset (\w+)", listing)[1], 16)
+    index = int(re.search(rf"(\d+)\] {re.escape(section)} ", listing)[1])
+    with binary.open("r+b") as file:
+        file.seek(headers + index * 64 + 32)
+        file.write(size.to_bytes(8, "little"))
+
+
 def line_of(mark, source="layers.c"):
     lines = (SOURCES / source).read_text().splitlines()
     return next(number for number, line in enumerate(lines, 1) if re.search(rf"@{mark}\b", line))

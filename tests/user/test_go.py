@@ -3,7 +3,7 @@
 
 import pytest
 
-from binaries import Profile
+from binaries import Profile, overstate_section
 from guided import BY_VALUE, GUIDED, Go
 
 
@@ -20,6 +20,15 @@ def test_leaf_without_a_frame_has_its_caller(kstrobe, go, tmp_path, flags):
 
     assert {frames[-4:] for frames in stacks if frames[-1] == "main.(*spoon).stir"} == {
         ("runtime.main", "main.main", "main.work", "main.(*spoon).stir")}
+
+
+def test_table_past_the_limit_gets_a_notice(kstrobe, go, tmp_path):
+    go.build(tmp_path / "guided")
+    overstate_section(tmp_path / "guided", ".gopclntab", (64 << 20) + 1)
+    profile = Profile(kstrobe, tmp_path, tmp_path / "guided")
+
+    assert profile.stacks()
+    assert "guided are larger than the limit of 64 MiB, so its stacks rely on frame pointers" in profile.notices
 
 
 def test_method_of_a_value_is_devirtualised_once_its_wrapper_is_hidden(kstrobe, go, tmp_path):

@@ -231,7 +231,8 @@ static void rules_past_the_limit_are_not_read(void **state G_GNUC_UNUSED)
 
 		assert_int_equal(pwrite(fd, &file, sizeof(file), 0), sizeof(file));
 		table = eh_frame_read(fd);
-		assert_int_equal(table == NULL, excess);
+		assert_int_equal(eh_frame_is_partial(table), excess);
+		assert_int_equal(eh_frame_bytes(table) < EH_FRAME_MAX_BYTES, excess);
 	}
 	close(fd);
 }

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from binaries import overstate_section
 from compiling import compile_for
 from recording import RECORD, Recording
 
@@ -111,6 +112,17 @@ def test_stack_beyond_the_copy_is_marked(guest):
     recording = record(guest, "--max-depth 8192 -- ./deep 7000 0.5")
 
     assert {stack.frames[:2] for stack in recording.ending_in("leaf")} == {("[incomplete]", "descend")}
+
+
+@pytest.mark.guests("6.12")
+def test_unwind_rules_past_the_limit_get_a_notice(guest):
+    compile_for(guest, "deep", "../programs/deep.c")
+    overstate_section(guest.folder / "deep", ".eh_frame", (64 << 20) + 1)
+    recording = record(guest, "-- ./deep 3 0.3")
+
+    notices = "\n".join(recording.summary()["notices"])
+    assert re.findall(r"unwind rules of .*/(.+) are larger than the limit of 64 MiB", notices) == ["deep"]
+    assert {stack.frames[0] for stack in recording.ending_in("leaf")} == {"[incomplete]"}
 
 
 @pytest.mark.guests("6.1")
