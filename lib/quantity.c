@@ -95,7 +95,7 @@ gboolean quantity_parse_exact(const char *text, gint64 *number)
 gboolean quantity_parse_duration(const char *flag, const char *text, guint64 *ns, GError **error)
 {
 	return parse(text, durations, 1, MAX_DURATION_NS, ns) ||
-	       error_usage(error, "%s takes a duration such as 30s, 500ms or 5m, not '%s'", flag, text);
+	       error_usage(error, "%s takes a duration such as 30s, 500ms or 5m, up to 36 years, not '%s'", flag, text);
 }
 
 char *quantity_describe_duration(guint64 ns)

@@ -13,8 +13,8 @@ gboolean time_range_parse_moment(const char *name, const char *text, gint64 *uni
 	if (!value_parse_time(text, unix_ns, &is_offset) || is_offset) {
 		if (!quantity_parse_duration(name, text, &ago_ns, NULL))
 			return error_usage(error,
-					   "%s takes a time ago such as 10m, a date such as 2025-03-01 14:30, or "
-					   "seconds since 1970 such as @1740839400, not '%s'",
+					   "%s takes a time ago such as 10m, up to 36 years, a date such as "
+					   "2025-03-01 14:30, or seconds since 1970 such as @1740839400, not '%s'",
 					   name, text);
 		*unix_ns = g_get_real_time() * 1000 - (gint64)ago_ns;
 	}

@@ -3,6 +3,7 @@
 
 #include <sys/socket.h>
 
+#include "daemon/server.h"
 #include "lib/batch.h"
 #include "lib/error.h"
 
@@ -35,8 +36,10 @@ const Kstrobe__V1__Response *control_client_read(Input *input, MessagePool *pool
 		response = message_pool_unpack(pool, &kstrobe__v1__response__descriptor, bytes + prefix, length, NULL);
 
 	if (!response) {
-		error_failed(error, "%s gave no answer, or broke off; is kstrobed stopped, or is that another socket?",
-			     input_name(input));
+		error_failed(error,
+			     "%s gave no answer, or broke off; is kstrobed stopped or at its limit of %d clients, "
+			     "or is that another socket?",
+			     input_name(input), SERVER_MAX_CLIENTS);
 		return NULL;
 	}
 	input_skip(input, prefix + length);
