@@ -100,6 +100,8 @@ def numbered(line, count):
     ("triggers:\n" + numbered("  {}: {{io-pressure-above: 5}}", 257), "triggers.256 is past the limit of 256 triggers"),
     ("spool: {}".encode("utf-16"), "a.yaml:1: this is not UTF-8"),
     ("budget: {runs: 0}", "a.yaml:1: budget.runs takes a number from 1 to 48"),
+    ("budget: {runs: 49}", "a.yaml:1: budget.runs takes a number from 1 to 48"),
+    ("budget: {queue: 33}", "a.yaml:1: budget.queue takes a number from 0 to 32"),
     ("control: {group: no-such-group}", "control.group is 'no-such-group', and there is no such group"),
     ("metrics: {listen: '7471'}", "metrics.listen takes an address and a port"),
     ("schemas: [alocation]", "a.yaml:1: schemas: there is no schema"),
@@ -139,6 +141,28 @@ def test_mistake_is_named_by_file_line_and_key(check, text, message):
 ])
 def test_profile_that_gets_its_turn_passes(check, text, line):
     assert line in check(text).stdout
+
+
+def raw_events(count):
+    return ",".join(f"r{number + 1:x}" for number in range(count))
+
+
+@pytest.mark.parametrize("flag, last, past, message", [
+    ("--event", raw_events(16), raw_events(17), "at most 16 events can be sampled at once"),
+    ("--freq", 50000, 50001, "--freq takes a number from 1 to 50000,"),
+    ("--count", 2**40, 2**40 + 1, f"--count takes a number from 1 to {2**40},"),
+    ("--budget", 50, 50.01, "--budget takes a percentage above 0 and up to 50%"),
+    ("--ring-size", 2**16, 2**16 - 1, "--ring-size takes a size from 64.0 KiB to 256.0 MiB"),
+    ("--ring-size", 2**28, 2**28 + 1, "--ring-size takes a size from 64.0 KiB to 256.0 MiB"),
+    ("--max-depth", 8192, 8193, "--max-depth takes a number from 1 to 8192,"),
+    ("--window", "13343d", "13344d", "--window takes a duration such as 30s, 500ms or 5m, up to 36 years"),
+], ids=lambda value: str(value)[:16])
+def test_flag_of_sampling_has_its_limit(check, kstrobe, tmp_path, flag, last, past, message):
+    taken = check("budget: {cpu: 100%, memory: 1024G, runs: 48, queue: 32}", flag, str(last))
+    assert taken.returncode == 0, taken.stderr
+
+    for refused in check("", flag, str(past)), kstrobe("record", flag, past, "true", cwd=tmp_path, check=False):
+        assert refused.returncode == 2 and message in refused.stderr.replace("\u00a0", " "), refused.stderr
 
 
 def test_too_many_dropped_files_are_refused(check, tmp_path):
@@ -187,7 +211,7 @@ def test_maps_that_batches_will_lack_are_named(check, tmp_path):
 
 
 def with_web(profiles):
-    return f"services: {{web: {{unit: a, profiles: {{{profiles}}}}}, db: {{unit: b, profiles: {{lock: {{every: 5m}}}}}}}}"
+    return "services: {web: {unit: a, profiles: {%s}}, db: {unit: b, profiles: {lock: {every: 5m}}}}" % profiles
 
 
 @pytest.mark.parametrize("config, pairs", [

@@ -126,6 +126,30 @@ def test_limits(refusal):
     assert "limit of 1024" in refusal(Builder().series().add([Frame((("f", "", 0),) * 1025)], 1).framed())
 
 
+def with_events(count):
+    builder = Builder()
+    for number in range(count):
+        builder.series(f"e{number}").add(["g"], 1, thread="t")
+    return builder
+
+
+def with_labels(count):
+    return Builder().series().add(["g"], 1, thread="t", **{f"k{number}": 1 for number in range(count - 1)})
+
+
+@pytest.mark.parametrize("make, event, message", [(with_events, "e255", "more series than the limit of 256"),
+                                                  (with_labels, "timer", "more labels than the limit of 256")])
+def test_a_batch_with_too_many_events_or_labels_is_skipped(folded, make, event, message):
+    assert folded(make(256).framed(), "--event", event) == ("t;g 1\n", "")
+
+    output, messages = folded(make(257).framed() + batch("f").framed())
+    assert output == "t;f 1\n" and message in messages
+
+
+def test_a_sum_of_too_many_events_is_refused(refusal):
+    assert "more events than the limit of 256" in refusal(with_events(256).framed() + batch("f").framed())
+
+
 def chained(depth):
     builder = batch("f")
     builder.message.stacks.caller_distance.extend([1] * (depth - 1))

@@ -154,6 +154,8 @@ REFUSALS = [
     ('BEGIN { print(cgroupid("/no/such")) }', "1:15: cannot find the cgroup /no/such"),
     ('uprobe:libc:free { print(reg("zz")) }', "1:26: there is no register 'zz'"),
     ("uprobe:libc:free /pid == cpid/ {}", "1:26: cpid is the pid of the command of -c"),
+    ("uprobe:libc:free { print(str(***arg0)) }", "through at most two pointers"),
+    ("uprobe:libc:free {" + "".join(f"@ = *(arg0 + {at});" for at in range(17)) + "}", "a probe can fetch 16 values"),
     ("END {}" * 4097, "a script may have 4096 probes"),
     ("BEGIN {" + "".join(f"@m{number} = 1;" for number in range(257)), "a script may have 256 maps"),
     ("BEGIN {" + "".join(f"$v{number} = 1;" for number in range(257)), "an action may have 256 variables"),
@@ -173,6 +175,16 @@ def test_refusal_comes_before_anything_runs(kstrobe, script, message):
 
     assert (result.returncode, result.stdout) == (2, "")
     assert result.stderr.startswith("kstrobe: -e:") and message in result.stderr
+
+
+def test_script_may_have_1_mib(kstrobe, tmp_path):
+    def run(size):
+        (tmp_path / "a.bt").write_text("BEGIN { print(1); exit() }".ljust(size))
+        return kstrobe("script", "-q", tmp_path / "a.bt", check=False)
+
+    assert run(2**20).stdout.split() == ["1"]
+    refused = run(2**20 + 1)
+    assert (refused.returncode, refused.stdout) == (2, "") and "larger than the limit of 1 MiB" in refused.stderr
 
 
 def test_full_map_keeps_what_it_has_and_says_what_it_lost(kstrobe):

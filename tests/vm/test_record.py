@@ -44,6 +44,7 @@ def test_ctrl_c_on_a_terminal_keeps_what_was_taken(guest):
     ("-p 4000000", 1, "cannot follow pid 4000000: No such process"),
     ("--cgroup /tmp", 1, "/tmp is not a cgroup"),
     ("--ring-size 64k --max-depth 8192", 1, "raise --ring-size"),
+    ("--ring-size 256M -- true", 1, "not enough memory for the rings; lower --ring-size"),
     ("-- no-such-program", 1, "cannot run no-such-program"),
 ])
 def test_bad_input_is_named_and_costs_no_recording(guest, arguments, status, message):

@@ -165,6 +165,13 @@ def test_own_output_does_not_feed_the_script(guest):
     assert text == "begun\n"
 
 
+def test_predicate_holds_past_the_tests_that_the_module_takes(guest):
+    unequal = " && ".join(f"arg0 != {number}" for number in range(12))
+    maps, _, _ = run(guest, f"uprobe:traced:step /{unequal}/ {{ @ = count() }}", "traced calls 20")
+
+    assert maps == {"@": 8}
+
+
 def test_address_that_no_probe_could_fetch_is_refused(guest):
     result = guest.run("""
         for action in 'str(arg0 + arg1)' '$p = arg0; $p = arg1; str($p)' '@p[pid] = arg0; str(@p[pid])' 'retval'; do

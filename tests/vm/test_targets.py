@@ -47,6 +47,15 @@ def test_cgroup_and_those_below_it(guest):
     assert threads(guest, "below.out").keys() == {"below"}
 
 
+def test_sixteen_cgroups_and_no_more(guest):
+    result = guest.run(f"""mkdir /sys/fs/cgroup/many{{1..17}}; trap 'rmdir /sys/fs/cgroup/many*' EXIT
+        {RECORD} -e timer:u -d 0.1 --cgroup=many{{1..16}}
+        {RECORD} -e timer:u -d 0.1 --cgroup=many{{1..17}} -o refused.out""", check=False)
+
+    assert result.status == 2 and "at most 16 cgroups can be sampled at once" in result.stderr
+    assert [path.name for path in guest.folder.glob("*.out")] == ["kstrobe.out"]
+
+
 @pytest.mark.guests("6.12")
 def test_pid_that_is_used_again_leaves_the_filter(guest):
     guest.run(f"""{AWAIT_SAMPLING}
