@@ -5,15 +5,17 @@ import gzip
 import http.client
 import itertools
 import os
+import socket
 import sqlite3
 import subprocess
 import threading
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 
 import pytest
 
 from batches import Builder, message_class, typical, zstd
+from waiting import wait_for
 
 TOKENS = {right: f"{right}-0123456789abcdef" for right in ("send", "read", "control")}
 
@@ -179,9 +181,10 @@ def test_wishes_and_polls_have_limits(start_collector):
     for path, message, words in (("/v1/sum", wish(keys=map(str, range(2049))), "at most 2048 labels"),
                                  ("/v1/sum", wish(cuts_unix_ms=range(65)), "at most 64 times"),
                                  ("/v1/sum", wish(bucket_ms=-1), "cannot be negative"),
-                                 ("/v1/fleet/poll", poll(host={"name": "h" * 300}), "a host's name of 1 to")):
+                                 ("/v1/fleet/poll", poll(host={"name": "h" * 256}), "name of 1 to 255 bytes")):
         answer = collector.ask(path, message.SerializeToString())
         assert answer.status == 400 and words in answer.text, answer.text
+    assert collector.ask("/v1/fleet/poll", poll(host={"name": "h" * 255}).SerializeToString()).status == 200
 
 
 def test_damaged_hour_is_told_and_keeps_no_other_from_being_rolled_up(start_collector, tmp_path):
@@ -202,16 +205,63 @@ def test_damaged_hour_is_told_and_keeps_no_other_from_being_rolled_up(start_coll
         assert store.execute("SELECT count(*) FROM records WHERE kind = 'rollup'").fetchone() == (1,)
 
 
-@pytest.mark.parametrize("header, status", [(("Content-Length", 17 << 20), 413),
-                                            (("Transfer-Encoding", "chunked"), 411)])
-def test_body_is_refused_before_it_is_sent(start_collector, header, status):
-    connection = http.client.HTTPConnection(start_collector().address, timeout=20)
-    connection.putrequest("POST", "/v1/batches")
-    connection.putheader(*header)
-    connection.endheaders()
+def connect(collector):
+    host, port = collector.address.split(":")
+    return socket.create_connection((host, int(port)), timeout=120)
 
-    assert connection.getresponse().status == status
-    connection.close()
+
+def announce(connection, route, header):
+    """Sends no body. Returns the status, with the text of a refusal."""
+    connection.sendall(f"{route} HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\n{header}\r\n\r\n".encode())
+    with connection.makefile("rb") as answer:
+        status = int(answer.readline().split()[1])
+        return status, "" if status == 100 else answer.read().decode()
+
+
+def test_body_is_refused_before_it_is_sent(start_collector):
+    collector, file = start_collector(), "0" * 32
+
+    def answer_to(route, header):
+        with connect(collector) as connection:
+            return announce(connection, route, header)
+
+    assert answer_to("POST /v1/batches", "Transfer-Encoding: chunked")[0] == 411
+    for route, limit in {"POST /v1/batches": 16 << 20, "POST /v1/pprof": 16 << 20, "POST /v1/sum": 1 << 20,
+                         "POST /v1/fleet/poll": 256 << 10, "PUT /v1/fleet/config": 1 << 20,
+                         "POST /v1/symbols/names": 1 << 20, f"POST /v1/symbols/files/{file}": 4 << 30,
+                         f"POST /v1/symbols/claims/{file}": 512 << 20,
+                         f"PUT /v1/symbols/sources/{file}": 256 << 20}.items():
+        assert answer_to(route, f"Content-Length: {limit}") == (100, ""), route
+        status, text = answer_to(route, f"Content-Length: {limit + 1}")
+        assert status == 413 and f"takes a body of at most {limit} bytes" in text, text
+
+
+def test_bodies_have_a_limit_together(start_collector):
+    collector = start_collector()
+
+    with ExitStack() as held:
+        for _ in range(64):
+            connection = held.enter_context(connect(collector))
+            assert announce(connection, "POST /v1/batches", f"Content-Length: {16 << 20}") == (100, "")
+        status, text = announce(held.enter_context(connect(collector)), "POST /v1/batches", "Content-Length: 1")
+        assert status == 503 and "the server is busy" in text
+
+    def is_admitted():
+        with connect(collector) as connection:
+            return announce(connection, "POST /v1/batches", f"Content-Length: {16 << 20}")[0] == 100
+
+    wait_for(is_admitted)
+
+
+def test_connection_past_the_limit_is_closed(start_collector):
+    collector = start_collector()
+
+    with ExitStack() as held:
+        *_, last, past = [held.enter_context(connect(collector)) for _ in range(901)]
+        with suppress(ConnectionError):
+            past.sendall(b"GET /v1/status HTTP/1.0\r\n\r\n")
+            assert past.recv(1) == b""
+        assert announce(last, "POST /v1/batches", "Content-Length: 1") == (100, "")
 
 
 def test_killed_collector_has_all_that_it_acknowledged_and_doubles_nothing(collector):

@@ -174,6 +174,11 @@ def test_hosts_times_stacks_may_be_past_the_limit_of_sums(collector, kstrobe):
     assert [(tally["key"], tally["distinct"]) for tally in survey["labels"]] == [("host", hosts - 1)]
     assert dict(survey["leaf_functions"]["values"]) == {f"leaf{number}": (hosts - 1) * side for number in range(side)}
 
+    # Stacks by host must all be told apart. ClickHouse takes too long to count that far.
+    if "://" not in collector.sections["store"]["place"]:
+        refusal = collector.ask("/v1/query", format="folded", by="host")
+        assert refusal.status == 400 and f"limit of {MAX_SUMS}" in refusal.text, refusal.text[:200]
+
 
 def test_range_takes_the_batches_whose_middle_is_in_it(collector):
     send(collector, *(at(EARLIER + offset, Builder(10**10)).series().add(["f"], weight)
@@ -311,6 +316,7 @@ def test_label_that_the_collectors_schema_compares_keeps_its_values(start_collec
     ({"where": "a =="}, 400, "--where"),
     ({"format": "xml"}, 400, "takes top|"),
     ({"since": "soon"}, 400, "since takes a time ago"),
+    ({"since": "13344d"}, 400, "up to 36 years"),
     ({"since": "1m", "until": "2m"}, 400, "until must be later than since"),
     ({"schema": "/etc/passwd"}, 400, "there is no schema /etc/passwd"),
     ({"event": "cycles"}, 400, "it has timer"),

@@ -66,6 +66,8 @@ def test_config_that_oversteps_is_refused_and_the_old_one_stays(start_collector)
         ("profiles: {cpu: {frequency: often}}", "often"),
         ("profiles: [", "the collector's config:"),
         ("services:\n" + "".join(f"  s{number}: {{unit: u}}\n" for number in range(257)), "limit of 256 services"),
+        ("profiles:\n" + "".join(f"  p{number}:\n" for number in range(513)), "512 profiles"),
+        ("triggers:\n" + "".join(f"  t{number}: {{io-pressure-above: 5}}\n" for number in range(65)), "64 triggers"),
     ]:
         answer = put_config(collector, text)
         assert (answer.status, words in answer.text, "root:" in answer.text) == (400, True, False), answer.text
@@ -91,6 +93,25 @@ def test_config_from_a_file_takes_its_schemas_along_and_is_read_again_on_sighup(
     assert schemas() == {"own.schema": "remove secret\n"}
     reload("remove other\n", "config is now")
     assert schemas() == {"own.schema": "remove other\n"}
+
+
+@pytest.mark.parametrize("section, text, most, words", [
+    ("schemas", "remove x\n".ljust(2**20 - 100, "#"), 4, "and its files are larger than the limit of 4 MiB"),
+    ("scripts", "BEGIN {}", 256, "may have up to 256 scripts"),
+], ids=["bytes", "scripts"])
+def test_config_with_too_much_in_its_files_is_refused(start_collector, tmp_path, section, text, most, words):
+    names = [f"f{number}.{'bt' if section == 'scripts' else 'schema'}" for number in range(most + 1)]
+    for name in names:
+        (tmp_path / name).write_text(text)
+    (tmp_path / "fleet.yaml").write_text(f"{section}: {names[:most]}")
+    collector = start_collector(fleet={"config": str(tmp_path / "fleet.yaml")})
+    before = collector.ask("/v1/fleet/config").json()
+
+    (tmp_path / "fleet.yaml").write_text(f"{section}: {names}")
+    collector.process.send_signal(signal.SIGHUP)
+    wait_for(lambda: "the fleet's config" in collector.log)
+    assert words in collector.log
+    assert before["digest"] and collector.ask("/v1/fleet/config").json() == before
 
 
 def test_service_meets_its_target_over_uneven_hosts_and_a_restart(pair):
@@ -187,6 +208,7 @@ def test_mistaken_requests_are_refused_and_start_nothing(start_collector):
         ({"hosts": 1, "priority": -1}, 400, "priority up to 50"),
         ({"hosts": 1, "duration": "2d"}, 400, "24h"),
         ({"hosts": 1, "flags": [5]}, 400, "list of strings"),
+        ({"hosts": 1, "flags": ["-g"] * 257}, 400, "up to 256 flags"),
         ({"hosts": 1, "flags": ["--help"]}, 400, "--help"),
         ({"hosts": 1, "flags": ["-o", "out"]}, 400, "-o"),
         ({"hosts": 1, "flags": ["--cgroup", "/"]}, 400, "--service in place of --cgroup"),

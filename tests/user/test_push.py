@@ -161,6 +161,25 @@ def test_refused_batches_keep_no_others_back(start_collector, tmp_path):
     assert stored_weight(collector) == 321
 
 
+def test_batch_that_is_too_large_for_a_collector_is_skipped(tmp_path):
+    large = batch(1)
+    large.message.strings.append(random.Random(1).randbytes(17 << 20).hex())
+    fill_spool(tmp_path / "spool", large, batch(20))
+
+    with Receiver() as receiver, Daemon(tmp_path, collector={"url": receiver.url}) as daemon:
+        assert daemon.await_pushed("collector", sent_batches=1)["refused_batches"] == 1
+        assert "larger than the limit of 16 MiB" in daemon.status
+
+
+def test_batch_is_sent_again_after_too_long_an_answer(tmp_path):
+    fill_spool(tmp_path / "spool", batch(1))
+    script = (200, {}, bytes(2**20 + 1)), (200, {}, bytes(2**20))
+
+    with Receiver(*script) as receiver, Daemon(tmp_path, pyroscope={"url": receiver.url}) as daemon:
+        assert daemon.await_pushed("pyroscope", sent_batches=1)["failed_attempts"] == 1
+        assert "is larger than the limit of 1 MiB" in daemon.log
+
+
 def test_wrong_authority_or_token_loses_nothing(start_collector, kstrobe, tmp_path):
     subprocess.run("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out cert -days 1 "
                    "-subj /CN=push -addext subjectAltName=IP:127.0.0.1".split(), cwd=tmp_path, check=True,

@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import socket
+from contextlib import ExitStack
 
 import pytest
 
@@ -125,6 +126,29 @@ def test_daemon_refuses_a_tag_that_is_no_plain_word(daemon, busy, tag):
         client.connect(str(daemon.socket))
         client.sendall(bytes([len(request)]) + request)
         assert b"up to 40 letters" in client.recv(4096)
+
+
+def test_daemon_refuses_too_many_flags_or_bytes(daemon, busy, kstrobe, tmp_path):
+    def run(*flags):
+        return kstrobe("run", "--socket", daemon.socket, "-d", "100ms", "-p", busy, *flags, cwd=tmp_path, check=False)
+
+    assert run(*["-g"] * 254).returncode == 0
+    for flags, words in ((["-g"] * 255, "up to 256 flags"),
+                         (["--function", "f" * 2048] * 32, "a request may have at most 64 KiB")):
+        refused = run(*flags)
+        assert refused.returncode == 1 and words in refused.stderr, refused.stderr
+
+
+def test_daemon_closes_a_client_past_the_limit(daemon):
+    with ExitStack() as held:
+        clients = [held.enter_context(socket.socket(socket.AF_UNIX)) for _ in range(65)]
+        for client in clients:
+            client.connect(str(daemon.socket.with_name("stream.sock")))
+
+        clients[64].settimeout(120)
+        assert clients[64].recv(1) == b""
+        with pytest.raises(BlockingIOError):
+            clients[63].recv(1, socket.MSG_DONTWAIT)
 
 
 def test_run_is_lost_with_its_daemon_and_the_next_daemon_is_found(web, daemon, busy):

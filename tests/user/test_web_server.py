@@ -195,10 +195,11 @@ def test_answer_past_its_limit_is_refused(kstrobe, tmp_path):
         assert web.ask("/v1/query").json()["weight"] == 33
 
 
-def test_request_past_its_limit_is_refused(web):
+@pytest.mark.parametrize("start, status", [(b"GET /v1/query?where=", 414), (b"GET /v1/query HTTP/1.1\r\nA: ", 431)])
+def test_request_past_its_limit_is_refused(web, start, status):
     with socket.create_connection(("127.0.0.1", int(web.url.rpartition(":")[2]))) as asker:
-        asker.sendall(b"GET /v1/query?where=".ljust(64 << 10, b"a"))
-        assert asker.recv(12) == b"HTTP/1.1 414"
+        asker.sendall(start.ljust(64 << 10, b"a"))
+        assert asker.recv(12) == b"HTTP/1.1 %d" % status
     assert web.ask("/v1/query", where="function != " + "a" * 8000).status == 200
 
 

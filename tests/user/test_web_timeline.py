@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The served format `timeline`, and its view on made-up samples. The stories are in tools/web/test/timeline.js."""
 
+import os
 import random
 import subprocess
 import time
@@ -149,6 +150,19 @@ def test_timeline_past_the_limit_is_refused_until_it_is_filtered(kstrobe, tmp_pa
         assert refusal.status == 400
         assert "has 2000016 events, and the limit is 2000000; ask for less time, or filter it" in refusal.text
         assert len(events_of(web, where="request.id == 5")) == 18
+
+
+def test_collector_refuses_to_read_too_many_timelines(start_collector):
+    collector = start_collector()
+    large = recent(Builder(run="large").series().add(["f" * 4_100_000], MS, **thread("t", 11)).at(MS))
+    for _ in range(33):
+        large.message.id = os.urandom(16)
+        assert collector.ask("/v1/batches", large.framed()).status == 204
+    assert collector.ask("/v1/batches", recent(small(run="small")).framed()).status == 204
+
+    refusal = collector.ask("/v1/query", format="timeline")
+    assert refusal.status == 400 and "past the limit of 128 MiB; ask for less time, or one run" in refusal.text
+    assert events_of(collector, run="small")
 
 
 def test_view_in_chromium(kstrobe, tmp_path, start_collector):
