@@ -3,6 +3,7 @@
 
 #include <poll.h>
 #include <sched.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -35,6 +36,8 @@ struct script_run {
 	guint64 write_start_ns, write_end_ns; /* around all our writing whose hits may be in the rings */
 	guint64 lost;
 	const struct kstrobe_sample *sample; /* of the action that is running */
+	/* That sample's, with a zero at its end whatever the ring held. */
+	char thread_name[sizeof(((struct kstrobe_task *)NULL)->name) + 1];
 };
 
 static char *describe_stack(void *data, guint64 stack, guint indent)
@@ -75,7 +78,8 @@ static inline union script_value read_hit(ScriptRun *run, const ScriptNode *node
 	case NODE_CGROUP:
 		return (union script_value){ sample->cgroup_id };
 	case NODE_COMM:
-		return (union script_value){ .text = sample->task.name };
+		return (union script_value){ .text = memcpy(run->thread_name, sample->task.name,
+							    sizeof(sample->task.name)) };
 	case NODE_CPU:
 		return (union script_value){ cpu };
 	case NODE_NSECS:
