@@ -175,8 +175,11 @@ static void prepare_for_users(Stacks *stacks)
 
 void stacks_add_record(Stacks *stacks, const struct kstrobe_record *record)
 {
-	if (record->type == KSTROBE_RECORD_PYTHON_CODE && stacks->unwinder)
-		unwinder_add_python_code(stacks->unwinder, record);
+	if (record->type != KSTROBE_RECORD_PYTHON_CODE || !stacks->unwinder)
+		return;
+	/* No sample waits there. This forgets old code, without which the room for it would run out for good. */
+	unwinder_retry(stacks->unwinder, record->time_ns);
+	unwinder_add_python_code(stacks->unwinder, record);
 }
 
 static guint64 take_steps(Stacks *stacks, guint64 limit)
