@@ -73,6 +73,9 @@ gboolean hits_admit(Hits *hits, const struct kstrobe_sample *sample)
 	const Probe *probe = find_probe(hits, sample);
 	const struct owner *owner = probe ? &hits->owners[probe->request.source] : NULL;
 
+	/* Such a probe has no records, and lacks the fetches that its profiler would read. */
+	if (probe && probe->request.flags & KSTROBE_PROBE_UNRECORDED)
+		return FALSE;
 	return !owner || !owner->probing->arrive || owner->probing->arrive(owner->state, probe, sample);
 }
 
