@@ -26,7 +26,7 @@ static gboolean arrive(void *state, const Probe *probe, const struct kstrobe_sam
 	return FALSE;
 }
 
-/* A copy of @sample, which has no kernel frames, in which the innermost frame has called @address. */
+/* A copy of @sample, with no kernel frames, in which the innermost frame has called @address. */
 static struct kstrobe_sample *add_frame(const struct kstrobe_sample *sample, guint64 address)
 {
 	struct kstrobe_sample *copy = g_malloc0(sample->record.size + sizeof(address) + sizeof(RuntimeFrame *));
@@ -35,6 +35,7 @@ static struct kstrobe_sample *add_frame(const struct kstrobe_sample *sample, gui
 
 	frames[0] = address;
 	frames[1]++;
+	copy->kernel_frames = 0;
 	copy->user_frames++;
 	for (const struct kstrobe_section *section = NULL; (section = sample_next_section(sample, section));) {
 		gsize gap = section->type == SECTION_RUNTIME_FRAMES ? sizeof(RuntimeFrame *) : 0;
