@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A byte of flags, one that picks a report, and then what one of the module's rings holds. */
-#include "daemon/capture/module_ring.h"
 #include "daemon/probes/finder.h"
 #include "tests/fuzz/shared/harness.h"
 #include "tests/fuzz/shared/profiles.h"
+#include "tests/fuzz/shared/ring.h"
 #include "tests/fuzz/shared/window.h"
 
 #define FRONT_BYTES  2
@@ -27,6 +27,8 @@ static const struct event all_events[] = {
 	{ "latency", UNIT_NANOSECONDS, PROFILER_LATENCY, .source.type = KSTROBE_SOURCE_PROBE },
 	{ "launches", "launches", PROFILER_GPU, .source.type = KSTROBE_SOURCE_PROBE },
 };
+
+static gboolean any_may_count; /* of the samples so far */
 
 GPtrArray *__wrap_site_finder_functions(SiteFinder *finder, pid_t pid, const char *file, const char *pattern);
 
@@ -54,39 +56,12 @@ static guint count_events(guint flags)
 	return flags & WITH_PROBES ? G_N_ELEMENTS(all_events) : PLAIN_EVENTS + !(flags & PLAIN_ONLY);
 }
 
-/* Both pass on a copy of the record, so that ASan sees a read past its end. */
-
-static void on_sample(void *data, const struct kstrobe_sample *sample, guint cpu)
+static void on_sample(struct kstrobe_sample *sample, const struct capture_handlers *intake)
 {
-	const struct capture_handlers *intake = data;
-	g_autofree struct kstrobe_sample *copy = g_memdup2(sample, sample->record.size);
+	const Probe *probe = fuzz_window_probe(sample);
 
-	copy->task.pid = fuzz_pid(sample->task.pid);
-	copy->task.tid = fuzz_pid(sample->task.tid);
-	copy->cgroup_id = 0;
-	intake->sample(intake->data, copy, cpu);
-}
-
-static void on_record(void *data, const struct kstrobe_record *record)
-{
-	const struct capture_handlers *intake = data;
-	g_autofree struct kstrobe_record *copy = g_memdup2(record, record->size);
-
-	intake->record(intake->data, copy);
-}
-
-static void drain(const guint8 *bytes, gsize size, guint source_count, struct capture_handlers intake)
-{
-	g_autofree guint8 *data = g_memdup2(bytes, size);
-	struct kstrobe_ring_control control = { .head = size };
-	struct module_ring ring = { .control = &control,
-				    .data = data,
-				    .bytes = 1U << g_bit_storage(size),
-				    .source_count = source_count,
-				    .handlers = { on_sample, on_record, &intake } };
-
-	module_ring_drain(&ring.feed, FEED_EMPTY - 1);
-	g_assert_true(control.tail <= size && control.tail % 8 == 0);
+	any_may_count |= !probe || !(probe->request.flags & KSTROBE_PROBE_UNRECORDED);
+	fuzz_window_sample(sample, intake);
 }
 
 void fuzz_one(const guint8 *bytes, gsize size)
@@ -97,7 +72,11 @@ void fuzz_one(const guint8 *bytes, gsize size)
 	if (size <= FRONT_BYTES)
 		return;
 	g_array_append_vals(events, all_events, count_events(bytes[0]));
-	drain(bytes + FRONT_BYTES, size - FRONT_BYTES, events->len, fuzz_window_begin(events, bytes[0]));
+	any_may_count = FALSE;
+	fuzz_ring_drain(
+		bytes + FRONT_BYTES, size - FRONT_BYTES,
+		(struct fuzz_reader){ events->len, fuzz_window_begin(events, bytes[0]), on_sample, fuzz_window_pause });
 	profile = fuzz_window_end();
+	g_assert_true(any_may_count || !fuzz_total(profile).samples);
 	fuzz_check_profile(profile, bytes[1]);
 }

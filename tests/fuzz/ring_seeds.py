@@ -6,6 +6,10 @@ from struct import pack
 TIMER, WAIT, WAKEUP, CONTENTION, COUNT, CYCLES, CALLS, LATENCY, GPU = range(9)
 TIME_NS = 100_500_000_000
 STACK = 0x7f0000
+FILE, GONE_FILE = 0x10000, 0x20000
+
+# For a pause. The first two are of the process that all samples have.
+EXIT, RENEW, END_WINDOW = 5, 9, 16
 
 
 def padded(body):
@@ -24,8 +28,8 @@ def words(*values):
     return pack(f"<{len(values)}Q", *values)
 
 
-def sample(source, *sections, kernel=(), user=(0x1010, 0x2020, 0x3030), weight=1000, name=b"thread"):
-    front = pack("<QII16sQIIHH12x", weight, 1, 1, name, 0, 1, 0, len(kernel), len(user))
+def sample(source, *sections, kernel=(), user=(0x1010, 0x2020, 0x3030), weight=1000, name=b"thread", cgroup=0):
+    front = pack("<QII16sQIIHH12x", weight, 1, 1, name, cgroup, 1, 0, len(kernel), len(user))
     return record(1, source, front + words(*kernel, *user) + b"".join(sections))
 
 
@@ -37,6 +41,14 @@ def hit(probe, *values):
     return section(10, pack("<II", probe, 0) + b"".join(values))
 
 
+def text(value):
+    return padded(value + b"\0")
+
+
+def pause(choice=0):
+    return record(0x80, choice, b"")
+
+
 def label(kind, key, value):
     return pack("<BBH", kind, len(key), len(value)) + key + value
 
@@ -44,6 +56,13 @@ def label(kind, key, value):
 def copy(machine, registers):
     chain = words(STACK + 16, 0x2020, STACK + 32, 0x3030, 0, 0x1111)
     return section(2, pack("<II", machine, 0) + words(*[STACK] * registers)) + section(3, words(STACK) + chain)
+
+
+def in_files(source, *sections, **options):
+    """It has stopped at a function's entry, and its callers are in both files."""
+    chain = words(FILE + 1, GONE_FILE + 0x20, STACK + 32, FILE + 0x400, 0, 0x1111)
+    registers = section(2, pack("<II", 1, 0) + words(*[STACK + 16] * 7, STACK, *[0] * 8))
+    return sample(source, *sections, registers, section(3, words(STACK) + chain), user=(FILE,), **options)
 
 
 CODE = record(2, 0, pack("<QiHHHBB4x", 9, 10, 4, 4, 6, 1, 1) + b"worka.py" + bytes([0xd8, 0, 4, 0xf0, 3, 1]))
@@ -63,6 +82,8 @@ STORIES = [
     CODE + sample(TIMER, copy(1, 16), PYTHON),
     sample(TIMER, LABELS),
     sample(CYCLES, BRANCHES),
+    in_files(TIMER) + pause() + in_files(WAIT, wait()) + pause(RENEW) + in_files(TIMER, PYTHON) + pause(EXIT),
+    sample(TIMER, user=(FILE + 0x10, GONE_FILE + 0x20, FILE + 0x30)) + pause(END_WINDOW),
 
     # What no module writes: a time that has yet to come, branches unasked, and the daemon's own sections.
     sample(COUNT, section(8, words(2**63 + 2**40))),
@@ -79,4 +100,60 @@ PROBE_STORIES = [
     sample(GPU, hit(NAMED_BY_TEXT, words(7), b"kernel\0")) + sample(GPU, hit(NAMED_BY_OTHER, words(8, 7))) +
     sample(GPU, hit(LAUNCH_CONFIG, words(8, 1, 2, 3, 4, 5, 6))),
     CODE + sample(GPU, hit(LAUNCH_DIM3, words(0x1800, 1, 2, 3, 4)), copy(1, 16), PYTHON, LABELS),
+
+    # What no module writes: hits of probes that only save to slots, and a launch with frames in the kernel.
+    sample(GPU, hit(LAUNCH_DIM3 - 1)) + sample(GPU, hit(NAMED_BY_TEXT + 1)),
+    sample(GPU, hit(LAUNCH_DIM3, words(0x1800, 1, 2, 3, 4)), kernel=[2**63] * 40),
+]
+
+
+def allocation(address, size=100, weight=4096, make=sample, sections=(), **options):
+    return make(0, hit(0, words(address, size, weight, 4096)), *sections, **options)
+
+
+def free(address):
+    return sample(0, hit(1, words(address)), user=())
+
+
+HEAP_STORIES = [
+    allocation(16) + allocation(32, 0, 9000) + allocation(48, user=()) + free(16) + free(64) + allocation(32),
+    allocation(16, user=(FILE, FILE + 9, 0x1010)) + pause(END_WINDOW) + free(16) + pause(END_WINDOW),
+    allocation(16, make=in_files) + free(16) + allocation(16, 7, 70, in_files) + pause(END_WINDOW) + pause(),
+    allocation(16) + pause(RENEW) + allocation(32, make=in_files) + pause(EXIT | END_WINDOW) + pause(END_WINDOW),
+    CODE + allocation(16, sections=(copy(1, 16), PYTHON, LABELS)) + allocation(32, make=in_files, sections=(PYTHON,)),
+
+    # What only a program that lies would say.
+    allocation(0) + allocation(16, 2**64 - 1, 2**64 - 1) + allocation(32, 1, 2**62) + sample(0, hit(0, words(16))),
+    b"".join(allocation(address, 1, 2**62) for address in range(1, 6)),
+]
+
+# The script of script_ring.c has two sampled events, and then its probes.
+PROFILE, FAULTS, PROBES = range(3)
+SUMMED, KEYED, EACH, STACKED, PRINTED, JOINED, NAMED, ENTERED, RETURNED, QUIT = range(10)
+KERNEL = (2**63 + 0x10, 2**63 + 0x120, 2**63 + 0x10010, 5)
+
+
+def summed(*values, weight=7):
+    return sample(PROBES, hit(*values), user=(), name=b"", weight=weight)
+
+
+def single(*values, **options):
+    return sample(PROBES, hit(*values), weight=1, **options)
+
+
+SCRIPT_STORIES = [
+    summed(SUMMED, words(300)) + pause(END_WINDOW | 0x300) + summed(SUMMED, words(2**64 - 5)) + summed(SUMMED),
+    b"".join(summed(KEYED, text(b"th\xffread"), text(b"a" * length), words((length - 3) % 2**64))
+             for length in range(6)) + pause() * 3,
+    single(EACH, words(5)) + single(EACH, words(2**63), name=b"\xff\x1b") + pause(END_WINDOW) + pause(),
+    single(EACH, words(5), name=b"a name, no zero.", cgroup=0x4142),
+    single(STACKED, kernel=KERNEL) + in_files(PROBES, hit(STACKED)) + pause(END_WINDOW) + summed(STACKED),
+    single(STACKED) + CODE + sample(PROBES, hit(STACKED), copy(1, 16), PYTHON) + pause(RENEW) + single(STACKED),
+    single(PRINTED, text("é\x1b[2J\n\u202e".encode()), words(27, 10**18, 3)),
+    single(JOINED, words(2), text(b"ls"), text(b"-l\x9b")) + single(JOINED, words(20), *[text(b"x")] * 20),
+    single(NAMED, words(FILE + 4, KERNEL[1]), kernel=KERNEL, user=(FILE, GONE_FILE + 1, 9)) + single(NAMED),
+    single(ENTERED, words(64)) + single(RETURNED, text(b"path"), words(64, 1)) +
+    single(RETURNED, text(b""), words(9, 0)),
+    sample(PROFILE, kernel=KERNEL, weight=1500000) + in_files(PROFILE, weight=600000) + sample(FAULTS),
+    single(QUIT) + summed(SUMMED, words(1)) + single(EACH, words(1)) + sample(PROFILE, weight=10**6),
 ]

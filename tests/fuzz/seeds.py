@@ -147,6 +147,16 @@ def module_ring(kstrobe, folder):
             for records in stories for flags, report in fronts]
 
 
+def heap_ring(kstrobe, folder):
+    return [bytes(front) + records for records in ring_seeds.HEAP_STORIES
+            for front in ((0, 0), (1, 4), (3, 8), (7, 11), (9, 5))]
+
+
+def script_ring(kstrobe, folder):
+    return [bytes(front) + records for records in ring_seeds.SCRIPT_STORIES
+            for front in ((0, 0), (1, 4), (2, 5), (3, 3))]
+
+
 def perf_ring(kstrobe, folder):
     """Any bytes mean something there. In the first, a program has put perf's mark for the kernel on its stack."""
     forged = struct.pack("<8B5h", 0, 0, 0, 0, 1, 3, 0, 5, 1, 0x100, 0x1010, -128, 0x2020)

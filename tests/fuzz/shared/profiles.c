@@ -8,19 +8,24 @@
 #include "lib/presenter.h"
 #include "tests/fuzz/shared/harness.h"
 
+struct amount fuzz_series_total(const struct series *series)
+{
+	struct amount total = {};
+
+	for (guint i = 0; i < series->entries->len; i++) {
+		const struct entry *entry = &g_array_index(series->entries, struct entry, i);
+
+		amount_add(&total, (struct amount){ entry->weight, entry->samples });
+	}
+	return total;
+}
+
 struct amount fuzz_total(const Profile *profile)
 {
 	struct amount total = {};
 
-	for (guint i = 0; i < profile->series->len; i++) {
-		const GArray *entries = ((const struct series *)profile->series->pdata[i])->entries;
-
-		for (guint j = 0; j < entries->len; j++) {
-			const struct entry *entry = &g_array_index(entries, struct entry, j);
-
-			amount_add(&total, (struct amount){ entry->weight, entry->samples });
-		}
-	}
+	for (guint i = 0; i < profile->series->len; i++)
+		amount_add(&total, fuzz_series_total(profile->series->pdata[i]));
 	return total;
 }
 
@@ -39,7 +44,7 @@ static void check_batch(const Profile *profile)
 	g_assert_cmpuint(fuzz_total(copy).weight, <=, 2 * fuzz_total(profile).weight);
 }
 
-static void check_json(const char *text, gsize size)
+void fuzz_check_json(const char *text, gsize size)
 {
 	json_error_t fault;
 	json_t *json = json_loadb(text, size, JSON_DECODE_INT_AS_REAL, &fault);
@@ -74,15 +79,15 @@ static const struct trial {
 	{ "tree", .check = check_text },
 	{ "callers", .check = check_text, .function = "main" },
 	{ "folded", .check = check_text },
-	{ "json", .check = check_json },
+	{ "json", .check = fuzz_check_json },
 	{ "pprof", .check = check_pprof },
 	{ "html", .check = check_text },
 	{ "latency", .check = check_text },
-	{ "trace", .check = check_json },
-	{ "survey", .check = check_json },
+	{ "trace", .check = fuzz_check_json },
+	{ "survey", .check = fuzz_check_json },
 	{ "graph", .check = NULL },
 	{ "timeline", .check = NULL },
-	{ "json", .check = check_json, .by = "time(7ms),pid(3),leaf.line" },
+	{ "json", .check = fuzz_check_json, .by = "time(7ms),pid(3),leaf.line" },
 };
 
 static void check_report(Profile *profile, const struct trial *trial, gboolean lines)

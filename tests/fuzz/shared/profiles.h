@@ -3,7 +3,8 @@
 
 #include "lib/profile.h"
 
-/* Of all entries of all series. */
+/* Of all entries of one series, and of all. */
+struct amount fuzz_series_total(const struct series *series);
 struct amount fuzz_total(const Profile *profile);
 
 /*
@@ -11,6 +12,8 @@ struct amount fuzz_total(const Profile *profile);
  * writes something that can be read again. It changes @profile.
  */
 void fuzz_check_profile(Profile *profile, gsize choice);
+
+void fuzz_check_json(const char *text, gsize size);
 
 /* A few stacks and labels, with the names that the tests of queries and schemas ask for. */
 Profile *fuzz_example_profile(void);

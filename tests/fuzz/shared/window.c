@@ -5,9 +5,10 @@
 #include "daemon/window_facts.h"
 #include "daemon/window_profile.h"
 #include "tests/fuzz/shared/clock.h"
+#include "tests/fuzz/shared/files.h"
+#include "tests/fuzz/shared/ring.h"
 
-#define PROCESSES 4
-#define NOWHERE	  "/nonexistent"
+#define NOWHERE "/nonexistent"
 
 static struct window_setting setting;
 static Capture capture;
@@ -15,36 +16,17 @@ static Hits *hits;
 static Intake *intake;
 static Window *window;
 
-guint32 fuzz_pid(guint64 number)
-{
-	return number % PROCESSES ? (1U << 23) + number % PROCESSES : 0;
-}
-
 Processes *fuzz_processes(void)
 {
 	if (!setting.processes) {
-		FileMemory *files = file_memory_create();
-
 		setting = (struct window_setting){ .source = SOURCE_MODULE,
 						   .processes = processes_create(),
-						   .finder = file_finder_create(files, NULL, FALSE),
+						   .finder = file_finder_create(NULL, NULL, FALSE),
 						   .kernel = kernel_symbols_create(NOWHERE, NOWHERE),
 						   .cgroups = cgroups_create(),
 						   .jit_reader = jit_reader_create(FALSE) };
-		file_memory_unref(files);
 	}
 	return setting.processes;
-}
-
-static void renew_processes(Processes *processes)
-{
-	const struct mapping_report report = { .start = 0x1000, .end = 0x4000, .path = FUZZ_MAPPING_PATH };
-
-	for (guint i = 0; i < PROCESSES; i++) {
-		processes_fork(processes, -1, (pid_t)fuzz_pid(i), 0);
-		processes_exec(processes, (pid_t)fuzz_pid(i), 0);
-		processes_map(processes, (pid_t)fuzz_pid(i), &report);
-	}
 }
 
 static void add_to_window(void *unused G_GNUC_UNUSED, const Observation *observation)
@@ -60,7 +42,7 @@ struct capture_handlers fuzz_window_begin(GArray *events, guint flags)
 		.events = events, .pids = pids, .copy_stacks = !!(flags & FUZZ_COPY_STACKS), .user_frames = 16
 	};
 
-	renew_processes(fuzz_processes());
+	fuzz_processes_renew(fuzz_processes());
 	setting.events = events;
 	setting.keeps_times = !!(flags & FUZZ_KEEP_TIMES);
 	setting.label_cpus = !!(flags & FUZZ_LABEL_CPUS);
@@ -76,15 +58,38 @@ struct capture_handlers fuzz_window_begin(GArray *events, guint flags)
 	return intake_handlers(intake);
 }
 
+const Probe *fuzz_window_probe(const struct kstrobe_sample *sample)
+{
+	return capture_find_probe(&capture, sample);
+}
+
+void fuzz_window_sample(struct kstrobe_sample *sample, const struct capture_handlers *handlers)
+{
+	sample->cgroup_id = 0;
+	handlers->sample(handlers->data, sample, 0);
+}
+
+/* The window stays open, so that one profile has all. */
+void fuzz_window_pause(guint choice)
+{
+	fuzz_processes_change(setting.processes, choice);
+	if (choice & FUZZ_PAUSE_ENDS_WINDOW)
+		hits_close_window(hits, clock_now_ns(), (struct observer){ add_to_window, NULL });
+	fuzz_files_end_searches();
+	intake_tick(intake, clock_now_ns());
+}
+
 Profile *fuzz_window_end(void)
 {
 	Profile *profile;
 
-	window->end_ns = window->start_ns + NS_PER_SECOND;
+	window->end_ns = clock_now_ns() + NS_PER_SECOND;
 	intake_tick(intake, window->end_ns);
 	intake_finish(intake, window->end_ns);
 	hits_close_window(hits, window->end_ns, (struct observer){ add_to_window, NULL });
+	hits_complete_window(hits, window);
 	profile = window_to_profile(window);
+	fuzz_files_end_searches();
 
 	g_clear_pointer(&intake, intake_destroy);
 	g_clear_pointer(&window, window_destroy);
