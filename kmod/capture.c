@@ -15,7 +15,17 @@ static atomic_t running_captures;
 
 static void wake_readers(struct irq_work *work)
 {
-	wake_up_all(&container_of(work, struct capture, wakeup)->readers);
+	struct capture *capture = container_of(work, struct capture, wakeup);
+
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		queue_work(system_unbound_wq, &capture->wakeup_work);
+	else
+		wake_up_all(&capture->readers);
+}
+
+static void wake_readers_by_worker(struct work_struct *work)
+{
+	wake_up_all(&container_of(work, struct capture, wakeup_work)->readers);
 }
 
 static void repair_sources(struct work_struct *work)
@@ -54,8 +64,13 @@ struct capture *capture_create(void)
 	get_random_bytes(&capture->lock_secret, sizeof(capture->lock_secret));
 	mutex_init(&capture->lock);
 	init_waitqueue_head(&capture->readers);
-	/* Not a hard irq_work: with PREEMPT_RT a wait queue's lock sleeps. */
-	init_irq_work(&capture->wakeup, wake_readers);
+	/*
+	 * With PREEMPT_RT a wait queue's lock sleeps. But an irq_work that may sleep runs in a thread of the same CPU,
+	 * which a real-time task can keep from running for ever.
+	 */
+	capture->wakeup =
+		IS_ENABLED(CONFIG_PREEMPT_RT) ? IRQ_WORK_INIT_HARD(wake_readers) : IRQ_WORK_INIT(wake_readers);
+	INIT_WORK(&capture->wakeup_work, wake_readers_by_worker);
 	INIT_WORK(&capture->repair_work, repair_sources);
 	INIT_DELAYED_WORK(&capture->program_work, program_work);
 	return capture;
@@ -194,6 +209,7 @@ void capture_stop(struct capture *capture)
 		irq_work_sync(&capture->wakeup);
 		/* The kernel can touch an irq_work for a moment after it has marked it as done. */
 		synchronize_rcu();
+		cancel_work_sync(&capture->wakeup_work);
 		atomic_dec(&running_captures);
 	}
 	/* Probes are in place before START, and use the filter. */

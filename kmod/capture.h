@@ -66,6 +66,7 @@ struct capture {
 
 	wait_queue_head_t readers;
 	struct irq_work wakeup;
+	struct work_struct wakeup_work; /* with PREEMPT_RT; it takes no lock of ours */
 	struct notifier_block power_notifier;
 	u32 resumes; /* from suspend or hibernation */
 	struct hlist_node hotplug_node;

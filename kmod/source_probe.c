@@ -226,7 +226,7 @@ static int probe_init(struct source *source)
 		return -ENOMEM;
 
 	set->source = source;
-	init_irq_work(&set->too_fast, on_too_fast);
+	set->too_fast = IRQ_WORK_INIT_HARD(on_too_fast);
 	INIT_LIST_HEAD(&set->detached);
 	for_each_type(type)
 		INIT_LIST_HEAD(&set->attached[type]);

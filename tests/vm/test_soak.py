@@ -166,8 +166,8 @@ def test_failed_allocations(guest, soak, monkeypatch, mode):
 
 
 @pytest.mark.guests(*RT)
-def test_wait_for_a_lock_in_a_softirq_ends(guest, soak):
-    assert "[  PASSED  ] 1 test" in soak.run(guest, "device_softirqs 2>&1", cpus=2)
+def test_cases_of_real_time(guest, soak):
+    assert "[  PASSED  ] 2 test" in soak.run(guest, "device_realtime 2>&1", cpus=2)
 
 
 @pytest.mark.soak_only("6.12")
