@@ -63,6 +63,12 @@ static struct open_calls *claim_open_calls(struct thread_table *table)
 	return row->open;
 }
 
+/* Without it, the kernel will not probe this call's return. */
+static bool has_room_for_trampoline(void)
+{
+	return current->utask->depth < MAX_URETPROBE_DEPTH;
+}
+
 static void note_entry(struct probe *probe, struct pt_regs *regs, unsigned int *pauses)
 {
 	struct hit hit = { .regs = regs, .address = instruction_pointer(regs), .may_fault = U16_MAX };
@@ -78,8 +84,7 @@ static void note_entry(struct probe *probe, struct pt_regs *regs, unsigned int *
 	if (!is_wanted)
 		return;
 
-	/* The kernel will not probe this return. */
-	if (unlikely(!by_exits && current->utask->depth >= MAX_URETPROBE_DEPTH)) {
+	if (unlikely(!by_exits && !has_room_for_trampoline())) {
 		hit_miss(probe);
 		return;
 	}
@@ -167,6 +172,17 @@ void user_hit_instruction(const struct site *site, struct pt_regs *regs)
 		take_exits_as_if_returned(site, regs, &pauses);
 }
 
+static void miss_exits(const struct site *site, struct pt_regs *regs)
+{
+	const struct thread_row *row = thread_table_find(&site->set->threads, current);
+	const struct probe_exit *exit;
+	struct open_call call;
+
+	for_each_exit(exit, site)
+		if (row && row->open && open_calls_pop(row->open, exit->probe->index, user_stack_pointer(regs), &call))
+			hit_miss(exit->probe);
+}
+
 void user_hit_entry(const struct site *site, struct pt_regs *regs)
 {
 	unsigned int pauses = 0;
@@ -174,6 +190,8 @@ void user_hit_entry(const struct site *site, struct pt_regs *regs)
 
 	for_each_probe(probe, site)
 		note_entry(probe, regs, &pauses);
+	if (unlikely(site->exits && !has_room_for_trampoline()))
+		miss_exits(site, regs);
 }
 
 void user_hit_return(const struct site *site, unsigned long function, struct pt_regs *regs)

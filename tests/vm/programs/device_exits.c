@@ -9,16 +9,17 @@
 	RETURN(function, .flags = KSTROBE_PROBE_PAIR | KSTROBE_PROBE_BY_EXITS | KSTROBE_PROBE_USER_STACK, __VA_ARGS__)
 #define EXIT(place, kind, ...) ARGUMENT(exit, .type = KSTROBE_EXIT_##kind, .offset = offset_of(place), __VA_ARGS__)
 
-/* Both return what their argument returns, and the second jumps to the first. */
+/* All return what their argument returns, and each leads into the one before it. */
 typedef long function(void);
-long invoke(function *inner), relay(function *inner);
+long invoke(function *inner), relay(function *inner), detour(function *inner);
 void invoke_end(void);
-__asm__(".globl invoke, invoke_end, relay");
+__asm__(".globl invoke, invoke_end, relay, detour");
 #ifdef __x86_64__
-__asm__(".text; invoke: push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; invoke_end: ret; relay: jmp invoke");
+__asm__(".text; invoke: push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; invoke_end: ret\n"
+	"detour: nop; relay: jmp invoke");
 #else
 __asm__(".text; .balign 4; invoke: stp x29, x30, [sp, -16]!; mov x29, sp; blr x0; ldp x29, x30, [sp], 16\n"
-	"invoke_end: ret; relay: b invoke");
+	"invoke_end: ret; detour: nop; relay: b invoke");
 #endif
 
 /* It is madvise() with MADV_DONTNEED, and touches no stack. */
@@ -112,6 +113,23 @@ static void calls_past_the_room_are_missed(void **)
 	assert_int_equal(invoke(descend), 199);
 	assert_int_equal(stats_of(0).hits, 128);
 	assert_int_equal(stats_of(0).missed, 72);
+}
+
+static long descend_by_detour(void)
+{
+	return --depth ? detour(descend_by_detour) + 1 : 0;
+}
+
+static void callees_past_the_trampolines_depth_are_missed(void **)
+{
+	add(TIMED(detour));
+	assert_done(try_exit(EXIT(relay, CALLEE)));
+	start();
+	depth = 100;
+
+	assert_int_equal(detour(descend_by_detour), 99);
+	assert_int_equal(stats_of(0).hits, 64);
+	assert_int_equal(stats_of(0).missed, 36);
 }
 
 static void calls_that_never_return_count_towards_the_rate(void **)
@@ -228,6 +246,7 @@ int main(int argc, char **)
 		CASE(hit_is_as_after_the_return),
 		CASE(abandoned_call_is_not_ended_by_another),
 		CASE(calls_past_the_room_are_missed),
+		CASE(callees_past_the_trampolines_depth_are_missed),
 		CASE(calls_that_never_return_count_towards_the_rate),
 		CASE(detached_probe_does_not_ask_to_be_detached_again),
 		CASE(call_ends_though_its_stack_was_paged_out),
