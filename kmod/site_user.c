@@ -8,7 +8,7 @@
 #include "user_hit.h"
 
 #ifdef CONFIG_UPROBES
-#include "compat/uprobes.h"
+#include "breakpoint.h"
 
 struct user_site {
 	struct site site;
@@ -166,58 +166,6 @@ static void release_place(struct user_site *user)
 	path_put(&user->path);
 }
 
-static bool refuse_all(struct uprobe_consumer *consumer, UPROBE_FILTER_CONTEXT struct mm_struct *memory)
-{
-	return false;
-}
-
-struct removal {
-	struct work_struct work;
-	struct user_site *user;
-	bool is_registered;
-};
-
-static void run_removal(struct work_struct *work)
-{
-	struct removal *removal = container_of(work, struct removal, work);
-	struct user_site *user = removal->user;
-
-	/* Only a consumer that leaves makes the kernel look for breakpoints that nobody wants. */
-	if (!removal->is_registered) {
-		user->consumer.filter = refuse_all;
-		if (uprobe_place_register(&user->place, &user->consumer))
-			return;
-	}
-	uprobe_place_unregister(&user->place, &user->consumer);
-}
-
-/*
- * By a worker: a task that has been killed gets no page of any process, so the kernel would leave them all in.
- * uprobe_unregister_sync() must follow.
- */
-static void remove_breakpoints(struct user_site *user, bool is_registered)
-{
-	struct removal removal = { .user = user, .is_registered = is_registered };
-
-	INIT_WORK_ONSTACK(&removal.work, run_removal);
-	queue_work(system_unbound_wq, &removal.work);
-	flush_work(&removal.work);
-	destroy_work_on_stack(&removal.work);
-}
-
-/* Not by a worker, since this may wait for the file, and a kill must end that. */
-static int place_breakpoints(struct user_site *user)
-{
-	int err = uprobe_place_register(&user->place, &user->consumer);
-
-	/* What has stopped the kernel may also have kept it from taking back those that it had placed. */
-	if (err == -ENOMEM || (err && fatal_signal_pending(current))) {
-		remove_breakpoints(user, false);
-		uprobe_unregister_sync();
-	}
-	return err;
-}
-
 static struct site *create_site(struct probe_set *set, struct list_head *sites, const struct wanted_site *wanted)
 {
 	struct user_site *user = kzalloc(sizeof(*user), GFP_KERNEL_ACCOUNT);
@@ -239,7 +187,7 @@ static struct site *create_site(struct probe_set *set, struct list_head *sites, 
 	user->consumer.filter = on_filter;
 	user->consumer.handler = wanted->has_trampoline ? on_entry : on_instruction;
 	user->consumer.ret_handler = wanted->has_trampoline ? on_return : NULL;
-	err = place_breakpoints(user);
+	err = breakpoint_place(&user->place, &user->consumer);
 	if (!err) {
 		list_add_tail(&user->site.node, sites);
 		return &user->site;
@@ -331,7 +279,7 @@ static void user_detach(struct list_head *sites)
 	struct user_site *user;
 
 	list_for_each_entry(user, sites, site.node)
-		remove_breakpoints(user, true);
+		breakpoint_remove(&user->place, &user->consumer);
 	uprobe_unregister_sync();
 	list_for_each_entry(user, sites, site.node)
 		release_place(user);

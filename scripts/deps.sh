@@ -27,7 +27,7 @@ declare -A needs=(
 	[workload]="python3 sqlite3 xz-utils"
 	[runtimes]="nodejs:node openjdk-17-jdk-headless:javac erlang-base:erlc"
 	[servers]="nginx wrk postgresql-15"
-	[scripts]="bpftrace xfsprogs libssl-dev dmsetup"
+	[scripts]="bpftrace xfsprogs libssl-dev dmsetup e2fsprogs"
 	[browser]="@web chromium:chromium fonts-dejavu-core"
 	[harness]="python3-pytest python3-protobuf protobuf-compiler:protoc zstd"
 

@@ -10,7 +10,7 @@ VERDICT = re.compile(r"guest-agent: job (\d+) status (\d+)")
 REPORT = re.compile(
     r"\bWARNING:|\bBUG\b|\bOops\b|\bUBSAN:|Kernel panic|Internal error:|general protection fault|Unable to handle "
     r"|\[ cut here \]|rcu.* (self-)?detected (expedited )?stall|INFO: task .* blocked for more than"
-    r"|INFO: trying to register non-static key|hard LOCKUP|Call [Tt]race:"
+    r"|INFO: trying to register non-static key|hard LOCKUP|leaking uprobe|Call [Tt]race:"
 )
 
 # What the kernel says, with a trace, of some allocations that were made to fail or find no memory.

@@ -117,12 +117,25 @@ static int map_leaf(void **)
 	return count_breakpoints();
 }
 
-int main(void)
+/* As `device_kills FILE`. It waits for as long as the middle of that file cannot be read. */
+static int probe_unread_page(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	off_t size = lseek(fd, 0, SEEK_END);
+
+	assert_done((long)mmap(NULL, size, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0));
+	open_probes(NULL);
+	return try_probe(ARGUMENT(probe, .type = KSTROBE_PROBE_USER, .fd = fd, .offset = size / 2)) < 0;
+}
+
+int main(int argc, char **argv)
 {
 	const struct CMUnitTest cases[] = {
 		CASE(kill_during_add_probe_leaves_no_breakpoint),
 		CASE(kill_during_stop_leaves_no_breakpoint),
 	};
 
+	if (argc > 1)
+		return probe_unread_page(argv[1]);
 	return cmocka_run_group_tests(cases, map_leaf, NULL);
 }
