@@ -181,7 +181,7 @@ static const struct shape {
 	{ KSTROBE_IOC_STATS, SIZES(kstrobe_stats, bad_tails) },
 	{ KSTROBE_IOC_CPU_STATE, SIZES(kstrobe_cpu_state, generation) },
 	{ KSTROBE_IOC_OPEN_PROGRAM, SIZES(kstrobe_program, reserved), check_program },
-	{ KSTROBE_IOC_ADD_PYTHON, SIZES(kstrobe_python, layout), check_python },
+	{ KSTROBE_IOC_ADD_PYTHON, SIZES(kstrobe_python, layout.entry_owner), check_python },
 	{ KSTROBE_IOC_ADD_LABELS, SIZES(kstrobe_labels, offset), check_labels },
 	{ KSTROBE_IOC_FLUSH, SIZES(kstrobe_flush, flags), check_flush },
 	{ KSTROBE_IOC_ADD_PROBE, SIZES(kstrobe_probe, tests), check_probe },

@@ -358,7 +358,8 @@ const char *capture_loss_name(guint cause)
 		[KSTROBE_LOSS_PMU_LIMIT] = "perf_rate_limit",
 		[KSTROBE_LOSS_NO_MEMORY] = "no_memory",
 		[KSTROBE_LOSS_NO_SLOT] = "too_many_threads",
+		[KSTROBE_LOSS_OTHER] = "other",
 	};
 
-	return names[cause] ?: "other";
+	return names[cause];
 }

@@ -143,6 +143,7 @@ struct kstrobe_filter {
 #define KSTROBE_LOSS_PMU_LIMIT 4 /* times that perf_event_max_sample_rate paused the counter; the weight is unknown */
 #define KSTROBE_LOSS_NO_MEMORY 5 /* times that a CPU came online and got no ring; the weight is unknown */
 #define KSTROBE_LOSS_NO_SLOT   6 /* times that the table of waiting threads was full; the weight is unknown */
+#define KSTROBE_LOSS_OTHER     7 /* none yet: the sum of the causes that a later version adds at the end of the stats */
 #define KSTROBE_LOSS_CAUSES    8
 
 struct kstrobe_tally {
@@ -263,7 +264,8 @@ struct kstrobe_labels {
 
 /*
  * FLUSH writes what the sources have seen and not yet recorded: counts, and waits that are still open, up to now. It
- * returns 1 if the rings must be drained and FLUSH repeated, and 0 once it is through. A thread that has been runnable
+ * returns 1 if the rings must be drained and FLUSH repeated, and 0 once it is through. The next FLUSH with the same
+ * flags is that repeat, however late it comes, and does not go back to what is done. A thread that has been runnable
  * for less than a second is left for later; if not, its sample has no frames.
  */
 struct kstrobe_flush {
