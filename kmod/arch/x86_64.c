@@ -7,6 +7,18 @@
 #include "arch/arch.h"
 #include "compat/compat.h"
 
+/*
+ * An interrupt has come as a probe's trampoline was taking registers from the stack, and the frame pointer still
+ * leads to them. The unwinder that follows frame pointers would print a warning.
+ */
+static __always_inline bool is_leaving_trampoline(struct unwind_state *state)
+{
+	const struct pt_regs *regs =
+		IS_ENABLED(CONFIG_UNWINDER_FRAME_POINTER) ? unwind_get_entry_regs(state, NULL) : NULL;
+
+	return regs && (regs->bp & 1) && regs->sp - regs->bp < offsetof(struct pt_regs, bp);
+}
+
 /* Returns whether it has stopped at an interrupt, which it does only if @cause_only. */
 static __always_inline bool follow(struct unwind_state *state, struct stack *stack, bool cause_only)
 {
@@ -27,6 +39,10 @@ static __always_inline bool follow(struct unwind_state *state, struct stack *sta
 			return false;
 		}
 		stack->frames[stack->count++] = address;
+		if (unlikely(is_leaving_trampoline(state))) {
+			stack->flags = KSTROBE_SAMPLE_KERNEL_INCOMPLETE;
+			return false;
+		}
 	}
 
 	if (unwind_error(state))

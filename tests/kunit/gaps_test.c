@@ -14,12 +14,8 @@
 
 #define MAX_TRACEPOINT_ID 1000
 
-/* The set of probes never runs, so nothing calls these. */
+/* The set of probes never runs, so nothing calls this. */
 void hit_probe(struct probe *probe, struct hit *hit)
-{
-}
-
-void arch_make_caller_regs(struct pt_regs *regs, const void *function, const void *local)
 {
 }
 
