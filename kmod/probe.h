@@ -32,6 +32,7 @@ struct probe {
 	pid_t ignored_tgid; /* or -1 */
 	bool is_detached;   /* for its rate; its site follows once all of its probes are */
 	bool saves, is_return;
+	bool needs_trampoline;		  /* of a return probe in a file: from its first instruction on */
 	u8 tests_of[KSTROBE_MAX_FETCHES]; /* a bit for each test */
 	struct kstrobe_probe request;
 };

@@ -51,6 +51,7 @@ static struct probe *probe_create(struct probe_set *set, const struct kstrobe_pr
 	probe->index = set->count;
 	probe->ignored_tgid = request->flags & KSTROBE_PROBE_NOT_OWN ? current->tgid : -1;
 	probe->is_return = request->type == KSTROBE_PROBE_KERNEL_RETURN || request->type == KSTROBE_PROBE_USER_RETURN;
+	probe->needs_trampoline = !(request->flags & KSTROBE_PROBE_BY_EXITS);
 	probe->saves = any_fetch(request, KSTROBE_FETCH_SAVE);
 	for (unsigned int i = 0; i < request->test_count; i++)
 		probe->tests_of[request->tests[i].fetch] |= BIT(i);
@@ -122,6 +123,9 @@ static int place_exit(struct probe_exit *exit, const struct kstrobe_exit *reques
 			return -EEXIST;
 	*last = exit;
 	site->set->exit_count++;
+	/* The kernel runs this exit's handler before the entry's, so it would find no call to count as missed. */
+	if (exit->type == KSTROBE_EXIT_CALLEE && request->offset == exit->probe->request.offset)
+		exit->probe->needs_trampoline = true;
 	return 0;
 }
 

@@ -84,7 +84,7 @@ static void note_entry(struct probe *probe, struct pt_regs *regs, unsigned int *
 	if (!is_wanted)
 		return;
 
-	if (unlikely(!by_exits && !has_room_for_trampoline())) {
+	if (unlikely(probe->needs_trampoline && !has_room_for_trampoline())) {
 		hit_miss(probe);
 		return;
 	}
@@ -172,14 +172,17 @@ void user_hit_instruction(const struct site *site, struct pt_regs *regs)
 		take_exits_as_if_returned(site, regs, &pauses);
 }
 
-static void miss_exits(const struct site *site, struct pt_regs *regs)
+static void miss_exits(const struct site *site, struct pt_regs *regs, unsigned int *pauses)
 {
 	const struct thread_row *row = thread_table_find(&site->set->threads, current);
+	u32 caller = read_caller(regs, pauses);
 	const struct probe_exit *exit;
 	struct open_call call;
 
 	for_each_exit(exit, site)
-		if (row && row->open && open_calls_pop(row->open, exit->probe->index, user_stack_pointer(regs), &call))
+		if (row && row->open &&
+		    open_calls_pop(row->open, exit->probe->index, user_stack_pointer(regs), &call) &&
+		    (call.caller == caller || !call.caller || !caller))
 			hit_miss(exit->probe);
 }
 
@@ -191,7 +194,7 @@ void user_hit_entry(const struct site *site, struct pt_regs *regs)
 	for_each_probe(probe, site)
 		note_entry(probe, regs, &pauses);
 	if (unlikely(site->exits && !has_room_for_trampoline()))
-		miss_exits(site, regs);
+		miss_exits(site, regs, &pauses);
 }
 
 void user_hit_return(const struct site *site, unsigned long function, struct pt_regs *regs)

@@ -115,21 +115,34 @@ static void calls_past_the_room_are_missed(void **)
 	assert_int_equal(stats_of(0).missed, 72);
 }
 
-static long descend_by_detour(void)
+static long (*descent)(function *);
+
+static long descend_by_jumps(void)
 {
-	return --depth ? detour(descend_by_detour) + 1 : 0;
+	return --depth ? descent(descend_by_jumps) + 1 : 0;
+}
+
+static void expect_64_callees(long (*through)(function *))
+{
+	add(TIMED(through));
+	assert_done(try_exit(EXIT(relay, CALLEE)));
+	start();
+	descent = through;
+	depth = 100;
+
+	assert_int_equal(through(descend_by_jumps), 99);
+	assert_int_equal(stats_of(0).hits, 64);
+	assert_int_equal(stats_of(0).missed, 36);
 }
 
 static void callees_past_the_trampolines_depth_are_missed(void **)
 {
-	add(TIMED(detour));
-	assert_done(try_exit(EXIT(relay, CALLEE)));
-	start();
-	depth = 100;
+	expect_64_callees(detour);
+}
 
-	assert_int_equal(detour(descend_by_detour), 99);
-	assert_int_equal(stats_of(0).hits, 64);
-	assert_int_equal(stats_of(0).missed, 36);
+static void so_are_those_of_a_function_that_only_jumps(void **)
+{
+	expect_64_callees(relay);
 }
 
 static void calls_that_never_return_count_towards_the_rate(void **)
@@ -247,6 +260,7 @@ int main(int argc, char **)
 		CASE(abandoned_call_is_not_ended_by_another),
 		CASE(calls_past_the_room_are_missed),
 		CASE(callees_past_the_trampolines_depth_are_missed),
+		CASE(so_are_those_of_a_function_that_only_jumps),
 		CASE(calls_that_never_return_count_towards_the_rate),
 		CASE(detached_probe_does_not_ask_to_be_detached_again),
 		CASE(call_ends_though_its_stack_was_paged_out),
