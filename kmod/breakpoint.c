@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/kthread.h>
+#include <linux/pagemap.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
 #include <linux/workqueue.h>
@@ -55,16 +56,29 @@ void breakpoint_remove(struct uprobe_place *place, struct uprobe_consumer *consu
 	remove_by_worker(place, consumer, true);
 }
 
+static bool has_been_read(const struct uprobe_place *place)
+{
+	struct page *page = find_get_page(place->inode->i_mapping, place->offset >> PAGE_SHIFT);
+	bool is_read = page && PageUptodate(page);
+
+	if (page)
+		put_page(page);
+	return is_read;
+}
+
 static int run_placing(void *data)
 {
 	struct placing *placing = data;
 	int err;
 
-	allow_signal(SIGKILL);
+	allow_kernel_signal(SIGKILL);
 	err = uprobe_place_register(placing->place, placing->consumer);
 
-	/* What has stopped the kernel may also have kept it from taking back those that it had placed. */
-	if (err == -ENOMEM || (err && fatal_signal_pending(current))) {
+	/*
+	 * What has stopped the kernel may also have kept it from taking back those that it had placed. It places none
+	 * before it has read the page, for which the worker would wait too.
+	 */
+	if (err == -ENOMEM || (err && fatal_signal_pending(current) && has_been_read(placing->place))) {
 		remove_by_worker(placing->place, placing->consumer, false);
 		uprobe_unregister_sync();
 	}

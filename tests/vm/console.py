@@ -26,6 +26,7 @@ class Console:
         self.lines: list[str] = []
         self.verdicts: dict[int, int] = {}
         self.expects_failed_allocations = False
+        self.expects_leaked_uprobe = False
         self._expects_trace = False
         self._offset = 0
         self._first_report: int | None = None
@@ -45,7 +46,8 @@ class Console:
                 self._expects_trace = True
             elif self._expects_trace and "Call Trace:" in line:
                 self._expects_trace = False
-            elif self._first_report is None and REPORT.search(line):
+            elif self._first_report is None and REPORT.search(line) and not (
+                    self.expects_leaked_uprobe and "leaking uprobe" in line):
                 self._first_report = len(self.lines)
             self.lines.append(line)
 

@@ -39,8 +39,9 @@ def test_string_is_read_from_a_disk_and_a_stalled_one_holds_nothing_up(guest):
     assert result.stdout.split() == ["<first>", "<>"]
 
 
-def test_kill_ends_the_placing_of_a_probe_on_a_stalled_disk(guest):
+def test_kill_ends_the_placing_of_a_probe_on_a_stalled_disk(guest, monkeypatch):
     """Until then nothing can fork, so the shell watches with its builtins."""
+    monkeypatch.setattr(guest.console, "expects_leaked_uprobe", True)
     result = guest.run(f"""
         mkdir /tmp/files; head -c 256k /dev/urandom >/tmp/files/code
         mkfs.ext4 -q -O ^has_journal -d /tmp/files /tmp/disk 1M >&2

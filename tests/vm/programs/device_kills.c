@@ -125,6 +125,9 @@ static int probe_unread_page(const char *path)
 
 	assert_done((long)mmap(NULL, size, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0));
 	open_probes(NULL);
+	/* The kernel looks for breakpoints to take back only in a process that has had one. */
+	map_leaf(NULL);
+	add(probe_of_leaf());
 	return try_probe(ARGUMENT(probe, .type = KSTROBE_PROBE_USER, .fd = fd, .offset = size / 2)) < 0;
 }
 
