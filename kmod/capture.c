@@ -12,6 +12,19 @@
 
 static atomic_t open_captures;
 static atomic_t running_captures;
+struct workqueue_struct *capture_queue;
+
+/* Its workers take capture->lock, so none is bound to a CPU that a real-time task may fill. They wait for a thaw. */
+int capture_queue_init(void)
+{
+	capture_queue = alloc_workqueue("kstrobe", WQ_UNBOUND | WQ_FREEZABLE, 0);
+	return capture_queue ? 0 : -ENOMEM;
+}
+
+void capture_queue_deinit(void)
+{
+	destroy_workqueue(capture_queue);
+}
 
 static void wake_readers(struct irq_work *work)
 {
@@ -41,8 +54,7 @@ static void repair_sources(struct work_struct *work)
 
 void capture_schedule_repair(struct capture *capture)
 {
-	/* After a suspend, it must wait for the thaw. */
-	queue_work(system_freezable_wq, &capture->repair_work);
+	queue_work(capture_queue, &capture->repair_work);
 }
 
 struct capture *capture_create(void)

@@ -79,6 +79,11 @@ struct capture {
 #define for_each_source(source, capture) \
 	for (unsigned int i_ = 0; i_ < (capture)->source_count && ((source) = (capture)->sources[i_]); i_++)
 
+/* For the two workers of every capture. */
+extern struct workqueue_struct *capture_queue;
+int capture_queue_init(void);
+void capture_queue_deinit(void);
+
 struct capture *capture_create(void);
 void capture_destroy(struct capture *capture);
 unsigned int capture_count_running(void);

@@ -8,6 +8,7 @@
  *   counter.c               the perf events behind two of those; branches.c copies their branch records
  *   wait_table.c, open_waits.c, lock.c    who waits, since when, and for what
  *   site*.c, probe*.c       where probes lie, and what they do there; probe.h explains them
+ *   breakpoint.c            who puts a uprobe in, and takes it out
  *   user_page.c             the one wait for user memory, which only a uprobe may make
  *   pacer.c, budget.c       when the next one is due
  *   filter.c                which tasks are sampled
@@ -18,6 +19,7 @@
  */
 #include <linux/module.h>
 
+#include "capture.h"
 #include "device.h"
 #include "hotplug.h"
 #include "user_page.h"
@@ -26,9 +28,12 @@ static int __init kstrobe_init(void)
 {
 	int err;
 
-	err = hotplug_init();
+	err = capture_queue_init();
 	if (err)
 		return err;
+	err = hotplug_init();
+	if (err)
+		goto deinit_queue;
 	err = device_init();
 	if (err)
 		goto deinit_hotplug;
@@ -36,6 +41,8 @@ static int __init kstrobe_init(void)
 
 deinit_hotplug:
 	hotplug_deinit();
+deinit_queue:
+	capture_queue_deinit();
 	return err;
 }
 
@@ -44,6 +51,7 @@ static void __exit kstrobe_exit(void)
 	device_deinit();
 	user_page_deinit();
 	hotplug_deinit();
+	capture_queue_deinit();
 }
 
 module_init(kstrobe_init);

@@ -136,7 +136,7 @@ void program_tracker_deinit(struct program_tracker *tracker)
 
 void program_schedule_work(struct capture *capture)
 {
-	queue_delayed_work(system_freezable_wq, &capture->program_work, SWEEP_JIFFIES);
+	queue_delayed_work(capture_queue, &capture->program_work, SWEEP_JIFFIES);
 }
 
 void program_work(struct work_struct *work)
