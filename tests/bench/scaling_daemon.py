@@ -62,7 +62,8 @@ SCENES = [
                                  distinct("tid"))]),
     ("crowd falling", 6000, [Case("Mappings, at falling addresses", SAMPLING, "round", mapping_samples, 0.02)]),
     ("crowd rising", 6000, [Case("Mappings, at rising addresses", SAMPLING, "round", mapping_samples, 0.02)]),
-    ("", 500, [Case("Distinct stacks", SAMPLING, "(inside branching ${count}e-4 >/dev/null)", distinct_stacks, 0.5)]),
+    # The fixed cost varies by as much as 1,000 stacks cost.
+    ("", 5000, [Case("Distinct stacks", SAMPLING, "(inside branching ${count}e-4 >/dev/null)", distinct_stacks, 0.5)]),
 ]
 
 
