@@ -17,6 +17,7 @@ struct planner {
 	struct fetcher fetcher;
 	const struct plan_options *options;
 	guint slot;
+	guint32 hit_kinds; /* that the hook reads already, a bit for each from NODE_PID on */
 	GError **error;
 };
 
@@ -100,6 +101,7 @@ static gboolean bind_input(struct planner *planner, ScriptNode *node)
 	const Site *site = planner->fetcher.place->site;
 	gboolean is_sampled = !hook->probe && hook->point->provider >= PROVIDER_PROFILE;
 	gboolean is_fetched = node->kind >= NODE_ARGUMENT && node->kind <= NODE_FIELD;
+	guint32 kind_bit = 1U << (node->kind - NODE_PID);
 	struct kstrobe_fetch fetch;
 
 	if (node->kind >= NODE_LOAD)
@@ -119,7 +121,10 @@ static gboolean bind_input(struct planner *planner, ScriptNode *node)
 	is_fetched |= (node->kind == NODE_UID || node->kind == NODE_GID) && (hook->probe || is_sampled);
 	if (is_fetched)
 		return bind_fetch(planner, node, node->input, &fetch);
-	g_array_append_vals(hook->bindings, &(struct binding){ .node = node, .input = node->input }, 1);
+
+	if (node->kind > NODE_ELAPSED || !(planner->hit_kinds & kind_bit))
+		g_array_append_vals(hook->bindings, &(struct binding){ .node = node, .input = node->input }, 1);
+	planner->hit_kinds |= kind_bit;
 	return TRUE;
 }
 
@@ -254,6 +259,7 @@ static gboolean plan_hook(struct planner *planner)
 	const Hook *before = planner->hook;
 	Hook *hook = planner->hook = g_new(Hook, 1);
 
+	planner->hit_kinds = 0;
 	*hook = (Hook){ .action = action,
 			.point = place->point,
 			.bindings = g_array_new(FALSE, FALSE, sizeof(struct binding)),

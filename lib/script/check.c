@@ -380,6 +380,15 @@ static gboolean check(struct checker *checker, ScriptNode *node)
 	    (node->kind == NODE_STR && node->children[0]->type.kind == KIND_STRING))
 		return TRUE;
 
+	if (node->kind <= NODE_ELAPSED) {
+		const ScriptNode **first = &checker->action->firsts[node->kind - NODE_PID];
+
+		if (*first) {
+			node->input = (*first)->input;
+			return TRUE;
+		}
+		*first = node;
+	}
 	node->input = inputs->len;
 	g_ptr_array_add(inputs, node);
 	if (node->kind >= NODE_LOAD)

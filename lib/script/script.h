@@ -200,6 +200,8 @@ typedef struct script_action {
 	ScriptNode *body;
 	GArray *variables;
 	GPtrArray *inputs; /* their nodes, by index; NULL for an address */
+	/* Of each kind from `pid` to `elapsed`, the first node. The others share its input. */
+	const ScriptNode *firsts[NODE_ELAPSED - NODE_PID + 1];
 } ScriptAction;
 
 typedef struct script {
