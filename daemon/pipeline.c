@@ -10,6 +10,7 @@
 #include "daemon/window_profile.h"
 #include "lib/batch.h"
 #include "lib/error.h"
+#include "lib/sum.h"
 
 /* Often enough to find a process's files while it lives, and seldom enough that waking up costs little. */
 #define DRAIN_INTERVAL_NS	(200 * NS_PER_MS)
@@ -109,9 +110,11 @@ static void drop_window(Pipeline *pipeline, Window *dropped, Window *next)
 		const struct window_entry *entry = &g_array_index(dropped->entries, struct window_entry, i);
 		guint source = window_key(dropped, i)->record.source;
 		struct kstrobe_tally *backlog = &next->backlog[source];
+		guint64 weight = backlog->weight;
 
 		backlog->samples += entry->samples;
-		backlog->weight += entry->weight;
+		sum_add(&weight, entry->weight);
+		backlog->weight = weight;
 		pipeline->dropped_samples += source < KSTROBE_MAX_SOURCES ? entry->samples : 0;
 	}
 	window_destroy(dropped);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "daemon/capture/clock.h"
+#include "lib/sum.h"
 
 #define ANY_TRUNCATED  (KSTROBE_SAMPLE_TRUNCATED | KSTROBE_SAMPLE_KERNEL_TRUNCATED)
 #define ANY_INCOMPLETE (KSTROBE_SAMPLE_INCOMPLETE | KSTROBE_SAMPLE_KERNEL_INCOMPLETE)
@@ -209,7 +210,7 @@ void window_add_moment(Window *window, struct moment moment)
 {
 	struct window_entry *entry = &g_array_index(window->entries, struct window_entry, moment.entry);
 
-	entry->weight += moment.weight;
+	sum_add(&entry->weight, moment.weight);
 	entry->samples += moment.samples;
 	if (G_UNLIKELY(entry->has_moments || window->setting->keeps_times))
 		add_moment(window, moment);

@@ -160,8 +160,7 @@ void fuzz_one(const guint8 *bytes, gsize size)
 		bytes + FRONT_BYTES, size - FRONT_BYTES,
 		(struct fuzz_reader){ events->len, fuzz_window_begin(events, bytes[0]), on_sample, fuzz_window_pause });
 	profile = fuzz_window_end();
-	/* One stack's sum in a window has no ceiling, and wraps. */
-	if (!books.has_other_samples && books.bytes < SUM_MAX) {
+	if (!books.has_other_samples) {
 		check_allocated(profile);
 		check_in_use(profile);
 	}
