@@ -23,10 +23,12 @@ FULL_BINARIES = 10_000
 STRESSORS = ("fork", "exec", "pthread", "mmap", "signal", "futex", "io-uring", "vm")
 
 # stress-ng will not exec as root. It gets pauses, or an emulator would get through only a few captures in all.
+# It does not see the CPUs' folder: when a file there goes away during a read, 0.15 writes a zero before its buffer.
 START_STRESS = f"""
     : >/tmp/stress; mkfifo /tmp/never
     refaults() {{ awk '$1 == "workingset_refault_file" {{ print $2 }}' /proc/vmstat; }}; refaults_before=$(refaults)
-    (cd /tmp; exec setsid setpriv --reuid 65534 --regid 65534 --clear-groups stress-ng --metrics-brief \
+    (cd /tmp; exec setsid unshare --mount sh -c 'mount -t tmpfs none /sys/devices/system/cpu && exec "$@"' - \
+        setpriv --reuid 65534 --regid 65534 --clear-groups stress-ng --metrics-brief \
         {' '.join(f'--{name} 1' for name in STRESSORS)} --exec-max 1 --pthread-max 8 --mmap-bytes 256K \
         --vm-bytes $vm_share --vm-method zero-one --vm-madvise normal --vm-keep) >>/tmp/stress 2>&1 &
     stress=$!
