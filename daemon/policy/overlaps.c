@@ -60,19 +60,17 @@ static const struct recipe *find_earlier_twin(const Config *config, const GArray
 void overlaps_give_notices(const Config *config, guint counters)
 {
 	g_autoptr(GArray) samplers = g_array_new(FALSE, FALSE, sizeof(struct sampler));
-	const struct recipe *named = NULL;
+	g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
 
 	for (guint i = 0; i < config->recipes->len; i++)
 		add_samplers(config->recipes->pdata[i], counters, samplers);
 
 	for (guint i = 0; i < samplers->len; i++) {
 		const struct sampler *sampler = &g_array_index(samplers, struct sampler, i);
-		const struct recipe *twin = sampler->recipe == named ? NULL : find_earlier_twin(config, samplers, i);
+		const struct recipe *twin = find_earlier_twin(config, samplers, i);
 
-		if (!twin)
-			continue;
-		named = sampler->recipe;
-		notice("%s and %s both sample %s, so their sum counts it twice; pick one with --run", twin->name,
-		       named->name, sampler->event);
+		if (twin && g_hash_table_add(named, sampler->recipe->name))
+			notice("%s and %s both sample %s, so their sum counts it twice; pick one with --run",
+			       twin->name, sampler->recipe->name, sampler->event);
 	}
 }
