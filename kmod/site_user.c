@@ -14,8 +14,9 @@ struct user_site {
 	struct site site;
 	struct uprobe_consumer consumer;
 	struct uprobe_place place;
-	struct path path;    /* which keeps the inode's file system */
-	struct pid *process; /* or NULL */
+	struct path path;		  /* which keeps the inode's file system */
+	struct pid *process;		  /* or NULL */
+	struct task_struct __rcu *caller; /* while it waits for the breakpoints to be placed */
 };
 
 static struct user_site *site_of(struct uprobe_consumer *consumer)
@@ -42,18 +43,21 @@ static bool has_memory(struct pid *process, const struct mm_struct *memory)
 	return own == memory;
 }
 
-/* The filter knows tasks. Without the memory controller, only the current one's memory can be told. */
-static bool owner_may_pass(const struct filter *filter, const struct mm_struct *memory)
+/* The filter knows tasks. Without the memory controller, only the current one's and the caller's memory can be told. */
+static bool owner_may_pass(const struct user_site *user, const struct filter *filter, const struct mm_struct *memory)
 {
-	const struct task_struct *owner = NULL;
+	const struct task_struct *owner = NULL, *caller;
 	bool may_pass;
 
 	rcu_read_lock();
 #ifdef CONFIG_MEMCG
 	owner = rcu_dereference(memory->owner);
 #endif
+	caller = rcu_dereference(user->caller);
 	if (memory == current->mm)
 		owner = current;
+	else if (caller && memory == READ_ONCE(caller->mm))
+		owner = caller;
 	/* The filter hears of a fork only when it is nearly done. So the state must be read first. */
 	may_pass = !owner || smp_load_acquire(&owner->__state) == TASK_NEW || filter_may_pass(filter, owner);
 	rcu_read_unlock();
@@ -75,7 +79,7 @@ static bool wants_breakpoint(const struct user_site *user, const struct mm_struc
 
 	if (user->process)
 		return has_memory(user->process, memory);
-	return !filter || owner_may_pass(filter, memory);
+	return !filter || owner_may_pass(user, filter, memory);
 }
 
 static bool on_filter(struct uprobe_consumer *consumer, UPROBE_FILTER_CONTEXT struct mm_struct *memory)
@@ -187,7 +191,9 @@ static struct site *create_site(struct probe_set *set, struct list_head *sites, 
 	user->consumer.filter = on_filter;
 	user->consumer.handler = wanted->has_trampoline ? on_entry : on_instruction;
 	user->consumer.ret_handler = wanted->has_trampoline ? on_return : NULL;
+	RCU_INIT_POINTER(user->caller, current);
 	err = breakpoint_place(&user->place, &user->consumer);
+	RCU_INIT_POINTER(user->caller, NULL);
 	if (!err) {
 		list_add_tail(&user->site.node, sites);
 		return &user->site;
