@@ -62,16 +62,15 @@ SCENES = [
                                  distinct("tid"))]),
     ("crowd falling", 6000, [Case("Mappings, at falling addresses", SAMPLING, "round", mapping_samples, 0.02)]),
     ("crowd rising", 6000, [Case("Mappings, at rising addresses", SAMPLING, "round", mapping_samples, 0.02)]),
-    # The fixed cost varies by as much as 1,000 stacks cost.
     ("", 5000, [Case("Distinct stacks", SAMPLING, "(inside branching ${count}e-4 >/dev/null)", distinct_stacks, 0.5)]),
 ]
 
 
 def costs_at(guest: Guest, crowd: str, cases: Sequence[Case], count: int) -> dict[str, Cost]:
-    """The smallest size runs twice, so that the programs are in memory and have their indexes."""
+    """The smallest size has the least of five runs, since a chance sample can have one more file read and indexed."""
     steps = [f"count={count}", *([f"coproc inside {crowd} $count; read -ru ${{COPROC[0]}}"] if crowd else [])]
     for number, case in enumerate(cases):
-        steps += [f"observe '{case.flags}' '{case.work}' >$results/figures{number}"] * (2 if count == 1 else 1)
+        steps += [f"observe '{case.flags}' '{case.work}' >>$results/figures{number}"] * (5 if count == 1 else 1)
         steps += [f"mv $results/spool $results/spool{number}"]
     steps += ["echo 1 >/sys/fs/cgroup/crowd/cgroup.kill; until rmdir /sys/fs/cgroup/crowd; do sleep 1; done"]
     guest.new_folder()
@@ -82,7 +81,8 @@ def costs_at(guest: Guest, crowd: str, cases: Sequence[Case], count: int) -> dic
         if case.count_seen and count > 1:
             seen = case.count_seen(Recording(guest.folder / f"spool{number}"))
             assert seen >= case.least_seen * count, f"{case.name}: the recording shows {seen} for {count}"
-        instructions, peak_kib = map(int, (guest.folder / f"figures{number}").read_text().split())
+        runs = (guest.folder / f"figures{number}").read_text().splitlines()
+        instructions, peak_kib = min(tuple(map(int, run.split())) for run in runs)
         costs[case.name] = {INSTRUCTIONS: instructions / 1e6, MEMORY: peak_kib / 1024}
     return costs
 
